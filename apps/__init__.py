@@ -1,0 +1,1 @@
+"""Rumour applications and the command line."""
