@@ -1,0 +1,70 @@
+"""The tables and figures of Lukasik's thesis, computed again and set beside the published figures."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from pointproc.apps.reproduce.result import Cell, Reproduction
+
+__all__ = ["EXPERIMENTS", "Cell", "Reproduction", "reproduce"]
+
+
+class Experiment(NamedTuple):
+    """What an experiment shows, the module that runs it, and whether it reads the folder of data sets."""
+
+    about: str
+    module: str
+    needs_data: bool = True
+
+
+# "5.1" is run by `table_5_1` and "figure-6.3" by `figure_6_3`, in a module that is imported only then.
+EXPERIMENTS = {
+    "4.1": Experiment("stance of an unseen rumour", "stance_gp"),
+    "4.2": Experiment("stance by text representation and model", "stance_gp"),
+    "4.3": Experiment("stance by class", "stance_gp"),
+    "figure-4.2": Experiment("stance against the number of labelled posts", "stance_gp"),
+    "5.1": Experiment("counts of posts, extrapolated and interpolated", "popularity"),
+    "5.2": Experiment("arrival times of posts", "popularity"),
+    "figure-5.2": Experiment("intensities of example rumours", "popularity_figures"),
+    "figure-5.5": Experiment("intensities with predicted arrival times", "popularity_figures"),
+    "6.1": Experiment("toy classes that differ in time", "synthetic", needs_data=False),
+    "6.2": Experiment("toy classes that differ in text over time", "synthetic", needs_data=False),
+    "6.4": Experiment("simulated classification, regression and counts", "synthetic", needs_data=False),
+    "figure-6.3": Experiment("accuracy as text and time grow informative", "synthetic", needs_data=False),
+    "6.5": Experiment("counts of posts with the text-by-time kernel", "popularity"),
+    "6.6": Experiment("whether a rumour stays popular", "popularity"),
+    "figure-6.5": Experiment("intensities with the text-by-time kernel", "popularity_figures"),
+    "7.1": Experiment("stance as sequence classification", "stance_hawkes"),
+    "7.2": Experiment("stance by class, as sequence classification", "stance_hawkes"),
+    "7.3": Experiment("confusion between stances", "stance_hawkes"),
+    "figure-7.5": Experiment("stance against the Hawkes decay", "stance_hawkes"),
+}
+
+
+def reproduce(name: str, data: str | os.PathLike[str] | None = None) -> Reproduction:
+    """Compute a table ("5.1") or figure ("figure-6.3") of the thesis.
+
+    `data` is the folder that holds the public data sets, one subfolder each. The simulated experiments need none.
+    """
+    kind = "figure" if name.strip().lower().startswith("fig") else "table"
+    number = re.sub(r"^(table|fig(ure)?)[-_. ]*", "", name.strip().lower())
+    key = number if kind == "table" else f"figure-{number}"
+    if key not in EXPERIMENTS:
+        raise ValueError(f"There is no experiment {name!r}. Choose from {', '.join(EXPERIMENTS)}.")
+    experiment = EXPERIMENTS[key]
+    arguments = [_folder(key, data)] if experiment.needs_data else []
+    module = importlib.import_module(f"{__name__}.{experiment.module}")
+    result: Reproduction = getattr(module, f"{kind}_{number.replace('.', '_')}")(*arguments)
+    return result
+
+
+def _folder(name: str, data: str | os.PathLike[str] | None) -> Path:
+    if data is None:
+        raise ValueError(f"{name} runs on public data sets. Name the folder that holds them with --data.")
+    if not Path(data).is_dir():
+        raise NotADirectoryError(f"Expected the folder of data sets, but {data} is not a folder.")
+    return Path(data)
