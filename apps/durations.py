@@ -6,6 +6,7 @@ from datetime import timedelta
 _SECONDS = {
     name: seconds
     for seconds, names in {
+        1e-9: "ns nanosecond nanoseconds",
         1e-6: "us µs microsecond microseconds",
         1e-3: "ms millisecond milliseconds",
         1: "s sec secs second seconds",
@@ -13,11 +14,19 @@ _SECONDS = {
         3600: "h hr hrs hour hours",
         86400: "d day days",
         604800: "w week weeks",
+        31557600: "y yr year years",
     }.items()
     for name in names.split()
 }
 _PART = re.compile(r"\s*(\d+(?:[.,]\d+)?|\.\d+)\s*([a-zµ]+)\s*")
 _LONGEST = timedelta(days=365_000)
+
+
+def seconds_in(unit: str) -> float:
+    """The length of a unit such as "ms" or "days"."""
+    if unit.lower() not in _SECONDS:
+        raise ValueError(f"expected a unit of time (ns, us, ms, s, min, h, days, weeks or years), got {unit!r}")
+    return _SECONDS[unit.lower()]
 
 
 def parse_duration(text: str | timedelta) -> timedelta:

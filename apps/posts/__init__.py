@@ -1,6 +1,7 @@
 """The table of posts that the stance, popularity and report applications share, and its readers."""
 
-from pointproc.apps.posts.read import as_posts, read_posts
+from pointproc.apps.posts.columns import PostOptions
+from pointproc.apps.posts.read import as_posts, read_labels, read_posts
 from pointproc.apps.posts.schema import SCHEMA, STANCES
 
-__all__ = ["SCHEMA", "STANCES", "as_posts", "read_posts"]
+__all__ = ["SCHEMA", "STANCES", "PostOptions", "as_posts", "read_labels", "read_posts"]

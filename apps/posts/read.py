@@ -1,53 +1,185 @@
-"""Read posts from files and frames."""
+"""Read posts from files, folders, archives and frames."""
 
-from collections.abc import Iterable
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from datetime import datetime
-from os import PathLike
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import polars as pl
 
-from pointproc.apps.posts.schema import STANCES, TIME, assemble
+from pointproc.apps.posts.columns import RARE, PostOptions, from_table, labels_from_table, sought
+from pointproc.apps.posts.exports import Found, is_export
+from pointproc.apps.posts.releases import Keys, Release, is_key, is_thread_part
+from pointproc.apps.posts.schema import SCHEMA, TIME, assemble
+from pointproc.apps.tables.archive import Member, Walk, is_archive
+from pointproc.apps.tables.documents import is_json, sample_records
+from pointproc.apps.tables.read import from_frame, is_binary, read_table
+from pointproc.apps.tables.source import Source, bare_name, load_source, without_compression
+from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
+from pointproc.apps.tables.times import as_moment
+
+PathLike = str | os.PathLike[str]
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".xlsb", ".ods")
+_log = logging.getLogger("pointproc")
 
 
-def _dated(frame: pl.DataFrame) -> pl.DataFrame:
-    if frame.schema["created_at"] == pl.String:
-        return frame.with_columns(pl.col("created_at").str.to_datetime(time_unit="us", time_zone="UTC"))
-    return frame
+def read_posts(paths: PathLike | Iterable[PathLike], *, as_of: str | datetime | None = None, **options: Any) -> pl.DataFrame:
+    """The table of posts in one or more files, folders or archives.
 
+    Args:
+        paths: Tables (CSV, TSV, JSON Lines, Parquet, Excel; compressed or not), exports of X, Bluesky, Mastodon,
+            Reddit or 4CAT, the PHEME and RumourEval downloads, or the processed thread files of Lukasik et al.
+        as_of: The end of observation; later posts are left out. The default is each file's latest post.
+        **options: Those of `PostOptions`, such as `text_column="body"` or `date_order="dmy"`.
 
-def _moment(as_of: str | datetime | None) -> datetime | None:
-    return pl.Series([as_of]).str.to_datetime(time_zone="UTC").item() if isinstance(as_of, str) else as_of
-
-
-def _read(path: Path) -> pl.DataFrame:
-    if path.suffix != ".txt":
-        return _dated(pl.read_ndjson(path, infer_schema_length=None))
-    names = ["thread", "post", "parent", "label", "hours", "n", "clusters"]
-    frame = pl.read_csv(path, separator="\t", has_header=False, new_columns=names, infer_schema=False)
-    pairs = (text.split() for text in frame["clusters"].fill_null(""))
-    return frame.select(
-        thread_id=f"{path.stem}:" + pl.col("post").get(pl.col("hours").cast(float).arg_min()).over("thread"),
-        post_id=f"{path.stem}:" + pl.col("post"),
-        parent_id=f"{path.stem}:" + pl.col("parent"),
-        created_at=(pl.col("hours").cast(float) * 3.6e9).round().cast(pl.Int64).cast(TIME),
-        stance=pl.col("label").replace_strict(list("0123"), STANCES),
-        event=pl.lit(path.stem),
-        clusters=pl.Series(
-            [" ".join(p.split(":")[0] for p in ps for _ in range(int(p.split(":")[1]))) for ps in pairs]
-        ),
-    )
-
-
-def read_posts(
-    paths: str | PathLike[str] | Iterable[str | PathLike[str]], *, as_of: str | datetime | None = None, **options: Any
-) -> pl.DataFrame:
-    """The table of posts in one or more files."""
-    paths = [paths] if isinstance(paths, str | PathLike) else paths
-    return assemble([_read(Path(path)) for path in paths], _moment(as_of))
+    Returns:
+        A Polars frame with the columns of `SCHEMA`: each post once, thread by thread, the source first and then by
+        time. What was left out is counted in warnings of the logger "pointproc".
+    """
+    settings = PostOptions(**options)
+    end = _end(as_of, settings)
+    keys = Keys()
+    inputs = [_Input.read(path, settings, keys) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    parts = [part for one in inputs if (part := one.part(keys)) is not None]
+    if not parts:
+        names = ", ".join(one.name for one in inputs)
+        raise ValueError(f"found no posts in {names}" if names else "expected at least one file of posts, got none")
+    if keys.stance:
+        ids = pl.concat([part["post_id"] for part in parts])
+        inputs[0].skipped["labels whose post is absent"] += (~pl.Series(list(keys.stance)).is_in(ids.implode())).sum()  # type: ignore[assignment]
+    for what, count in sum((one.skipped for one in inputs), Counter()).items():
+        _log.warning(f"{what}: {count:,}")
+    posts = assemble(parts, end)
+    _describe_gaps(posts)
+    return posts
 
 
 def as_posts(frame: Any, *, as_of: str | datetime | None = None, **options: Any) -> pl.DataFrame:
-    """The table of posts in a pandas or Polars frame."""
-    return assemble([_dated(pl.DataFrame(frame))], _moment(as_of))
+    """The table of posts in a pandas or Polars frame, whose columns are found and read as those of a file are.
+
+    The arguments are those of `read_posts`. Rows of a table of posts keep their end of observation.
+    """
+    settings = PostOptions(**options)
+    end = _end(as_of, settings)
+    if isinstance(frame, pl.DataFrame) and frame.is_empty() and frame.schema == SCHEMA:
+        return frame
+    table = from_frame(frame, sought(settings) + ["as_of"])  # noqa: RUF005
+    part = from_table(table, settings, None)
+    if table.frame.schema.get("as_of") == TIME:
+        part = part.with_columns(table.frame["as_of"])
+    return assemble([part], end)
+
+
+def read_labels(path: PathLike, **options: Any) -> pl.DataFrame:
+    """The columns post_id and stance of a file of labels; rows without a stance are left out."""
+    given = PostOptions(**options)
+    table = read_table(load_source(path), given, ["label", *sought(given)], ["stance"])
+    # Column options describe the posts, and hold for the labels only where they have those columns too.
+    named = {key: name for key in ("id_column", "stance_column") if (name := getattr(given, key)) and table.matching([name])}
+    labels = labels_from_table(table, PostOptions(**named))
+    first = labels.select(pl.col("stance").drop_nulls().first().over("post_id")).to_series()
+    clashes = (labels["stance"] != first).arg_true()
+    if len(clashes):
+        raise ValueError(f"{table.locate(clashes[0])}: the post {labels['post_id'][clashes[0]]} has another stance above; keep one")
+    return labels.drop_nulls().unique("post_id", maintain_order=True)
+
+
+def _end(as_of: str | datetime | None, options: PostOptions) -> datetime | None:
+    return None if as_of is None else as_moment("--as-of", as_of, options).item()
+
+
+def _describe_gaps(posts: pl.DataFrame) -> None:
+    if undated := posts["created_at"].null_count():
+        _log.warning(f"posts without a time, kept: {undated:,}")
+    if posts["cut"].any():
+        threads = posts["thread_id"].filter(posts["cut"]).n_unique()
+        _log.warning(f"threads of which the export shows that replies are missing, so that they may look quieter than they are: {threads:,}")
+
+
+@dataclass
+class _Input:
+    """What one path holds. A folder or an archive is one input, with one latest post."""
+
+    name: str
+    options: PostOptions
+    tables: list[pl.DataFrame] = field(default_factory=list)
+    exports: Found = field(default_factory=Found)
+    release: Release = field(default_factory=Release)
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def read(cls, path: PathLike, options: PostOptions, keys: Keys) -> "_Input":
+        self = cls(os.fspath(path), options)
+        walk = Walk(self.name)
+        if Path(path).is_dir():
+            self._add_members(walk, walk.folder(Path(path)), keys)
+        elif is_archive(source := load_source(path)):
+            self._add_members(walk, walk.archive(source, PurePosixPath(source.stem)), keys)
+        elif is_key(Path(path).name):
+            keys.read(source.as_utf8(None), Path(path).name)
+        else:
+            self._add_file(source)
+        return self
+
+    def _add_members(self, walk: Walk, members: Iterator[Member], keys: Keys) -> None:
+        others = []
+        for member in members:
+            if is_thread_part(member.path):
+                self.release.read(walk.load(member).as_utf8(None), member.path)
+            elif is_key(member.path.name):
+                keys.read(walk.load(member).as_utf8(None), member.path.name)
+            else:
+                others.append(member)
+        # Beside its threads a release holds retweets, linked pages and notes.
+        tables = [] if self.release else [member for member in others if _may_hold_posts(walk, member)]
+        for member in tables:
+            self._add_file(walk.load(member))
+        self.skipped["files that hold no posts or labels, not read"] += walk.hidden + len(others) - len(tables)
+
+    def _add_file(self, source: Source) -> None:
+        text = None if is_binary(source) else source.as_utf8(self.options.encoding)
+        if text and is_thread_file(text):
+            self.tables.append(_from_thread_file(text))
+        elif text and not self.options.chosen and is_json(text.data) and is_export(sample_records(text)):
+            self.exports.read(text)
+        else:
+            table = read_table(source, self.options, sought(self.options), RARE)
+            self.tables.append(from_table(table, self.options, source.stem))
+
+    def part(self, keys: Keys) -> pl.DataFrame | None:
+        """All the posts, or None if there are none."""
+        frames = list(self.tables)
+        for found in (self.exports, self.release.found(keys)):
+            if found.posts:
+                frames.append(found.part(self.name, self.options, bare_name(str(Path(self.name).resolve()))))
+            self.skipped += found.skipped
+        return pl.concat(frames, how="diagonal") if frames else None
+
+
+def _may_hold_posts(walk: Walk, member: Member) -> bool:
+    name = without_compression(member.name).lower()
+    if name.endswith(".txt"):
+        return is_thread_file(walk.load(member))
+    if member.path.name.startswith(("~$", "annotation-scheme.")):  # Excel's lock file, and PHEME's notes
+        return False
+    return name.endswith(_TABLE_SUFFIXES) or member.name.lower().endswith(".zst")
+
+
+def _from_thread_file(source: Source) -> pl.DataFrame:
+    """These files have no dates, and number their posts from 0: threads start at 1970, and ids get the file's name."""
+    prefix = f"{source.stem}:"
+    return read_thread_file(source).frame.select(
+        "stance",
+        "clusters",
+        thread_id=prefix + pl.col("post").get(pl.col("hours").arg_min()).over("thread"),
+        post_id=prefix + pl.col("post"),
+        parent_id=prefix + pl.col("parent"),
+        created_at=(pl.col("hours") * 3.6e9).round().cast(pl.Int64, strict=False).cast(TIME),
+        event=pl.lit(source.stem),
+        platform=pl.lit("twitter"),
+    )

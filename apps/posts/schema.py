@@ -7,6 +7,9 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
+from pointproc.apps.posts.replies import with_threads
+from pointproc.apps.tables.table import shown
+
 STANCES = ("support", "deny", "query", "comment")
 TIME = pl.Datetime("us", "UTC")
 
@@ -34,17 +37,26 @@ _NEVER = np.iinfo(np.int64).max
 
 
 def assemble(parts: Sequence[pl.DataFrame], as_of: datetime | None) -> pl.DataFrame:
-    """Join the rows of several files, each with some of the `STORED` columns, into the table of posts."""
+    """Join the rows of several inputs into the table of posts.
+
+    Each part has some of the `STORED` columns, and may have `as_of`, and `replies`: how many direct replies the
+    platform says a post has. A post without a thread id takes that of the posts it replies to.
+    """
     posts = pl.concat([_complete(part, as_of) for part in parts], rechunk=False)
     if as_of is not None:
         posts = _until(posts, as_of)
-    return _by_thread(_once(posts).with_row_index("row"))
+    posts = _flag_cut(_once(posts))
+    return _by_thread(with_threads(posts).with_row_index("row"))
 
 
 def _complete(part: pl.DataFrame, as_of: datetime | None) -> pl.DataFrame:
-    absent = [pl.lit(None, dtype).alias(name) for name, dtype in STORED.items() if name not in part.columns]
-    end = pl.col("as_of") if "as_of" in part.columns else pl.col("created_at").max()
-    return part.with_columns(absent).select(*STORED, as_of=end if as_of is None else pl.lit(as_of).cast(TIME))
+    columns = {**STORED, "replies": pl.Int64()}
+    part = part.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in columns.items() if name not in part)
+    end = pl.col("as_of") if "as_of" in part else pl.col("created_at").max()
+    if as_of is not None:
+        # A table that was cut off at one time cannot be observed for longer afterwards.
+        end = pl.min_horizontal(end, as_of) if "as_of" in part else pl.lit(as_of)
+    return part.select(*columns, as_of=end.cast(TIME))
 
 
 def _until(posts: pl.DataFrame, as_of: datetime) -> pl.DataFrame:
@@ -62,11 +74,47 @@ def _until(posts: pl.DataFrame, as_of: datetime) -> pl.DataFrame:
 
 def _once(posts: pl.DataFrame) -> pl.DataFrame:
     """Keep one row for a post that is given twice, with each field from the first copy that has it."""
-    if posts["post_id"].n_unique() == len(posts):
+    hashes = np.sort(posts["post_id"].hash().to_numpy())
+    if (hashes[1:] != hashes[:-1]).all():
         return posts
-    merged = posts.group_by("post_id", maintain_order=True).agg(pl.exclude("post_id").drop_nulls().first())
-    _log.warning(f"repeated posts, counted once: {len(posts) - len(merged):,}")
-    return merged
+    posts = posts.with_row_index("row")
+    repeated = posts["post_id"].is_duplicated()
+    # A post that starts a thread of its own stays there, though another thread has it as a reply.
+    copies = posts.filter(repeated).sort(pl.col("post_id").ne_missing(pl.col("thread_id")), maintain_order=True)
+    _check_copies(copies)
+    merged = copies.group_by("post_id").agg(
+        pl.exclude("post_id", "row", "split", "as_of").drop_nulls().first(),
+        pl.col("row").min(),
+        pl.col("as_of").max(),
+        split=pl.when((pl.col("split") == "test").any()).then(pl.lit("test")).otherwise(pl.col("split").drop_nulls().first()),
+    )
+    _log.warning(f"repeated posts, counted once: {len(copies) - len(merged):,}")
+    return pl.concat([posts.filter(~repeated), merged.select(posts.columns)]).sort("row").drop("row")
+
+
+def _check_copies(copies: pl.DataFrame) -> None:
+    differs = copies.group_by("post_id", maintain_order=True).agg(
+        pl.col("thread_id", "text", "stance").drop_nulls().n_unique() > 1,
+        time=(pl.col("created_at").max() - pl.col("created_at").min()).dt.total_seconds().fill_null(0) > 0,
+    )
+    distinct = differs.filter(pl.sum_horizontal("thread_id", "text", "time") > 1)
+    if len(distinct):
+        raise ValueError(
+            f"the id {shown(distinct['post_id'][0])} is given to posts that differ in thread, time or text "
+            f"({len(distinct):,} such ids in all); each post needs an id of its own, across threads and files. "
+            "If a spreadsheet saved the file, the ids may have lost digits"
+        )
+    if conflicts := differs["stance"].sum():
+        _log.warning(f"repeated posts whose stances differ, of which the first is kept: {conflicts:,}")
+
+
+def _flag_cut(posts: pl.DataFrame) -> pl.DataFrame:
+    cut = posts["cut"].fill_null(False)
+    if posts["replies"].count():
+        seen = posts["parent_id"].drop_nulls().value_counts()
+        present = posts["post_id"].replace_strict(seen["parent_id"], seen["count"], default=0, return_dtype=pl.Int64)
+        cut = cut | (posts["replies"] > present).fill_null(False)
+    return posts.with_columns(cut=cut)
 
 
 def _by_thread(posts: pl.DataFrame) -> pl.DataFrame:

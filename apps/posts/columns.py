@@ -1,0 +1,167 @@
+"""Which columns of a flat table are the fields of a post, and what their values mean."""
+
+from dataclasses import dataclass, fields
+
+import polars as pl
+
+from pointproc.apps.posts.schema import STANCES
+from pointproc.apps.tables.options import FileOptions
+from pointproc.apps.tables.table import Table
+from pointproc.apps.tables.times import TIME_NAMES, as_moments, find_times
+from pointproc.apps.tables.values import as_ids, as_keywords, as_labels, as_text
+
+
+
+@dataclass(frozen=True, kw_only=True)
+class PostOptions(FileOptions):
+    """`FileOptions`, and the names of columns that are not found unasked."""
+
+    thread_column: str | None = None
+    id_column: str | None = None
+    parent_column: str | None = None
+    time_column: str | None = None
+    text_column: str | None = None
+    stance_column: str | None = None
+    event_column: str | None = None
+    split_column: str | None = None
+
+    @property
+    def chosen(self) -> list[str]:
+        """The column names that were given."""
+        names = (getattr(self, field.name) for field in fields(self) if field.name.endswith("_column"))
+        return [name for name in names if name is not None]
+
+
+# Parents under these names come from platforms whose exports name no thread.
+_PLATFORM_PARENTS = ("in_reply_to_status_id_str", "in_reply_to_status_id", "in_reply_to_tweet_id", "in_reply_to_id")
+# For each field, the names that it goes by; an earlier one wins.
+_NAMES = {
+    "thread": ("thread_id", "conversation_id", "link_id", "root_id", "thread", "rumour_id", "rumor_id", "conversation"),
+    "id": ("post_id", "id_str", "tweet_id", "status_id", "comment_id", "message_id", "id", "uri"),
+    "parent": ("parent_id", *_PLATFORM_PARENTS, "referenced_tweets.replied_to.id", "in_reply_to", "reply_to", "parent"),
+    "time": ("created_at", "unix_timestamp", "created_utc"),
+    "text": ("text", "full_text", "body", "content", "message", "tweet"),
+    "stance": ("stance",),
+    "event": ("event",),
+    "split": ("split",),
+}
+_REDDIT = ("title", "selftext", "subreddit")
+_KEPT = ("platform", "veracity", "clusters", "cut", "replies_expected")
+# Fields that only a few records of a JSON file may have.
+RARE = ("parent_id", "stance", "split", "event", "cut")
+
+_STANCE_WORDS: dict[str, str | None] = {
+    word: stance
+    for stance, words in zip(
+        STANCES,
+        (
+            "support supports supporting",
+            "deny denies denying denial",
+            "query queries querying question questions questioning",
+            "comment comments commenting",
+        ),
+        strict=True,
+    )
+    for word in words.split()
+}
+_SPLIT_WORDS: dict[str, str | None] = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+_SPLIT_WORDS |= dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev")
+
+
+def sought(options: PostOptions) -> list[str]:
+    """Every name that `from_table` may look for."""
+    return [*(name for names in _NAMES.values() for name in names), *TIME_NAMES, *_REDDIT, *_KEPT, *options.chosen]
+
+
+def _find(table: Table, field: str, options: PostOptions) -> str | None:
+    return table.find(f"--{field}-column", getattr(options, f"{field}_column"), *([name] for name in _NAMES[field]))
+
+
+def _ids(table: Table, name: str | None, expected: str | None = None) -> pl.Series:
+    """A column of ids, which may have gaps unless the id is `expected`."""
+    if name is None:
+        return pl.repeat(None, len(table.frame), dtype=pl.String, eager=True)
+    column = table.column(name)
+    ids = as_ids(column)
+    if expected:
+        column.refuse(ids.is_null(), expected)
+    return ids
+
+
+def _post_ids(table: Table, options: PostOptions) -> pl.Series:
+    return _ids(table, _find(table, "id", options) or table.lacks("post_id", "--id-column"), "the post's id")
+
+
+def _stances(table: Table, name: str) -> pl.Series:
+    return as_keywords(table.column(name), _STANCE_WORDS, "support, deny, query, comment or nothing")
+
+
+def labels_from_table(table: Table, options: PostOptions) -> pl.DataFrame:
+    """The columns post_id and stance."""
+    stance = _find(table, "stance", options) or table.find("--stance-column", None, ["label"])
+    stances = _stances(table, stance or table.lacks("stance", "--stance-column"))
+    return pl.DataFrame({"post_id": _post_ids(table, options), "stance": stances})
+
+
+def from_table(table: Table, options: PostOptions, event: str | None, *, threaded: bool = False) -> pl.DataFrame:
+    """The posts in a table, as a part for `assemble`.
+
+    `event` is for posts that name none. `threaded` says that a post without a thread id is to take its parent's.
+    """
+    if table.frame.is_empty():
+        raise ValueError(f"{table.name} holds no posts")
+    reddit = bool(table.matching(["link_id", "selftext"])) and not table.matching(["thread_id"])
+    names = {field: _find(table, field, options) for field in ("thread", "parent", "text", "stance", "event", "split")}
+    threaded = threaded or reddit or (names["thread"] is None and bool(options.parent_column or table.matching(_PLATFORM_PARENTS)))
+    if names["thread"] is None and not threaded:
+        table.lacks("thread_id", "--thread-column" + ", or give --parent-column to find threads from replies" * bool(names["parent"]))
+    posts = {
+        "post_id": _post_ids(table, options),
+        "thread_id": _ids(table, names["thread"], None if threaded else "the thread's id"),
+        "parent_id": _ids(table, names["parent"]),
+    }
+    times = find_times(table, "--time-column", options.time_column, *([name] for name in _NAMES["time"]))
+    if times is None:
+        table.lacks("created_at", "--time-column")
+    if names["text"] is None and not (reddit or table.matching(["clusters"])):
+        table.lacks("text", "--text-column")
+    for name in (times.values.name, names["text"]):
+        if name in table.frame.columns:
+            table.refuse_short(str(name))
+    posts["created_at"] = as_moments(times, options)
+    posts["text"] = _text(table, names["text"])
+    if names["stance"]:
+        posts["stance"] = _stances(table, names["stance"])
+    if names["event"]:
+        posts["event"] = as_labels(table.column(names["event"]))
+    if names["split"]:
+        posts["split"] = as_keywords(table.column(names["split"]), _SPLIT_WORDS, "train, dev, test or nothing")
+    frame = pl.DataFrame(posts).with_columns(**_kept(table))
+    if reddit:
+        frame = _as_reddit(frame, table)
+    return frame.with_columns(event=pl.col("event").fill_null(pl.lit(event, pl.String)) if "event" in frame else pl.lit(event, pl.String))
+
+
+def _text(table: Table, name: str | None) -> pl.Series:
+    return _ids(table, None) if name is None else as_text(table.column(name))
+
+
+def _kept(table: Table) -> dict[str, pl.Series]:
+    """The further columns that `pointproc convert` and the readers of exports write."""
+    kept = {name: _text(table, found[0]) for name in _KEPT if (found := table.matching([name]))}
+    if "cut" in kept:
+        kept["cut"] = kept["cut"].is_in(["true", "True", "TRUE"])
+    if "replies_expected" in kept:
+        kept["replies"] = kept.pop("replies_expected").cast(pl.Int64, strict=False)
+    return kept
+
+
+def _as_reddit(frame: pl.DataFrame, table: Table) -> pl.DataFrame:
+    """Reddit marks ids with their kind (t1_, t3_), and a submission has a title and names no thread."""
+    title, selftext, subreddit = (_text(table, next(iter(table.matching([name])), None)) for name in _REDDIT)
+    frame = frame.with_columns(pl.col("post_id", "thread_id", "parent_id").str.strip_prefix("t1_").str.strip_prefix("t3_"))
+    return frame.with_columns(
+        text=pl.when(title.is_not_null()).then(title + ("\n\n" + selftext.replace("", None)).fill_null("")).otherwise("text"),
+        event=pl.coalesce("event", "r/" + subreddit) if "event" in frame else "r/" + subreddit,
+        platform=pl.lit("reddit"),
+    )

@@ -1,0 +1,170 @@
+"""Dates and times of day as people spell them. A spelling with two readings is refused, never guessed."""
+
+import re
+from datetime import date
+from typing import Literal
+
+import polars as pl
+
+from pointproc.apps.tables.options import DATE_ORDERS, FileOptions
+from pointproc.apps.tables.table import Column
+from pointproc.apps.tables.values import as_text, cleaned
+
+Precision = Literal["us", "ns"]
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?(Z| UTC|[-+]\d\d:?\d\d)?")
+_TWITTER = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d \+0000 \d{4}")
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
+# Hours east of UTC. Names that stand for several zones (CST, IST, BST) are left out.
+_ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "aest": 10, "aedt": 11}
+_ZONES |= {"edt": -4, "est": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
+_CLOCK = (
+    r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    r" ?(?:(?P<half>[ap])\.?m\b\.?)?"
+    rf" ?(?P<zone>(?:{'|'.join(_ZONES)})\b)?"
+    r"(?:(?P<sign>[-+])(?P<east>\d{1,2}?):?(?P<east_minutes>\d\d)?\b)?"
+)
+_ADVICE = "spell it as 2015-03-04 10:00:00, or give --date-format"
+
+
+def parse_dates(column: Column, options: FileOptions, *, nanoseconds: bool) -> pl.Series:
+    """Date-times in UTC, to the microsecond, or to the nanosecond if that is wanted and the column has it."""
+    text = as_text(column)
+    precision: Precision = "ns" if nanoseconds and text.head(1000).str.contains(r":\d\d[.,]\d{7}").any() else "us"
+    if options.date_format:
+        return _by_format(column, cleaned(text), options, precision)
+    regular = _regular(text, precision)
+    if regular is not None:
+        return localise(column, regular, options.time_zone)
+    text = cleaned(text).str.to_lowercase()
+    text = text.str.replace(r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)", "$1-$2-$3 $4:$5:$6")
+    days = _days(column, text.str.replace(_CLOCK, " "), options.date_order)
+    since_midnight, east = _clock(column, text)
+    local = days.cast(pl.Datetime(precision)) + since_midnight.cast(pl.Duration(precision))
+    zoned = (local - east.cast(pl.Duration(precision))).dt.replace_time_zone("UTC")
+    return zoned.fill_null(localise(column, local.set(east.is_not_null(), None), options.time_zone))
+
+
+def localise(column: Column, times: pl.Series, zone: str | None) -> pl.Series:
+    """Date-times in UTC, where those without a zone are in `zone`."""
+    if isinstance(times.dtype, pl.Datetime) and times.dtype.time_zone:
+        return times.dt.convert_time_zone("UTC")
+    if zone is None:
+        return times.to_physical().cast(pl.Datetime(times.dtype.time_unit, "UTC"))  # type: ignore[attr-defined]
+    placed = times.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
+    column.refuse(
+        placed.is_null() & times.is_not_null(),
+        f"a time that occurs once in {zone}",
+        "the clocks changed then, so add its offset from UTC, as in +01:00",
+    )
+    return placed.dt.convert_time_zone("UTC")
+
+
+def _regular(text: pl.Series, precision: Precision) -> pl.Series | None:
+    """The quick way, for a column that a program wrote in ISO 8601 or Twitter's form throughout."""
+    first = text.drop_nulls().first()
+    if not isinstance(first, str):
+        return pl.Series([None] * len(text), dtype=pl.Datetime(precision, "UTC"))
+    if iso := _ISO.fullmatch(first):
+        universal = iso[3] in ("Z", " UTC", "+00:00") and text.str.ends_with(iso[3]).all()
+        layout = f"%Y-%m-%d{iso[1]}%H:%M:%S{'%.f' if iso[2] else ''}{iso[3] if universal else '%#z' if iso[3] else ''}"
+    elif _TWITTER.fullmatch(first):
+        universal, layout = True, "%a %b %d %H:%M:%S +0000 %Y"
+    else:
+        return None
+    times = text.str.to_datetime(layout, time_unit=precision, strict=False, cache=False)
+    if times.null_count() > text.null_count() or times.dt.replace_time_zone(None).dt.date().min() < date(1000, 1, 1):  # type: ignore[operator]
+        return None
+    return times.to_physical().cast(pl.Datetime(precision, "UTC")) if universal else times
+
+
+def _by_format(column: Column, text: pl.Series, options: FileOptions, precision: Precision) -> pl.Series:
+    layout = str(options.date_format).replace(".%f", "%.f")
+    try:
+        times = text.str.to_datetime(layout, time_unit=precision, strict=False)
+    except pl.exceptions.PolarsError as error:
+        raise ValueError(f"--date-format {options.date_format!r} cannot be used: {error}") from None
+    column.refuse(times.is_null() & text.is_not_null(), f"a time of the form {options.date_format}")
+    return localise(column, times, options.time_zone)
+
+
+def _clock(column: Column, text: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The time since midnight, and the zone's offset where one is named."""
+    parts = text.str.extract_groups(_CLOCK).struct.unnest()
+    hour, minute, second, east, east_minutes = (
+        pl.col(name).cast(pl.Int64, strict=False).fill_null(0) for name in ("hour", "minute", "second", "east", "east_minutes")
+    )
+    half = pl.col("half")
+    offset = (60 * east + east_minutes) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    clock = parts.select(
+        bad=(hour > pl.when(half.is_null()).then(23).otherwise(12)) | (minute > 59) | (second > 60) | (east > 14),
+        since=pl.duration(
+            hours=pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p")),
+            minutes=minute,
+            seconds=second,
+            nanoseconds=pl.col("fraction").str.slice(0, 9).str.pad_end(9, "0").cast(pl.Int64, strict=False).fill_null(0),
+            time_unit="ns",
+        ),
+        east=pl.duration(
+            minutes=pl.when(pl.col("sign").is_not_null())
+            .then(offset)
+            .otherwise(60 * pl.col("zone").replace_strict(_ZONES, default=None, return_dtype=pl.Int64))
+        ),
+    )
+    column.refuse(clock["bad"], "a time of day that exists")
+    return clock["since"], clock["east"]
+
+
+def _days(column: Column, text: pl.Series, date_order: str | None) -> pl.Series:
+    """The dates, under the one order of day, month and year that fits all of them."""
+    spellings = text.drop_nulls().unique(maintain_order=True).to_list()
+    orders = [date_order] if date_order else list(DATE_ORDERS)
+    readings = []
+    for spelling in spellings:
+        reading = _readings(spelling)
+        fitting = [order for order in orders if order in reading]
+        if not fitting:
+            row = (text == spelling).arg_true()[0]
+            if not spelling.strip():
+                column.fail(row, "a date with its time", "it is only a time of day, so name the column of full times, or join two as in Date+Time")
+            column.fail(row, f"a date in the order {' or '.join(orders)}, like the rest" if reading else "a date", _ADVICE)
+        orders = fitting
+        readings.append(reading)
+    for spelling, reading in zip(spellings, readings, strict=True):
+        if len({reading[order] for order in orders}) > 1:
+            choices = " or ".join(f"--date-order {order} ({reading[order]:%d %B %Y})" for order in orders)
+            column.refuse(text == spelling, "a date that is not ambiguous", f"give {choices}")
+    return text.replace_strict(spellings, [reading[orders[0]] for reading in readings], default=None, return_dtype=pl.Date)
+
+
+def _readings(spelling: str) -> dict[str, date]:
+    """What a date means under each order that makes it a date at all."""
+    numbers: list[str] = []
+    month = None
+    for token in re.findall(r"[0-9]+|[^\W0-9]+", re.sub(r"\([^()]*\)\s*$|(?<=\d)(st|nd|rd|th|t)\b", " ", spelling[:200])):
+        if token.isascii() and token.isdigit():
+            numbers.append(token)
+        elif len(token) >= 3 and month is None and (named := [name for name in _MONTHS if name.startswith(token)]):
+            month = str(_MONTHS.index(named[0]) + 1)
+        elif token not in ("at", "of", "年", "月", "日") and not (len(token) >= 3 and any(day.startswith(token) for day in _WEEKDAYS)):
+            return {}
+    if len(numbers) != (2 if month else 3):
+        return {}
+    if len(numbers[0]) == 4:
+        layouts = dict.fromkeys(DATE_ORDERS, "yd" if month else "ymd")
+    elif month:
+        layouts = dict.fromkeys(DATE_ORDERS, "dy")
+    else:
+        layouts = {order: order for order in DATE_ORDERS}
+    readings = {}
+    for order, layout in layouts.items():
+        fields = {"m": month or "", **dict(zip(layout, numbers, strict=True))}
+        if len(fields["y"]) in (2, 4) and len(fields["m"]) <= 2 and len(fields["d"]) <= 2:
+            year = int(fields["y"])
+            century = 0 if len(fields["y"]) == 4 else 2000 if year < 69 else 1900
+            try:
+                readings[order] = date(century + year, int(fields["m"]), int(fields["d"]))
+            except ValueError:
+                continue
+    return readings

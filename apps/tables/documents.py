@@ -1,0 +1,155 @@
+"""JSON: one value, an array of records, or a value on each line."""
+
+import json
+import re
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from pointproc.apps.tables.source import Source
+from pointproc.apps.tables.table import Table, fold, shown
+
+MAX_DEPTH = 4_000  # Bluesky's deepest thread, of 1,000 replies, nests 2,000 levels
+
+_SAMPLE_LINES = 64
+# Numbers with a point keep their spelling, so that an id saved as 1.2655e+18 can be told from a whole one.
+_DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None, strict=False)
+_GAP = re.compile(r"[\s,]*")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def is_json(data: bytes) -> bool:
+    """Whether UTF-8 text starts as JSON records do."""
+    return re.match(rb'\s*(\{\s*["}]|\[\s*([{\[\]"]|-?\d[\d.eE+-]*\s*[,\]]))', data[:4096]) is not None
+
+
+@contextmanager
+def _deep() -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, MAX_DEPTH + 200))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def documents(name: str, text: str) -> Iterator[tuple[int, Any]]:
+    """Each value in `text` with its line; the items of an outermost array count as values."""
+    position, line, counted, in_array = 0, 1, 0, False
+    while (position := _GAP.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        if text[position] == "[]"[in_array]:
+            position, in_array = position + 1, not in_array
+            continue
+        line, counted = line + text.count("\n", counted, position), position
+        value, position = _decode(name, text, position, line)
+        yield line, value
+    if in_array:
+        raise ValueError(f"{name}, line {line}: the file ends inside a JSON array; it is cut short")
+
+
+def _decode(name: str, text: str, position: int, line: int) -> tuple[Any, int]:
+    try:
+        try:
+            return _DECODER.raw_decode(text, position)
+        except RecursionError:
+            with _deep():
+                return _DECODER.raw_decode(text, position)
+    except RecursionError:
+        raise ValueError(f"{name}, line {line}: JSON is nested past the depth limit of {MAX_DEPTH:,} levels") from None
+    except json.JSONDecodeError as error:
+        fields = re.findall(r'"([^"\\\n]{1,60})"\s*:', text[max(position, error.pos - 10_000) : error.pos].partition("\n")[0])
+        where = f", field {shown(fields[-1])}" if fields else ""
+        found = f" at line {error.lineno}," if error.lineno != line else " at"
+        raise ValueError(
+            f"{name}, line {line}{where}: broken JSON ({error.msg.removesuffix(' at')}{found} character {error.colno}); "
+            "mend or remove it"
+        ) from None
+    except ValueError:
+        raise ValueError(f"{name}, line {line}: a number has thousands of digits; put it in quotes") from None
+
+
+def sample_lines(data: bytes) -> list[dict[str, Any]]:
+    """Records from the start of a JSON Lines file and from all through it; none if it is other JSON."""
+    starts = [0]
+    while len(starts) < _SAMPLE_LINES and (end := data.find(b"\n", starts[-1])) >= 0:
+        starts.append(end + 1)
+    step = len(data) // _SAMPLE_LINES + 1
+    starts += [data.rfind(b"\n", max(0, at - step), at) + 1 for at in range(len(data) - 1, starts[-1], -step)]
+    records = []
+    for start in dict.fromkeys(starts):
+        end = data.find(b"\n", start)
+        if line := data[start : end if end >= 0 else None].strip():
+            try:
+                record = json.loads(line) if line.startswith(b"{") else None
+            except (ValueError, RecursionError):
+                return []
+            if record is None:
+                return []
+            records.append(record)
+    return records
+
+
+def sample_records(source: Source) -> list[Any]:
+    """Some records of any JSON file."""
+    if records := sample_lines(source.data):
+        return records
+    return [value for _, value in islice(documents(source.name, source.text()), _SAMPLE_LINES)]
+
+
+def read_records(source: Source, known: Collection[str], rare: Sequence[str]) -> Table:
+    """A table of strings from flat JSON records. The fields `rare` are looked for in every record."""
+    data = source.data
+    sample = sample_lines(data)
+    rounded = any(isinstance(value, float) and not abs(value) < 1e15 for record in sample for value in record.values())
+    if sample and not rounded:
+        keys = list(dict.fromkeys(key for record in sample for key in record))
+        wanted = [key for key in keys if fold(key) in known] or keys
+        hoped = [key for key in rare if key not in keys]
+        # Polars refuses a file with NaN, half an emoji or a broken line; the reader below takes it or finds the line.
+        with suppress(pl.exceptions.PolarsError):
+            frame = pl.read_ndjson(data, schema=dict.fromkeys([*wanted, *hoped], pl.String))
+            return Table(
+                source.name,
+                frame.drop(key for key in hoped if not frame[key].count()),
+                lambda row: f"{source.name}, line {_line_of(data, row)}",
+                unread=tuple(key for key in keys if key not in wanted),
+            )
+    return _read_singly(source.name, source.text())
+
+
+def _line_of(data: bytes, row: int) -> int:
+    start = next(islice(re.finditer(rb"\S.*", data), row, None)).start()
+    return data.count(b"\n", 0, start) + 1
+
+
+def _read_singly(name: str, text: str) -> Table:
+    lines: list[int] = []
+    columns: dict[str, dict[int, Any]] = {}
+    for row, (line, record) in enumerate(documents(name, text)):
+        if isinstance(record, list):
+            raise ValueError(f'{name}, line {line}: expected a record such as {{"time": 1.5}}, got an array')
+        lines.append(line)
+        for key, value in record.items() if isinstance(record, dict) else [("time", record)]:
+            columns.setdefault(key, {})[row] = value
+    full = sorted(columns, key=lambda key: -len(columns[key]))[:200]  # ids used as keys would fill the memory
+    frame = pl.DataFrame([strings(key, [columns[key].get(row) for row in range(len(lines))]) for key in full])
+    return Table(name, frame, lambda row: f"{name}, line {lines[row]}")
+
+
+def strings(name: str, values: Sequence[Any]) -> pl.Series:
+    """JSON values as a column of strings."""
+    with suppress(TypeError, ValueError):
+        return pl.Series(name, values, pl.String)
+    return pl.Series(_string(name), [_string(value) for value in values], pl.String)
+
+
+def _string(value: Any) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, dict | list):
+        return "{...}" if isinstance(value, dict) else "[...]"
+    return _SURROGATE.sub("\ufffd", str(value))

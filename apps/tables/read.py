@@ -1,0 +1,85 @@
+"""Any file of records as a `Table`. A file's kind is told from its content, not from its name."""
+
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import polars as pl
+
+from pointproc.apps.tables.delimited import read_delimited
+from pointproc.apps.tables.documents import is_json, read_records, strings
+from pointproc.apps.tables.header import column_names
+from pointproc.apps.tables.options import FileOptions
+from pointproc.apps.tables.source import Source
+from pointproc.apps.tables.table import Table, fold, tidy
+from pointproc.apps.tables.workbook import is_workbook, read_workbook
+
+MAX_ROWS = 200_000_000  # of a Parquet file, whose size says little about its length
+
+_PARQUET_MAGIC = b"PAR1"
+
+
+def is_binary(source: Source) -> bool:
+    """Whether a file is Parquet or a workbook, and so not text."""
+    return source.data.startswith(_PARQUET_MAGIC) or is_workbook(source)
+
+
+def read_table(source: Source, options: FileOptions, names: Iterable[str | None], rare: Sequence[str] = ()) -> Table:
+    """The table in a file, without its title and empty rows.
+
+    `names` are those that the caller will look for, by which the header is known. `rare` are fields that few of a
+    JSON file's records may have.
+    """
+    known = _folded(names)
+    if source.data.startswith(_PARQUET_MAGIC):
+        return tidy(_read_parquet(source))
+    if is_workbook(source):
+        return tidy(read_workbook(source, options.sheet, known))
+    text = source.as_utf8(options.encoding)
+    if is_json(text.data):
+        return tidy(read_records(text, known, rare))
+    return tidy(read_delimited(text, options, known))
+
+
+def from_frame(frame: Any, names: Iterable[str | None]) -> Table:
+    """The table in a pandas or Polars frame. Of a pandas frame, only the columns `names` are converted."""
+    unread: tuple[str, ...] = ()
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    elif hasattr(frame, "iloc") and hasattr(frame, "columns"):
+        known = _folded(names)
+        if any(fold(str(name)) in known and name not in frame.columns for name in frame.index.names):
+            frame = frame.reset_index()
+        labels = column_names("the frame", [str(name) for name in frame.columns], len(frame.columns))
+        unread = tuple(name for name in labels if fold(name) not in known)
+        frame = pl.DataFrame([_from_pandas(name, frame.iloc[:, i]) for i, name in enumerate(labels) if name not in unread])
+    if not isinstance(frame, pl.DataFrame):
+        raise TypeError(f"expected a pandas or Polars DataFrame, got {type(frame).__name__}")
+    return tidy(Table("the frame", frame, lambda row: f"the frame, row {row}", unread))
+
+
+def _from_pandas(name: str, values: Any) -> pl.Series:
+    """Convert a column without PyArrow, which pandas' strings and zoned times would otherwise need."""
+    if values.dtype.kind == "M":
+        zone = getattr(values.dtype, "tz", None)
+        naive = values.dt.tz_convert(None) if zone else values
+        times = pl.Series(name, naive.dt.as_unit("us").to_numpy())
+        return times.dt.replace_time_zone("UTC") if zone else times
+    if values.dtype.kind == "f":
+        return pl.Series(name, values.to_numpy(na_value=float("nan")))
+    return strings(name, values.to_numpy(dtype=object, na_value=None).tolist())
+
+
+def _folded(names: Iterable[str | None]) -> set[str]:
+    return {fold(part) for name in names if name for part in (name, *name.split("+"))}
+
+
+def _read_parquet(source: Source) -> Table:
+    try:
+        rows = pl.scan_parquet(io.BytesIO(source.data)).select(pl.len()).collect().item()
+        if rows > MAX_ROWS:
+            raise ValueError(f"{source.name} has {rows:,} rows, over the limit of {MAX_ROWS:,}; filter or split it")
+        frame = pl.read_parquet(io.BytesIO(source.data))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise ValueError(f"{source.name} is a damaged Parquet file ({str(error).splitlines()[0]})") from None
+    return Table(source.name, frame, lambda row: f"{source.name}, row {row + 1}")

@@ -1,0 +1,143 @@
+"""A file's cells before they are given meaning, and the errors that point at one of them."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NoReturn
+
+import polars as pl
+
+
+def fold(name: str) -> str:
+    """A column's name without letter case, spaces and punctuation, so that "Post ID" matches "post_id"."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
+
+
+def shown(value: object) -> str:
+    """A value for a message."""
+    if value is None:
+        return "nothing"
+    text = str(value)
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
+def listed(names: Sequence[object]) -> str:
+    """Several values for a message."""
+    return ", ".join(map(shown, names[:20])) + (f" and {len(names) - 20:,} more" if len(names) > 20 else "")
+
+
+@dataclass(frozen=True)
+class Column:
+    """Values, and the place where each came from."""
+
+    values: pl.Series
+    place: Callable[[int], str]
+    decimal_hint: str | None = "."  # the decimal mark that the rest of the file suggests, if any
+
+    @classmethod
+    def of_option(cls, option: str, value: object) -> "Column":
+        """An option's value, to be read as a cell would be."""
+        return cls(pl.Series([value]), lambda _: option)
+
+    def fail(self, row: int, expected: str, advice: str = "") -> NoReturn:
+        """Raise the error for one value."""
+        got = shown(self.values[row])
+        raise ValueError(f"{self.place(row)}: expected {expected}, got {got}" + (f"; {advice}" if advice else ""))
+
+    def refuse(self, bad: pl.Series, expected: str, advice: str = "") -> None:
+        """Raise the error for the first value where `bad` is true, if there is one."""
+        if bad.any():
+            self.fail(bad.arg_true()[0], expected, advice)
+
+    def with_values(self, values: pl.Series) -> "Column":
+        """The same places with other values."""
+        return replace(self, values=values)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns: strings from a text file, and the file's own types from Parquet, Excel or a frame."""
+
+    name: str
+    frame: pl.DataFrame
+    locate: Callable[[int], str]  # a row's place for a message, such as "posts.csv, line 12"
+    unread: tuple[str, ...] = ()  # further fields of a JSON file, which nobody asked for
+    decimal_hint: str | None = "."
+    widths: Callable[[], pl.Series] | None = None  # of a CSV file: the number of fields in each row, which is slow to count
+    headless: bool = False
+
+    def column(self, name: str) -> Column:
+        """The column called exactly `name`."""
+        values = self.frame[name]
+        if self.widths and values.str.starts_with("'").any():  # the guard against spreadsheets that `write_table` adds
+            values = values.str.replace(r"^'('*\s*[=+\-@]|'*[\t\r])", "$1")
+        return Column(values, lambda row: f"{self.locate(row)}, field {shown(name)}", self.decimal_hint)
+
+    def filter(self, keep: pl.Series) -> "Table":
+        """The rows where `keep` is true."""
+        if keep.all():
+            return self
+        widths = self.widths
+        return replace(
+            self,
+            frame=self.frame.filter(keep),
+            locate=lambda row: self.locate(keep.arg_true()[row]),
+            widths=widths and (lambda: widths().filter(keep)),
+        )
+
+    def refuse_short(self, name: str) -> None:
+        """Refuse a line that ends before the field `name`, which is not the same as leaving the field empty."""
+        at = self.frame.get_column_index(name)
+        if self.widths and self.frame.select(pl.all_horizontal(pl.nth(range(at, self.frame.width)).is_null()).any()).item():
+            self.column(name).refuse(self.widths() <= at, "this field", "the line ends before it")
+
+    def matching(self, names: Sequence[str]) -> list[str]:
+        """The columns that go by one of `names`, in the order of `names`."""
+        folded = [(fold(column), column) for column in self.frame.columns]
+        return [column for name in dict.fromkeys(map(fold, names)) for key, column in folded if key == name]
+
+    def find(self, option: str, chosen: str | None, *tiers: Sequence[str]) -> str | None:
+        """The column that the user chose, or else the one column in the first tier of names that has any."""
+        if chosen in self.frame.columns:
+            return chosen
+        for names in tiers if chosen is None else [[chosen]]:
+            found = self.matching(names)
+            if len(found) > 1:
+                raise ValueError(f"{self.name}: the columns {listed(found)} could each be meant; name one with {option}")
+            if found:
+                return found[0]
+        if chosen is not None:
+            raise ValueError(f"{self.name} has no column {shown(chosen)}, which {option} names; {self._offer()}")
+        return None
+
+    def lacks(self, what: str, option: str) -> NoReturn:
+        """Raise the error for a column that is needed and was not found."""
+        raise ValueError(f"{self.name} has no column {what}; name it with {option}; {self._offer()}")
+
+    def _offer(self) -> str:
+        if self.headless:
+            commas = " (or give --decimal , if the commas are decimal marks)" * (self.frame.width == 2)
+            return f"the file has no header, so its columns are called 1 to {self.frame.width}{commas}"
+        return f"its columns are {listed([*self.frame.columns, *self.unread])}"
+
+
+def tidy(table: Table) -> Table:
+    """Drop empty rows, and refuse a last row of totals, which would pass for one more record."""
+    frame = table.frame
+    if frame.is_empty():
+        return table
+    blanks = [_blank(name, dtype) for name, dtype in frame.schema.items()]
+    if frame.select(blanks[0].any()).item():
+        table = table.filter(~frame.select(pl.all_horizontal(blanks)).to_series())
+    if len(table.frame) > 1:
+        first = table.frame.to_series(0)
+        last = first[-1]
+        if isinstance(last, str) and fold(last) in ("total", "totals", "sum", "grandtotal") and first.eq(last).sum() == 1:
+            raise ValueError(f"{table.locate(len(first) - 1)}: this looks like a row of totals; remove it")
+    return table
+
+
+def _blank(name: str, dtype: pl.DataType) -> pl.Expr:
+    cells = pl.selectors.by_name(name).as_expr()
+    return cells.is_null() | (cells.str.strip_chars_start() == "") if dtype == pl.String else cells.is_null()

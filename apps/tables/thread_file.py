@@ -1,0 +1,42 @@
+"""The processed PHEME files of Lukasik et al. (2016): a post on each line, with Brown clusters in place of text."""
+
+import re
+
+import polars as pl
+
+from pointproc.apps.tables.delimited import read_fields
+from pointproc.apps.tables.source import Source
+from pointproc.apps.tables.table import Table, tidy
+from pointproc.apps.tables.values import as_ids, as_keywords, as_numbers
+
+_FIELDS = ["thread", "post", "parent", "stance", "hours", "tokens", "clusters"]
+_STANCES: dict[str, str | None] = {"0": "support", "1": "deny", "2": "query", "3": "comment"}
+
+
+def is_thread_file(source: Source) -> bool:
+    """Whether a UTF-8 file starts with four whole numbers, a time, a count and `cluster:count` pairs."""
+    return re.match(rb"\s*(\d+\t){4}[\d.e+-]+\t\d+\t[01]+:\d", source.data[:200]) is not None
+
+
+def read_thread_file(source: Source) -> Table:
+    """The columns thread, post, parent, stance (as a word), hours, and clusters (each repeated by its count)."""
+    table = tidy(read_fields(source, "\t", _FIELDS))
+    table.refuse_short("tokens")
+    thread, post, parent, stance, hours, _, pairs = map(table.column, _FIELDS)
+    frame = pl.DataFrame(
+        {
+            "thread": as_ids(thread),
+            "post": as_ids(post),
+            "parent": as_ids(parent),
+            "stance": as_keywords(stance, _STANCES, "a label from 0 to 3"),
+            "hours": as_numbers(hours, ".").cast(pl.Float64),
+        }
+    )
+    for column, name in ((thread, "thread"), (post, "post"), (hours, "hours")):
+        column.refuse(frame[name].is_null(), "a number")
+    pairs.refuse(~pairs.values.str.contains(r"^\s*([01]+:\d{1,3}(\s+|$))*$"), "pairs such as 0101:2")
+    clusters = [
+        " ".join(cluster for cluster, count in re.findall(r"(\d+):(\d+)", line or "") for _ in range(int(count)))
+        for line in pairs.values
+    ]
+    return Table(table.name, frame.with_columns(clusters=pl.Series(clusters, dtype=pl.String)), table.locate)
