@@ -3,13 +3,11 @@
 from dataclasses import dataclass, fields
 
 import polars as pl
-
 from pointproc.apps.posts.schema import STANCES
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.table import Table
 from pointproc.apps.tables.times import TIME_NAMES, as_moments, find_times
 from pointproc.apps.tables.values import as_ids, as_keywords, as_labels, as_text
-
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,9 +110,16 @@ def from_table(table: Table, options: PostOptions, event: str | None, *, threade
         raise ValueError(f"{table.name} holds no posts")
     reddit = bool(table.matching(["link_id", "selftext"])) and not table.matching(["thread_id"])
     names = {field: _find(table, field, options) for field in ("thread", "parent", "text", "stance", "event", "split")}
-    threaded = threaded or reddit or (names["thread"] is None and bool(options.parent_column or table.matching(_PLATFORM_PARENTS)))
+    threaded = (
+        threaded
+        or reddit
+        or (names["thread"] is None and bool(options.parent_column or table.matching(_PLATFORM_PARENTS)))
+    )
     if names["thread"] is None and not threaded:
-        table.lacks("thread_id", "--thread-column" + ", or give --parent-column to find threads from replies" * bool(names["parent"]))
+        table.lacks(
+            "thread_id",
+            "--thread-column" + ", or give --parent-column to find threads from replies" * bool(names["parent"]),
+        )
     posts = {
         "post_id": _post_ids(table, options),
         "thread_id": _ids(table, names["thread"], None if threaded else "the thread's id"),
@@ -139,7 +144,9 @@ def from_table(table: Table, options: PostOptions, event: str | None, *, threade
     frame = pl.DataFrame(posts).with_columns(**_kept(table))
     if reddit:
         frame = _as_reddit(frame, table)
-    return frame.with_columns(event=pl.col("event").fill_null(pl.lit(event, pl.String)) if "event" in frame else pl.lit(event, pl.String))
+    return frame.with_columns(
+        event=pl.col("event").fill_null(pl.lit(event, pl.String)) if "event" in frame else pl.lit(event, pl.String)
+    )
 
 
 def _text(table: Table, name: str | None) -> pl.Series:
@@ -159,9 +166,13 @@ def _kept(table: Table) -> dict[str, pl.Series]:
 def _as_reddit(frame: pl.DataFrame, table: Table) -> pl.DataFrame:
     """Reddit marks ids with their kind (t1_, t3_), and a submission has a title and names no thread."""
     title, selftext, subreddit = (_text(table, next(iter(table.matching([name])), None)) for name in _REDDIT)
-    frame = frame.with_columns(pl.col("post_id", "thread_id", "parent_id").str.strip_prefix("t1_").str.strip_prefix("t3_"))
+    frame = frame.with_columns(
+        pl.col("post_id", "thread_id", "parent_id").str.strip_prefix("t1_").str.strip_prefix("t3_")
+    )
     return frame.with_columns(
-        text=pl.when(title.is_not_null()).then(title + ("\n\n" + selftext.replace("", None)).fill_null("")).otherwise("text"),
+        text=pl.when(title.is_not_null())
+        .then(title + ("\n\n" + selftext.replace("", None)).fill_null(""))
+        .otherwise("text"),
         event=pl.coalesce("event", "r/" + subreddit) if "event" in frame else "r/" + subreddit,
         platform=pl.lit("reddit"),
     )

@@ -4,10 +4,10 @@ import html
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import polars as pl
-
 from pointproc.apps.posts.columns import PostOptions, from_table
 from pointproc.apps.tables.documents import documents, strings
 from pointproc.apps.tables.source import Source
@@ -51,14 +51,20 @@ class Found:
             for record in document if isinstance(document, list) else [document]:
                 reader = _reader(record)
                 if reader is None:
-                    fields = f"an object with the fields {shown(', '.join(record))}" if isinstance(record, dict) else shown(record)
+                    fields = (
+                        f"an object with the fields {shown(', '.join(record))}"
+                        if isinstance(record, dict)
+                        else shown(record)
+                    )
                     raise ValueError(f"{source.name}, line {line}: expected a post or a page of posts, got {fields}")
                 try:
                     posts = list(reader(record, self))
                 except KeyError as error:
                     raise ValueError(f"{source.name}, line {line}: a post has no field {error}") from None
-                except (TypeError, AttributeError) as error:
-                    raise ValueError(f"{source.name}, line {line}: a field is not as the platform writes it ({error})") from None
+                except (TypeError, AttributeError, ValueError, OverflowError) as error:
+                    raise ValueError(
+                        f"{source.name}, line {line}: a field is not as the platform writes it ({error})"
+                    ) from None
                 self.posts += posts
                 self.places += [self._place] * len(posts)
 
@@ -93,7 +99,7 @@ def _reader(record: Any) -> Callable[[Any, Found], Iterator[Post]] | None:
     has = record.keys().__contains__
     if has("kind") and has("data"):
         return _reddit
-    if isinstance(record.get("data"), dict | list) or (has("meta") or has("errors")) and not has("id"):
+    if isinstance(record.get("data"), dict | list) or ((has("meta") or has("errors")) and not has("id")):
         return _x_page
     if has("id_str") and has("in_reply_to_status_id_str"):
         return _tweet
@@ -144,7 +150,14 @@ def _x_flattened(tweet: Any, found: Found) -> Iterator[Post]:
 def _tweet(tweet: Any, _: Found) -> Iterator[Post]:
     """A tweet of API v1.1, as PHEME and RumourEval hold them."""
     text = (tweet.get("extended_tweet") or tweet).get("full_text") or tweet["text"]
-    yield Post("twitter", tweet["id_str"], tweet["created_at"], text, tweet["in_reply_to_status_id_str"], stance=tweet.get("stance"))
+    yield Post(
+        "twitter",
+        tweet["id_str"],
+        tweet["created_at"],
+        text,
+        tweet["in_reply_to_status_id_str"],
+        stance=tweet.get("stance"),
+    )
 
 
 def _is_stub(node: Any) -> bool:
@@ -208,7 +221,8 @@ def _reddit(thing: Any, _: Found) -> Iterator[Post]:
             yield Post("reddit", data["id"] if data["id"] != "_" else f"more:{parent}", None, None, parent, cut="true")
             continue
         text = data["body"] if "body" in data else "\n\n".join(filter(None, [data["title"], data.get("selftext")]))
+        created = datetime.fromtimestamp(float(data["created_utc"]), UTC).isoformat()
         event = data.get("subreddit") and f"r/{data['subreddit']}"
-        yield Post("reddit", data["id"], data["created_utc"], text, parent, thread, event)
+        yield Post("reddit", data["id"], created, text, parent, thread, event)
         if data.get("replies"):
             waiting.append(data["replies"])

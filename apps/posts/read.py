@@ -10,7 +10,6 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import polars as pl
-
 from pointproc.apps.posts.columns import RARE, PostOptions, from_table, labels_from_table, sought
 from pointproc.apps.posts.exports import Found, is_export
 from pointproc.apps.posts.releases import Keys, Release, is_key, is_thread_part
@@ -28,7 +27,9 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".x
 _log = logging.getLogger("pointproc")
 
 
-def read_posts(paths: PathLike | Iterable[PathLike], *, as_of: str | datetime | None = None, **options: Any) -> pl.DataFrame:
+def read_posts(
+    paths: PathLike | Iterable[PathLike], *, as_of: str | datetime | None = None, **options: Any
+) -> pl.DataFrame:
     """The table of posts in one or more files, folders or archives.
 
     Args:
@@ -44,7 +45,9 @@ def read_posts(paths: PathLike | Iterable[PathLike], *, as_of: str | datetime | 
     settings = PostOptions(**options)
     end = _end(as_of, settings)
     keys = Keys()
-    inputs = [_Input.read(path, settings, keys) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    inputs = [
+        _Input.read(path, settings, keys) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ]
     parts = [part for one in inputs if (part := one.part(keys)) is not None]
     if not parts:
         names = ", ".join(one.name for one in inputs)
@@ -80,12 +83,16 @@ def read_labels(path: PathLike, **options: Any) -> pl.DataFrame:
     given = PostOptions(**options)
     table = read_table(load_source(path), given, ["label", *sought(given)], ["stance"])
     # Column options describe the posts, and hold for the labels only where they have those columns too.
-    named = {key: name for key in ("id_column", "stance_column") if (name := getattr(given, key)) and table.matching([name])}
+    named = {
+        key: name for key in ("id_column", "stance_column") if (name := getattr(given, key)) and table.matching([name])
+    }
     labels = labels_from_table(table, PostOptions(**named))
     first = labels.select(pl.col("stance").drop_nulls().first().over("post_id")).to_series()
     clashes = (labels["stance"] != first).arg_true()
     if len(clashes):
-        raise ValueError(f"{table.locate(clashes[0])}: the post {labels['post_id'][clashes[0]]} has another stance above; keep one")
+        raise ValueError(
+            f"{table.locate(clashes[0])}: the post {labels['post_id'][clashes[0]]} has another stance above; keep one"
+        )
     return labels.drop_nulls().unique("post_id", maintain_order=True)
 
 
@@ -98,7 +105,9 @@ def _describe_gaps(posts: pl.DataFrame) -> None:
         _log.warning(f"posts without a time, kept: {undated:,}")
     if posts["cut"].any():
         threads = posts["thread_id"].filter(posts["cut"]).n_unique()
-        _log.warning(f"threads of which the export shows that replies are missing, so that they may look quieter than they are: {threads:,}")
+        _log.warning(
+            f"threads of which the export shows that replies are missing, so that they may look quieter than they are: {threads:,}"
+        )
 
 
 @dataclass
@@ -145,7 +154,7 @@ class _Input:
         text = None if is_binary(source) else source.as_utf8(self.options.encoding)
         if text and is_thread_file(text):
             self.tables.append(_from_thread_file(text))
-        elif text and not self.options.chosen and is_json(text.data) and is_export(sample_records(text)):
+        elif text and not self.options.chosen and is_json(text) and is_export(sample_records(text)):
             self.exports.read(text)
         else:
             table = read_table(source, self.options, sought(self.options), RARE)

@@ -8,7 +8,6 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import polars as pl
-
 from pointproc.apps.posts.columns import PostOptions, labels_from_table
 from pointproc.apps.posts.exports import Found, Post
 from pointproc.apps.tables.documents import documents, strings
@@ -21,7 +20,12 @@ _KEY = re.compile(r"(.*-key|(.*-)?subtask[ab](-\w+)?|.*-scheme-annotations)\.jso
 # Thesis 2.5.2: a reply's label says how it answers the source, so its stance depends on the source's.
 _SOURCE_STANCE = {"supporting": "support", "denying": "deny", "underspecified": "comment"}
 _REPLY_STANCE = {
-    "supporting": {"agreed": "support", "disagreed": "deny", "appeal-for-more-information": "query", "comment": "comment"},
+    "supporting": {
+        "agreed": "support",
+        "disagreed": "deny",
+        "appeal-for-more-information": "query",
+        "comment": "comment",
+    },
     "denying": {"agreed": "deny", "disagreed": "support", "appeal-for-more-information": "query", "comment": "comment"},
 }
 
@@ -79,7 +83,9 @@ class Keys:
             name = "support" if "support" in row else "responsetype-vs-source"
             allowed = _SOURCE_STANCE if name == "support" else _REPLY_STANCE["supporting"]
             if name in row and str(row[name]) not in allowed:
-                raise ValueError(f"{source.name}, line {line}, field {name!r}: expected {', '.join(allowed)}, got {shown(row[name])}")
+                raise ValueError(
+                    f"{source.name}, line {line}, field {name!r}: expected {', '.join(allowed)}, got {shown(row[name])}"
+                )
             meanings = allowed if name == "support" else _REPLY_STANCE.get(str(sources.get(row.get("threadid"))), {})
             if row.get(name) in meanings:
                 self.stance[str(row.get("tweetid"))] = meanings[row[name]]
@@ -123,9 +129,13 @@ class Release:
         for folder, thread in self._threads.items():
             thread_id = next((str(post.post_id) for is_source, post, _ in thread.posts if is_source), folder.name)
             group = folder.parent.name
-            event = (folder.parent.parent.name if group in ("rumours", "non-rumours") else group).removesuffix("-all-rnr-threads")
+            event = (folder.parent.parent.name if group in ("rumours", "non-rumours") else group).removesuffix(
+                "-all-rnr-threads"
+            )
             event = next((post.event for _, post, _ in thread.posts if post.event), event)
-            split = keys.split.get(thread_id) or ("test" if any(part.endswith("test-data") for part in folder.parts[-3:]) and thread.parents else None)
+            split = keys.split.get(thread_id) or (
+                "test" if any(part.endswith("test-data") for part in folder.parts[-3:]) and thread.parents else None
+            )
             veracity = "non-rumour" if group == "non-rumours" else keys.veracity.get(thread_id, thread.veracity)
             for _, post, place in sorted(thread.posts, key=lambda entry: not entry[0]):
                 post_id = str(post.post_id)
@@ -163,4 +173,10 @@ def _parents(structure: str) -> dict[str, str | None]:
 def _veracity(annotation: dict[str, Any]) -> str | None:
     if "misinformation" not in annotation:
         return None
-    return "false" if str(annotation["misinformation"]) == "1" else "true" if str(annotation.get("true")) == "1" else "unverified"
+    return (
+        "false"
+        if str(annotation["misinformation"]) == "1"
+        else "true"
+        if str(annotation.get("true")) == "1"
+        else "unverified"
+    )

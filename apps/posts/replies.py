@@ -2,7 +2,6 @@
 
 import numpy as np
 import polars as pl
-
 from pointproc.apps.tables.table import shown
 
 

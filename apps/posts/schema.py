@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 import polars as pl
-
+from numpy.typing import NDArray
 from pointproc.apps.posts.replies import with_threads
 from pointproc.apps.tables.table import shown
 
@@ -34,6 +34,7 @@ SCHEMA = pl.Schema({**STORED, "is_source": pl.Boolean(), "hours": pl.Float64(), 
 
 _log = logging.getLogger("pointproc")
 _NEVER = np.iinfo(np.int64).max
+_LOW_BITS = 2**32 - 1
 
 
 def assemble(parts: Sequence[pl.DataFrame], as_of: datetime | None) -> pl.DataFrame:
@@ -42,7 +43,7 @@ def assemble(parts: Sequence[pl.DataFrame], as_of: datetime | None) -> pl.DataFr
     Each part has some of the `STORED` columns, and may have `as_of`, and `replies`: how many direct replies the
     platform says a post has. A post without a thread id takes that of the posts it replies to.
     """
-    posts = pl.concat([_complete(part, as_of) for part in parts], rechunk=False)
+    posts = pl.concat([_complete(part, as_of) for part in parts]).rechunk()
     if as_of is not None:
         posts = _until(posts, as_of)
     posts = _flag_cut(_once(posts))
@@ -86,7 +87,9 @@ def _once(posts: pl.DataFrame) -> pl.DataFrame:
         pl.exclude("post_id", "row", "split", "as_of").drop_nulls().first(),
         pl.col("row").min(),
         pl.col("as_of").max(),
-        split=pl.when((pl.col("split") == "test").any()).then(pl.lit("test")).otherwise(pl.col("split").drop_nulls().first()),
+        split=pl.when((pl.col("split") == "test").any())
+        .then(pl.lit("test"))
+        .otherwise(pl.col("split").drop_nulls().first()),
     )
     _log.warning(f"repeated posts, counted once: {len(copies) - len(merged):,}")
     return pl.concat([posts.filter(~repeated), merged.select(posts.columns)]).sort("row").drop("row")
@@ -118,19 +121,43 @@ def _flag_cut(posts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _by_thread(posts: pl.DataFrame) -> pl.DataFrame:
-    thread = posts.select(pl.col("row").first().over("thread_id")).to_series().to_numpy()
+    """Sort the posts, and derive the columns that depend on their thread."""
+    first_row = posts.select(pl.col("row").first().over("thread_id")).to_series().to_numpy()
     time = posts["created_at"].to_physical().fill_null(_NEVER).to_numpy()
+    order, starts = _sorted(first_row, time)
+    sizes = np.diff(starts, append=len(posts))
+
+    # The source is the post that the thread is named after, or else the earliest that replies to nothing.
     named = (posts["post_id"] == posts["thread_id"]).to_numpy()
-    parentless = (posts["parent_id"].is_null() | (posts["parent_id"] == posts["post_id"])).to_numpy()
-    order = np.lexsort((time, thread))
-    rank = np.where(named, 0, np.where(parentless, 1, 2))[order]
-    posts = posts[order].with_columns(rank=rank, thread=thread[order])
-    source = (pl.col("rank") < 2) & (pl.int_range(pl.len()) == pl.col("rank").arg_min()).over("thread")
-    posts = posts.with_columns(is_source=source).sort("thread", ~pl.col("is_source"), maintain_order=True)
-    start = pl.col("created_at").drop_nulls().first().over("thread")
+    orphan = (posts["parent_id"] == posts["post_id"]).fill_null(True).to_numpy()
+    claim = np.where(named, 0, np.where(orphan, 1, 2))[order] << 32 | np.arange(len(posts))
+    best = np.minimum.reduceat(claim, starts)
+    has_source, source = best >> 32 < 2, best & _LOW_BITS
+    for start, at in zip(*(index[has_source & (source != starts)] for index in (starts, source)), strict=True):
+        order[start : at + 1] = np.roll(order[start : at + 1], 1)
+    is_source = np.zeros(len(posts), bool)
+    is_source[starts] = has_source
+
+    time = time[order]
+    origin = np.where(time[starts] == _NEVER, np.minimum.reduceat(time, starts), time[starts])
+    hours = pl.Series(np.where(time == _NEVER, np.nan, (time - np.repeat(origin, sizes)) / 3.6e9), nan_to_null=True)
+    if (order[1:] < order[:-1]).any():
+        posts = posts[order]
+    if posts["as_of"].min() != posts["as_of"].max() or posts["as_of"].has_nulls():
+        posts = posts.with_columns(pl.col("as_of").max().over("thread_id"))
     return posts.with_columns(
-        parent_id=pl.when(~pl.col("is_source") & (pl.col("parent_id") != pl.col("post_id"))).then("parent_id"),
-        cut=pl.col("cut").fill_null(False),
-        hours=(pl.col("created_at") - start).dt.total_microseconds() / 3.6e9,
-        as_of=pl.col("as_of").max().over("thread"),
+        parent_id=pl.when(pl.Series(~(is_source | orphan[order]))).then("parent_id"),
+        is_source=is_source,
+        hours=hours,
     ).select(SCHEMA.names())
+
+
+def _sorted(thread: NDArray[np.uint32], time: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The stable order by thread and time, and where each thread starts in it."""
+    # Sorting keys that carry their row is several times quicker than an argsort, and most files need no more.
+    keys = np.sort(thread.astype(np.int64) << 32 | np.arange(len(thread)))
+    order, new = keys & _LOW_BITS, np.diff(keys >> 32, prepend=-1) != 0
+    ordered = time[order]
+    if not (new[1:] | (ordered[1:] >= ordered[:-1])).all():
+        order = order[np.lexsort((ordered, keys >> 32))]
+    return order, np.flatnonzero(new)

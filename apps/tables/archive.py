@@ -8,7 +8,15 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from pointproc.apps.tables.source import ZIP_MAGIC, Source, open_zip, refuse_size, undamaged, unpack, without_compression
+from pointproc.apps.tables.source import (
+    ZIP_MAGIC,
+    Source,
+    open_zip,
+    refuse_size,
+    undamaged,
+    unpack,
+    without_compression,
+)
 from pointproc.apps.tables.workbook import is_workbook
 
 MAX_NESTING = 3  # of archives within archives
@@ -27,12 +35,12 @@ class Member:
 
     def load(self) -> Source:
         """The file's content."""
-        return unpack(self.name, self.read())
+        return unpack(Source(self.name, self.read()))
 
 
 def is_archive(source: Source) -> bool:
     """Whether a file is a tar or zip archive."""
-    return source.data[257:262] == b"ustar" or (source.data.startswith(ZIP_MAGIC) and not is_workbook(source))
+    return source.head[257:262] == b"ustar" or (source.head.startswith(ZIP_MAGIC) and not is_workbook(source))
 
 
 class Walk:
@@ -59,7 +67,9 @@ class Walk:
             for name in sorted(files):
                 path = Path(folder, name)
                 if path.is_file():
-                    member = Member(str(path), above / path.relative_to(root).as_posix(), path.stat().st_size, path.read_bytes)
+                    member = Member(
+                        str(path), above / path.relative_to(root).as_posix(), path.stat().st_size, path.read_bytes
+                    )
                     yield from self._opened(member, 0)
 
     def archive(self, source: Source, above: PurePosixPath, depth: int = 1) -> Iterator[Member]:
@@ -85,7 +95,7 @@ def _raise(error: OSError) -> None:
 
 
 def _entries(source: Source) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
-    if source.data.startswith(ZIP_MAGIC):
+    if source.head.startswith(ZIP_MAGIC):
         archive = open_zip(source)
         for entry in archive.infolist():
             if entry.flag_bits & 1 or entry.compress_type not in (0, 8, 12, 14):
@@ -96,4 +106,8 @@ def _entries(source: Source) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
         with tarfile.open(fileobj=io.BytesIO(source.data), mode="r:") as tar:
             for item in tar:
                 if item.isfile():
-                    yield item.name, item.size, partial(source.data.__getitem__, slice(item.offset_data, item.offset_data + item.size))
+                    yield (
+                        item.name,
+                        item.size,
+                        partial(source.data.__getitem__, slice(item.offset_data, item.offset_data + item.size)),
+                    )

@@ -5,7 +5,6 @@ from datetime import date
 from typing import Literal
 
 import polars as pl
-
 from pointproc.apps.tables.options import DATE_ORDERS, FileOptions
 from pointproc.apps.tables.table import Column
 from pointproc.apps.tables.values import as_text, cleaned
@@ -93,7 +92,8 @@ def _clock(column: Column, text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """The time since midnight, and the zone's offset where one is named."""
     parts = text.str.extract_groups(_CLOCK).struct.unnest()
     hour, minute, second, east, east_minutes = (
-        pl.col(name).cast(pl.Int64, strict=False).fill_null(0) for name in ("hour", "minute", "second", "east", "east_minutes")
+        pl.col(name).cast(pl.Int64, strict=False).fill_null(0)
+        for name in ("hour", "minute", "second", "east", "east_minutes")
     )
     half = pl.col("half")
     offset = (60 * east + east_minutes) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
@@ -103,7 +103,11 @@ def _clock(column: Column, text: pl.Series) -> tuple[pl.Series, pl.Series]:
             hours=pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p")),
             minutes=minute,
             seconds=second,
-            nanoseconds=pl.col("fraction").str.slice(0, 9).str.pad_end(9, "0").cast(pl.Int64, strict=False).fill_null(0),
+            nanoseconds=pl.col("fraction")
+            .str.slice(0, 9)
+            .str.pad_end(9, "0")
+            .cast(pl.Int64, strict=False)
+            .fill_null(0),
             time_unit="ns",
         ),
         east=pl.duration(
@@ -127,27 +131,39 @@ def _days(column: Column, text: pl.Series, date_order: str | None) -> pl.Series:
         if not fitting:
             row = (text == spelling).arg_true()[0]
             if not spelling.strip():
-                column.fail(row, "a date with its time", "it is only a time of day, so name the column of full times, or join two as in Date+Time")
-            column.fail(row, f"a date in the order {' or '.join(orders)}, like the rest" if reading else "a date", _ADVICE)
+                column.fail(
+                    row,
+                    "a date with its time",
+                    "it is only a time of day, so name the column of full times, or join two as in Date+Time",
+                )
+            column.fail(
+                row, f"a date in the order {' or '.join(orders)}, like the rest" if reading else "a date", _ADVICE
+            )
         orders = fitting
         readings.append(reading)
     for spelling, reading in zip(spellings, readings, strict=True):
         if len({reading[order] for order in orders}) > 1:
             choices = " or ".join(f"--date-order {order} ({reading[order]:%d %B %Y})" for order in orders)
             column.refuse(text == spelling, "a date that is not ambiguous", f"give {choices}")
-    return text.replace_strict(spellings, [reading[orders[0]] for reading in readings], default=None, return_dtype=pl.Date)
+    return text.replace_strict(
+        spellings, [reading[orders[0]] for reading in readings], default=None, return_dtype=pl.Date
+    )
 
 
 def _readings(spelling: str) -> dict[str, date]:
     """What a date means under each order that makes it a date at all."""
     numbers: list[str] = []
     month = None
-    for token in re.findall(r"[0-9]+|[^\W0-9]+", re.sub(r"\([^()]*\)\s*$|(?<=\d)(st|nd|rd|th|t)\b", " ", spelling[:200])):
+    for token in re.findall(
+        r"[0-9]+|[^\W0-9]+", re.sub(r"\([^()]*\)\s*$|(?<=\d)(st|nd|rd|th|t)\b", " ", spelling[:200])
+    ):
         if token.isascii() and token.isdigit():
             numbers.append(token)
         elif len(token) >= 3 and month is None and (named := [name for name in _MONTHS if name.startswith(token)]):
             month = str(_MONTHS.index(named[0]) + 1)
-        elif token not in ("at", "of", "年", "月", "日") and not (len(token) >= 3 and any(day.startswith(token) for day in _WEEKDAYS)):
+        elif token not in ("at", "of", "年", "月", "日") and not (
+            len(token) >= 3 and any(day.startswith(token) for day in _WEEKDAYS)
+        ):
             return {}
     if len(numbers) != (2 if month else 3):
         return {}

@@ -10,13 +10,19 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 import polars as pl
-
-from pointproc.apps.tables.header import SAMPLE_ROWS, column_names, filled, find_header, has_value, known_names
+from pointproc.apps.tables.header import (
+    SAMPLE_ROWS,
+    TITLE_ROWS,
+    column_names,
+    filled,
+    find_header,
+    has_value,
+    known_names,
+)
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table
 
-_SAMPLE_BYTES = 1 << 18
 _NO_SEPARATOR = "\x1f"
 
 
@@ -35,9 +41,9 @@ class _Sample:
 
 def read_delimited(source: Source, options: FileOptions, known: Collection[str]) -> Table:
     """The table in a UTF-8 file, with every cell as a string."""
-    if b"\n" not in source.data[:_SAMPLE_BYTES]:
+    if b"\n" not in source.head:
         source = Source(source.name, source.data.replace(b"\r", b"\n"))
-    text = source.data[:_SAMPLE_BYTES].decode(errors="replace")
+    text = source.head.decode(errors="replace")
     if "\0" in text[:64]:
         raise ValueError(f"{source.name} is not a text file, a workbook or Parquet; save it as CSV")
     with _long_fields():
@@ -54,7 +60,7 @@ def read_delimited(source: Source, options: FileOptions, known: Collection[str])
 
 def read_fields(source: Source, separator: str, names: list[str], skipped: int = 0, *, padded: bool = False) -> Table:
     """The rows after the first `skipped` lines. `padded` says that spaces follow each separator."""
-    table = None if padded else _read_regular(source.name, source.data, separator, names, skipped)
+    table = None if padded else _read_regular(source, separator, names, skipped)
     if table is not None:
         return table
     with _long_fields():
@@ -72,7 +78,9 @@ def _long_fields() -> Iterator[None]:
 
 def _split(text: str, separator: str) -> _Sample:
     lines = io.StringIO(text, newline="")
-    reader = csv.reader(map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=separator == " ")
+    reader = csv.reader(
+        map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=separator == " "
+    )
     rows, ends = [], [0]
     for row in islice(reader, SAMPLE_ROWS):
         rows.append(row)
@@ -86,7 +94,7 @@ def _choose(text: str, options: FileOptions, known: Collection[str]) -> _Sample:
         return _split(text, options.separator)
 
     def merit(sample: _Sample) -> tuple[int, int]:
-        names = max((known_names(row, known) for row in sample.rows[:30] if len(row) > 1), default=0)
+        names = max((known_names(row, known) for row in sample.rows[:TITLE_ROWS] if len(row) > 1), default=0)
         return names, max((count for width, count in sample.widths.items() if width > 1), default=0)
 
     single = _split(text, _NO_SEPARATOR)
@@ -120,16 +128,19 @@ def _names(name: str, header: list[str], body: list[list[str]], separator: str) 
 def _decimal_hint(sample: _Sample) -> str | None:
     if sample.separator == ",":
         return "."
-    if any(re.fullmatch(r"\s*-?[\d.]+,(\d{1,2}|\d{4,})\s*", cell) for row in sample.rows if has_value(row) for cell in row):
+    if any(
+        re.fullmatch(r"\s*-?[\d.]+,(\d{1,2}|\d{4,})\s*", cell) for row in sample.rows if has_value(row) for cell in row
+    ):
         return ","
     return None if sample.separator == ";" else "."
 
 
-def _read_regular(name: str, data: bytes, separator: str, names: list[str], skipped: int) -> Table | None:
+def _read_regular(source: Source, separator: str, names: list[str], skipped: int) -> Table | None:
     """Read with Polars; None if it finds the quotes, the widths or the bytes out of order."""
     try:
         frame = pl.read_csv(
-            data,
+            source.content,
+            glob=False,
             has_header=False,
             separator=separator,
             skip_lines=skipped,
@@ -141,15 +152,15 @@ def _read_regular(name: str, data: bytes, separator: str, names: list[str], skip
 
     def locate(row: int) -> str:
         breaks = sum(cells.str.count_matches("\n", literal=True).sum() for cells in frame.head(row))
-        return f"{name}, line {skipped + row + breaks + 1}"
+        return f"{source.name}, line {skipped + row + breaks + 1}"
 
     def widths() -> pl.Series:
-        lines = islice(io.StringIO(data.decode(errors="replace"), newline="\n"), skipped, None)
+        lines = islice(io.StringIO(source.text(), newline="\n"), skipped, None)
         with _long_fields():
             rows = csv.reader((line.replace("\r", "") for line in lines), delimiter=separator)
             return pl.Series([len(row) for row in rows]).head(len(frame))
 
-    return Table(name, frame, locate, widths=widths)
+    return Table(source.name, frame, locate, widths=widths)
 
 
 def _read_irregular(name: str, text: str, separator: str, names: list[str], skipped: int, padded: bool) -> Table:

@@ -1,6 +1,7 @@
 """JSON: one value, an array of records, or a value on each line."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Collection, Iterator, Sequence
@@ -9,7 +10,6 @@ from itertools import islice
 from typing import Any
 
 import polars as pl
-
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, fold, shown
 
@@ -22,9 +22,9 @@ _GAP = re.compile(r"[\s,]*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def is_json(data: bytes) -> bool:
-    """Whether UTF-8 text starts as JSON records do."""
-    return re.match(rb'\s*(\{\s*["}]|\[\s*([{\[\]"]|-?\d[\d.eE+-]*\s*[,\]]))', data[:4096]) is not None
+def is_json(source: Source) -> bool:
+    """Whether a UTF-8 file starts as JSON records do."""
+    return re.match(rb'\s*(\{\s*["}]|\[\s*([{\[\]"]|-?\d[\d.eE+-]*\s*[,\]]))', source.head) is not None
 
 
 @contextmanager
@@ -61,7 +61,9 @@ def _decode(name: str, text: str, position: int, line: int) -> tuple[Any, int]:
     except RecursionError:
         raise ValueError(f"{name}, line {line}: JSON is nested past the depth limit of {MAX_DEPTH:,} levels") from None
     except json.JSONDecodeError as error:
-        fields = re.findall(r'"([^"\\\n]{1,60})"\s*:', text[max(position, error.pos - 10_000) : error.pos].partition("\n")[0])
+        fields = re.findall(
+            r'"([^"\\\n]{1,60})"\s*:', text[max(position, error.pos - 10_000) : error.pos].partition("\n")[0]
+        )
         where = f", field {shown(fields[-1])}" if fields else ""
         found = f" at line {error.lineno}," if error.lineno != line else " at"
         raise ValueError(
@@ -72,38 +74,34 @@ def _decode(name: str, text: str, position: int, line: int) -> tuple[Any, int]:
         raise ValueError(f"{name}, line {line}: a number has thousands of digits; put it in quotes") from None
 
 
-def sample_lines(data: bytes) -> list[dict[str, Any]]:
+def _sample_lines(source: Source) -> list[dict[str, Any]]:
     """Records from the start of a JSON Lines file and from all through it; none if it is other JSON."""
-    starts = [0]
-    while len(starts) < _SAMPLE_LINES and (end := data.find(b"\n", starts[-1])) >= 0:
-        starts.append(end + 1)
-    step = len(data) // _SAMPLE_LINES + 1
-    starts += [data.rfind(b"\n", max(0, at - step), at) + 1 for at in range(len(data) - 1, starts[-1], -step)]
-    records = []
-    for start in dict.fromkeys(starts):
-        end = data.find(b"\n", start)
-        if line := data[start : end if end >= 0 else None].strip():
-            try:
-                record = json.loads(line) if line.startswith(b"{") else None
-            except (ValueError, RecursionError):
-                return []
-            if record is None:
-                return []
-            records.append(record)
-    return records
+    if not source.head.lstrip().startswith(b"{"):
+        return []
+    with source.open() as file:
+        lines = list(islice(file, _SAMPLE_LINES))
+        start, size = file.tell(), file.seek(0, os.SEEK_END)
+        for at in range(start, size, max((size - start) // _SAMPLE_LINES, 1)):
+            file.seek(at - 1)
+            file.readline()
+            lines.append(file.readline())
+    try:
+        records = [json.loads(line) for line in dict.fromkeys(lines) if line.strip()]
+    except (ValueError, RecursionError):
+        return []
+    return records if all(isinstance(record, dict) for record in records) else []
 
 
 def sample_records(source: Source) -> list[Any]:
     """Some records of any JSON file."""
-    if records := sample_lines(source.data):
+    if records := _sample_lines(source):
         return records
     return [value for _, value in islice(documents(source.name, source.text()), _SAMPLE_LINES)]
 
 
 def read_records(source: Source, known: Collection[str], rare: Sequence[str]) -> Table:
     """A table of strings from flat JSON records. The fields `rare` are looked for in every record."""
-    data = source.data
-    sample = sample_lines(data)
+    sample = _sample_lines(source)
     rounded = any(isinstance(value, float) and not abs(value) < 1e15 for record in sample for value in record.values())
     if sample and not rounded:
         keys = list(dict.fromkeys(key for record in sample for key in record))
@@ -111,11 +109,12 @@ def read_records(source: Source, known: Collection[str], rare: Sequence[str]) ->
         hoped = [key for key in rare if key not in keys]
         # Polars refuses a file with NaN, half an emoji or a broken line; the reader below takes it or finds the line.
         with suppress(pl.exceptions.PolarsError):
-            frame = pl.read_ndjson(data, schema=dict.fromkeys([*wanted, *hoped], pl.String))
+            with source.open() as file:  # not by its path, which Polars would take for a pattern
+                frame = pl.read_ndjson(file, schema=dict.fromkeys([*wanted, *hoped], pl.String))
             return Table(
                 source.name,
                 frame.drop(key for key in hoped if not frame[key].count()),
-                lambda row: f"{source.name}, line {_line_of(data, row)}",
+                lambda row: f"{source.name}, line {_line_of(source.data, row)}",
                 unread=tuple(key for key in keys if key not in wanted),
             )
     return _read_singly(source.name, source.text())

@@ -7,6 +7,7 @@ from pointproc.apps.tables.table import fold
 
 MAX_COLUMNS = 20_000
 SAMPLE_ROWS = 200
+TITLE_ROWS = 100  # the header is among these
 
 Row = Sequence[str]
 
@@ -30,7 +31,7 @@ def has_value(row: Row) -> bool:
 
 def known_names(row: Row, known: Collection[str]) -> int:
     """How many different `known` (folded) names a row holds; none if it looks like data."""
-    count = len({fold(cell) for cell in row if len(cell) < 100}.intersection(known))
+    count = len({fold(cell) for cell in row if len(cell) < 100 and not _VALUE.match(cell)}.intersection(known))
     return count if count > 1 or not has_value(row) else 0
 
 
@@ -39,7 +40,7 @@ def find_header(rows: Sequence[Row], known: Collection[str]) -> int | None:
 
     It is the row with the most known names. Failing that, it is the fullest row of words above the data.
     """
-    best = max(range(len(rows)), key=lambda i: (known_names(rows[i], known), filled(rows[i])))
+    best = max(range(min(len(rows), TITLE_ROWS)), key=lambda i: (known_names(rows[i], known), filled(rows[i])))
     if known_names(rows[best], known):
         return best
     width = sorted(map(filled, filter(filled, rows)))[sum(map(bool, map(filled, rows))) // 2]

@@ -1,11 +1,9 @@
 """Any file of records as a `Table`. A file's kind is told from its content, not from its name."""
 
-import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import polars as pl
-
 from pointproc.apps.tables.delimited import read_delimited
 from pointproc.apps.tables.documents import is_json, read_records, strings
 from pointproc.apps.tables.header import column_names
@@ -21,7 +19,7 @@ _PARQUET_MAGIC = b"PAR1"
 
 def is_binary(source: Source) -> bool:
     """Whether a file is Parquet or a workbook, and so not text."""
-    return source.data.startswith(_PARQUET_MAGIC) or is_workbook(source)
+    return source.head.startswith(_PARQUET_MAGIC) or is_workbook(source)
 
 
 def read_table(source: Source, options: FileOptions, names: Iterable[str | None], rare: Sequence[str] = ()) -> Table:
@@ -31,12 +29,12 @@ def read_table(source: Source, options: FileOptions, names: Iterable[str | None]
     JSON file's records may have.
     """
     known = _folded(names)
-    if source.data.startswith(_PARQUET_MAGIC):
+    if source.head.startswith(_PARQUET_MAGIC):
         return tidy(_read_parquet(source))
     if is_workbook(source):
         return tidy(read_workbook(source, options.sheet, known))
     text = source.as_utf8(options.encoding)
-    if is_json(text.data):
+    if is_json(text):
         return tidy(read_records(text, known, rare))
     return tidy(read_delimited(text, options, known))
 
@@ -52,7 +50,9 @@ def from_frame(frame: Any, names: Iterable[str | None]) -> Table:
             frame = frame.reset_index()
         labels = column_names("the frame", [str(name) for name in frame.columns], len(frame.columns))
         unread = tuple(name for name in labels if fold(name) not in known)
-        frame = pl.DataFrame([_from_pandas(name, frame.iloc[:, i]) for i, name in enumerate(labels) if name not in unread])
+        frame = pl.DataFrame(
+            [_from_pandas(name, frame.iloc[:, i]) for i, name in enumerate(labels) if name not in unread]
+        )
     if not isinstance(frame, pl.DataFrame):
         raise TypeError(f"expected a pandas or Polars DataFrame, got {type(frame).__name__}")
     return tidy(Table("the frame", frame, lambda row: f"the frame, row {row}", unread))
@@ -76,10 +76,10 @@ def _folded(names: Iterable[str | None]) -> set[str]:
 
 def _read_parquet(source: Source) -> Table:
     try:
-        rows = pl.scan_parquet(io.BytesIO(source.data)).select(pl.len()).collect().item()
+        rows = pl.scan_parquet(source.content, glob=False).select(pl.len()).collect().item()
         if rows > MAX_ROWS:
             raise ValueError(f"{source.name} has {rows:,} rows, over the limit of {MAX_ROWS:,}; filter or split it")
-        frame = pl.read_parquet(io.BytesIO(source.data))
+        frame = pl.read_parquet(source.content, glob=False)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise ValueError(f"{source.name} is a damaged Parquet file ({str(error).splitlines()[0]})") from None
     return Table(source.name, frame, lambda row: f"{source.name}, row {row + 1}")

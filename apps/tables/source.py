@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -28,6 +29,7 @@ FREE_BYTES = 256 << 20
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 ZIP_MAGIC = b"PK\x03\x04"
 _CHUNK = 16 << 20
+_HEAD = 256 << 10
 _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
     (b"\x1f\x8b",): gzip.open,
     tuple(b"BZh%d1AY" % level for level in range(1, 10)): bz2.open,
@@ -39,10 +41,25 @@ _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
 
 @dataclass(frozen=True)
 class Source:
-    """A file's name, as messages give it, and its decompressed content."""
+    """A file's name, as messages give it, and its decompressed content: in memory, or a plain file on disk."""
 
     name: str
-    data: bytes
+    content: bytes | Path
+
+    @cached_property
+    def data(self) -> bytes:
+        """All the bytes. Polars is quicker when it is given `content`."""
+        return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first bytes, from which the file's kind and header are told."""
+        with self.open() as file:
+            return file.read(_HEAD)
+
+    def open(self) -> IO[bytes]:
+        """The content as a binary file."""
+        return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")
 
     @property
     def stem(self) -> str:
@@ -51,7 +68,7 @@ class Source:
 
     def as_utf8(self, encoding: str | None) -> "Source":
         """The same file in UTF-8, without a byte-order mark."""
-        encoding = encoding or json.detect_encoding(self.data[:4])
+        encoding = encoding or json.detect_encoding(self.head)
         return self if encoding == "utf-8" else Source(self.name, self.text(encoding).encode())
 
     def text(self, encoding: str = "utf-8") -> str:
@@ -103,21 +120,22 @@ def undamaged(name: str) -> Iterator[None]:
 
 
 def load_source(path: str | os.PathLike[str]) -> Source:
-    """Read the file at `path`."""
+    """The file at `path`, which may be a pipe."""
     name = os.fspath(path)
-    with Path(path).open("rb", buffering=0) as file:
-        refuse_size(name, os.fstat(file.fileno()).st_size)
-        return unpack(name, file.readall() if Path(path).is_file() else _read_limited(name, file, lambda: None))
+    if Path(path).is_file():
+        refuse_size(name, Path(path).stat().st_size)
+        return unpack(Source(name, Path(path).absolute()))
+    with Path(path).open("rb") as pipe:
+        return unpack(Source(name, _read_limited(name, pipe, lambda: None)))
 
 
-def unpack(name: str, data: bytes) -> Source:
-    """Decompress `data` if it is compressed."""
+def unpack(source: Source) -> Source:
+    """Decompress a file if it is compressed."""
     for magic, decompressor in _DECOMPRESSORS.items():
-        if data.startswith(magic):
-            packed = io.BytesIO(data)
-            with undamaged(name), decompressor(packed) as stream:
-                return Source(name, _read_limited(name, stream, packed.tell))
-    return Source(name, data)
+        if source.head.startswith(magic):
+            with undamaged(source.name), source.open() as packed, decompressor(packed) as stream:
+                return Source(source.name, _read_limited(source.name, stream, packed.tell))
+    return source
 
 
 def open_zip(source: Source) -> zipfile.ZipFile:

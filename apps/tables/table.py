@@ -4,11 +4,13 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NoReturn
 
 import polars as pl
 
 
+@lru_cache(maxsize=1024)
 def fold(name: str) -> str:
     """A column's name without letter case, spaces and punctuation, so that "Post ID" matches "post_id"."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()
@@ -64,7 +66,9 @@ class Table:
     locate: Callable[[int], str]  # a row's place for a message, such as "posts.csv, line 12"
     unread: tuple[str, ...] = ()  # further fields of a JSON file, which nobody asked for
     decimal_hint: str | None = "."
-    widths: Callable[[], pl.Series] | None = None  # of a CSV file: the number of fields in each row, which is slow to count
+    widths: Callable[[], pl.Series] | None = (
+        None  # of a CSV file: the number of fields in each row, which is slow to count
+    )
     headless: bool = False
 
     def column(self, name: str) -> Column:
@@ -89,7 +93,10 @@ class Table:
     def refuse_short(self, name: str) -> None:
         """Refuse a line that ends before the field `name`, which is not the same as leaving the field empty."""
         at = self.frame.get_column_index(name)
-        if self.widths and self.frame.select(pl.all_horizontal(pl.nth(range(at, self.frame.width)).is_null()).any()).item():
+        if (
+            self.widths
+            and self.frame.select(pl.all_horizontal(pl.nth(range(at, self.frame.width)).is_null()).any()).item()
+        ):
             self.column(name).refuse(self.widths() <= at, "this field", "the line ends before it")
 
     def matching(self, names: Sequence[str]) -> list[str]:
@@ -104,7 +111,9 @@ class Table:
         for names in tiers if chosen is None else [[chosen]]:
             found = self.matching(names)
             if len(found) > 1:
-                raise ValueError(f"{self.name}: the columns {listed(found)} could each be meant; name one with {option}")
+                raise ValueError(
+                    f"{self.name}: the columns {listed(found)} could each be meant; name one with {option}"
+                )
             if found:
                 return found[0]
         if chosen is not None:
@@ -133,7 +142,11 @@ def tidy(table: Table) -> Table:
     if len(table.frame) > 1:
         first = table.frame.to_series(0)
         last = first[-1]
-        if isinstance(last, str) and fold(last) in ("total", "totals", "sum", "grandtotal") and first.eq(last).sum() == 1:
+        if (
+            isinstance(last, str)
+            and fold(last) in ("total", "totals", "sum", "grandtotal")
+            and first.eq(last).sum() == 1
+        ):
             raise ValueError(f"{table.locate(len(first) - 1)}: this looks like a row of totals; remove it")
     return table
 

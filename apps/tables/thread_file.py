@@ -3,7 +3,6 @@
 import re
 
 import polars as pl
-
 from pointproc.apps.tables.delimited import read_fields
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, tidy
@@ -15,7 +14,7 @@ _STANCES: dict[str, str | None] = {"0": "support", "1": "deny", "2": "query", "3
 
 def is_thread_file(source: Source) -> bool:
     """Whether a UTF-8 file starts with four whole numbers, a time, a count and `cluster:count` pairs."""
-    return re.match(rb"\s*(\d+\t){4}[\d.e+-]+\t\d+\t[01]+:\d", source.data[:200]) is not None
+    return re.match(rb"\s*(\d+\t){4}[\d.e+-]+\t\d+\t[01]+:\d", source.head) is not None
 
 
 def read_thread_file(source: Source) -> Table:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import date, datetime
 
 import polars as pl
-
 from pointproc.apps.durations import seconds_in
 from pointproc.apps.tables.dates import localise, parse_dates
 from pointproc.apps.tables.options import FileOptions
@@ -13,7 +12,19 @@ from pointproc.apps.tables.table import Column, Table, fold
 from pointproc.apps.tables.values import as_numbers, as_text, is_numeric
 
 TIME_NAMES = (
-    *("time", "times", "t", "timestamp", "timestamps", "ts", "datetime", "date", "created_at", "created", "created_utc"),
+    *(
+        "time",
+        "times",
+        "t",
+        "timestamp",
+        "timestamps",
+        "ts",
+        "datetime",
+        "date",
+        "created_at",
+        "created",
+        "created_utc",
+    ),
     *("unix_timestamp", "unix_time", "event_time", "posted_at", "time_utc", "timestamp_utc", "date_utc"),
 )
 # Seconds from 1970 to 1980 and to 2100. Within these, the size of a number tells its unit.
@@ -57,7 +68,9 @@ def epoch_unit(numbers: pl.Series, unit: str | None) -> str | None:
     if not isinstance(low, int | float) or not isinstance(high, int | float):
         return None
     units = [name for name in _EPOCH_UNITS if unit is None or seconds_in(name) == seconds_in(unit)]
-    return next((name for name in units if low * seconds_in(name) >= _EARLIEST and high * seconds_in(name) <= _LATEST), None)
+    return next(
+        (name for name in units if low * seconds_in(name) >= _EARLIEST and high * seconds_in(name) <= _LATEST), None
+    )
 
 
 def as_moments(column: Column, options: FileOptions, *, nanoseconds: bool = False) -> pl.Series:
@@ -72,7 +85,11 @@ def as_moments(column: Column, options: FileOptions, *, nanoseconds: bool = Fals
     numbers = as_numbers(column, options.decimal)
     if options.time_unit == "excel":  # whole milliseconds, as a spreadsheet shows them
         days = (numbers - _SPREADSHEET_1970).cast(pl.Float64)
-        return localise(column, _since_1970(column, (days * 86_400_000).round(), "ms", False).dt.replace_time_zone(None), options.time_zone)
+        return localise(
+            column,
+            _since_1970(column, (days * 86_400_000).round(), "ms", False).dt.replace_time_zone(None),
+            options.time_zone,
+        )
     unit = options.time_unit or epoch_unit(numbers, None) or ("s" if not numbers.count() else None)
     if unit is None:
         usual = epoch_unit(pl.Series([numbers.median()]), None)
@@ -87,7 +104,9 @@ def as_moments(column: Column, options: FileOptions, *, nanoseconds: bool = Fals
 
 def _since_1970(column: Column, numbers: pl.Series, unit: str, nanoseconds: bool) -> pl.Series:
     seconds = seconds_in(unit)
-    column.refuse((numbers * seconds).abs() > 6e10, f"a time within 1,900 years of 1970, counted in {unit}", "check --time-unit")
+    column.refuse(
+        (numbers * seconds).abs() > 6e10, f"a time within 1,900 years of 1970, counted in {unit}", "check --time-unit"
+    )
     if seconds < 1e-6:
         ticks = numbers.cast(pl.Int64, strict=False)
         column.refuse(ticks.is_null() & numbers.is_not_null(), "nanoseconds that fit in 64 bits")

@@ -5,7 +5,6 @@ import unicodedata
 from collections import defaultdict
 
 import polars as pl
-
 from pointproc.apps.tables.table import Column, listed
 
 _log = logging.getLogger("pointproc")
@@ -63,7 +62,11 @@ def _plain_numbers(text: pl.Series) -> pl.Series:
 
 
 def _ungrouped(text: pl.Series) -> pl.Series:
-    return text.str.replace_all(r"(\d)[ '\u2019](\d{3})", "$1$2").str.replace_all(r"(\d{3})[ '\u2019](\d{3})", "$1$2").str.replace("\u2212", "-")
+    return (
+        text.str.replace_all(r"(\d)[ '\u2019](\d{3})", "$1$2")
+        .str.replace_all(r"(\d{3})[ '\u2019](\d{3})", "$1$2")
+        .str.replace("\u2212", "-")
+    )
 
 
 def _parse_numbers(column: Column, decimal: str | None) -> pl.Series:
@@ -92,7 +95,9 @@ def _decimal_mark(column: Column, text: pl.Series) -> str:
     # Three decimals on every value are a fixed format; on only some, they may be thousands.
     doubtful = column.decimal_hint == "," or (column.decimal_hint is None and not pointed.all())
     marked = text.str.contains("[.,]" if doubtful else ",") & point & comma
-    column.refuse(marked, "a number that can be read only one way", "give --decimal . or --decimal , for its decimal mark")
+    column.refuse(
+        marked, "a number that can be read only one way", "give --decimal . or --decimal , for its decimal mark"
+    )
     return "."
 
 
@@ -100,7 +105,9 @@ def as_ids(column: Column) -> pl.Series:
     """Ids as strings. Ids that a spreadsheet or a float has rounded are refused."""
     values = column.values
     if values.dtype.is_float():
-        column.refuse(values.fill_nan(None).abs() >= (1e15 if values.dtype == pl.Float64 else 2**24), "a whole id", _LOST_DIGITS)
+        column.refuse(
+            values.fill_nan(None).abs() >= (1e15 if values.dtype == pl.Float64 else 2**24), "a whole id", _LOST_DIGITS
+        )
     ids = as_text(column)
     # Ids of letters and digits alone are nearly all that there are, and need no mending.
     if ids.str.contains(r"(?-u)^[0-9A-Za-z_:-]{5,}$").all():

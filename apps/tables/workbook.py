@@ -5,7 +5,6 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import polars as pl
-
 from pointproc.apps.tables.header import SAMPLE_ROWS, column_names, filled, find_header, known_names
 from pointproc.apps.tables.source import ZIP_MAGIC, Source, open_zip, undamaged
 from pointproc.apps.tables.table import Table, fold, listed, shown
@@ -18,9 +17,9 @@ MAX_CELLS = 100_000_000  # of a sheet's rectangle, empty cells included
 
 def is_workbook(source: Source) -> bool:
     """Whether a file is .xls, .xlsx, .xlsb or .ods."""
-    if source.data.startswith(ZIP_MAGIC):
+    if source.head.startswith(ZIP_MAGIC):
         return not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.isdisjoint(open_zip(source).namelist())
-    return source.data.startswith(b"\xd0\xcf\x11\xe0")
+    return source.head.startswith(b"\xd0\xcf\x11\xe0")
 
 
 def read_workbook(source: Source, sheet: str | None, known: Collection[str]) -> Table:
@@ -57,7 +56,7 @@ def _head(book: "ExcelReader", name: str) -> list[list[str]]:
 
 def _refuse_vast(source: Source) -> None:
     """One stray cell in a far corner makes a small file a rectangle that does not fit in memory."""
-    if not source.data.startswith(ZIP_MAGIC):
+    if not source.head.startswith(ZIP_MAGIC):
         return
     with undamaged(source.name), open_zip(source) as archive:
         for member in archive.namelist():

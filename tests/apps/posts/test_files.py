@@ -1,0 +1,201 @@
+"""Tables of posts as people save them give the clean file's result, or an error that names the cause."""
+
+import bz2
+import csv
+import gzip
+import json
+import lzma
+from datetime import UTC, datetime, timedelta, timezone
+
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+from pointproc.apps.posts import SCHEMA, as_posts, read_labels, read_posts
+from pointproc.apps.tables.source import zstd
+
+from tests.apps.posts.samples import FIELDS, ROWS, A, as_csv, as_jsonl, changed, records, saved
+
+CLEAN = [(*row[:3], datetime.fromisoformat(row[3]), *row[4:]) for row in ROWS]
+
+
+def spelled(spell):
+    return as_csv(changed("created_at", lambda value: spell(datetime.fromisoformat(value))))
+
+
+FILES = {
+    "csv": as_csv(),
+    "semicolons": as_csv(delimiter=";"),
+    "tabs": as_csv(delimiter="\t"),
+    "bars": as_csv(delimiter="|"),
+    "all quoted": as_csv(quoting=csv.QUOTE_ALL),
+    "windows": as_csv(lineterminator="\r\n").encode("utf-8-sig"),
+    "utf-16": as_csv(delimiter="\t").encode("utf-16"),
+    "title": 'Export of 4 March 2015\nQuery,"bridge, closed"\n\n' + as_csv(),
+    "separator line": "sep=;\n" + as_csv(delimiter=";"),
+    "empty rows": as_csv([[], *ROWS[:2], [], ["  "], [""] * 6, *ROWS[2:], [""] * 6]),
+    "separator at the end": as_csv([[*row, ""] for row in ROWS]),
+    "header case": as_csv(fields=[" Thread ID", "POST_ID ", "Parent-Id", "Created At", "Text", "Stance"]),
+    "other names": as_csv(fields=["conversation_id", "id", "reply_to", "timestamp", "body", "stance"]),
+    "label case": as_csv(changed("stance", lambda label: f" {label.title()} ")),
+    "missing spelled": as_csv([[cell or "NA" for cell in row] for row in ROWS]),
+    "ids guarded": as_csv(changed("post_id", lambda id: f'="{id}"')),
+    "day first": spelled(lambda t: f"{t:%d/%m/%Y %H:%M:%S}"),
+    "month first": spelled(lambda t: f"{t.month}/{t.day}/{t:%y %I:%M:%S %p}"),
+    "month names": spelled(lambda t: f"{t:%A, %B %d, %Y at %H:%M:%S} UTC"),
+    "twitter": spelled(lambda t: f"{t:%a %b %d %H:%M:%S +0000 %Y}"),
+    "offset": spelled(lambda t: t.astimezone(timezone(timedelta(hours=5, minutes=30))).isoformat()),
+    "epoch s": spelled(lambda t: t.timestamp()),
+    "epoch ms": spelled(lambda t: int(t.timestamp() * 1000)),
+    "gzip": gzip.compress(as_csv().encode()),
+    "bzip2": bz2.compress(as_csv().encode()),
+    "xz": lzma.compress(as_csv().encode()),
+    "jsonl": as_jsonl(records()),
+    "jsonl zst": zstd.compress(as_jsonl(records()).encode()),
+    "jsonl with a mark and gaps": as_jsonl(records()).replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+    "jsonl numeric ids": as_jsonl(records(changed("post_id", int))),
+    "jsonl NaN": as_jsonl(records()).replace("null", "NaN"),
+    "json array": json.dumps(records(), indent=2),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_saved_forms_give_the_clean_table(tmp_path, name):
+    posts = read_posts(saved(tmp_path, "posts [1].dat", FILES[name]))
+    assert posts.schema == SCHEMA
+    assert posts.select(FIELDS).rows() == CLEAN
+
+
+def test_a_date_and_a_time_column_are_joined(tmp_path):
+    rows = [[*row[:3], row[3][:10], row[3][11:19], *row[4:]] for row in ROWS]
+    path = saved(tmp_path, "p.csv", as_csv(rows, [*FIELDS[:3], "Date", "Time", *FIELDS[4:]]))
+    assert read_posts(path).select(FIELDS).rows() == CLEAN
+
+
+def test_named_columns_and_encoding(tmp_path):
+    path = saved(tmp_path, "p.csv", as_csv(fields=list("abcdef")).encode("cp1252"))
+    names = dict(zip(("thread", "id", "parent", "time", "text", "stance"), "abcdef", strict=True))
+    options = {f"{field}_column": name for field, name in names.items()}
+    with pytest.raises(ValueError, match=r"line 5: this is not utf-8 text.*--encoding"):
+        read_posts(path, **options)
+    assert read_posts(path, encoding="cp1252", **options).select(FIELDS).rows() == CLEAN
+
+
+def workbook(path, sheets):
+    with xlsxwriter.Workbook(path, {"strings_to_formulas": False, "default_date_format": "yyyy-mm-dd hh:mm"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for at, row in enumerate(rows):
+                sheet.write_row(at + 1, 1, row)
+    return path
+
+
+def test_workbook(tmp_path):
+    rows = [["Bridge rumours"], [], FIELDS, *changed("created_at", lambda t: datetime.fromisoformat(t[:-1]))]
+    path = workbook(tmp_path / "p.xlsx", {"Notes": [["Read me"]], "Posts": rows})
+    assert read_posts(path).select(FIELDS).rows() == CLEAN
+
+    path = workbook(tmp_path / "q.xlsx", {"Old": [*rows[:4], [*rows[4][:5], "maybe"]], "New": rows})
+    with pytest.raises(ValueError, match=r"'Old', 'New'.*--sheet"):
+        read_posts(path)
+    assert read_posts(path, sheet="new").select(FIELDS).rows() == CLEAN
+    with pytest.raises(ValueError, match=r"row 6, field 'stance'"):
+        read_posts(path, sheet="Old")
+    with pytest.raises(ValueError, match="lost digits"):
+        read_posts(workbook(tmp_path / "r.xlsx", {"Posts": [FIELDS, *changed("post_id", int)]}))
+
+
+def test_parquet_and_frames(tmp_path):
+    frame = pl.DataFrame(CLEAN, schema=FIELDS, orient="row")
+    frame.write_parquet(tmp_path / "p.parquet")
+    pandas = pd.DataFrame(CLEAN, columns=FIELDS).assign(extra=object())
+    pandas["created_at"] = pandas["created_at"].dt.tz_convert("Asia/Tokyo")
+    for posts in (
+        read_posts(tmp_path / "p.parquet"),
+        as_posts(frame.with_columns(pl.col("post_id").cast(pl.Int64), pl.col("stance").cast(pl.Categorical))),
+        as_posts(pandas),
+        as_posts(pandas.set_index("post_id")),
+        as_posts(pd.DataFrame(records())),
+    ):
+        assert posts.select(FIELDS).rows() == CLEAN
+    with pytest.raises(ValueError, match=r"row 1, field 'parent_id'.*lost digits"):
+        as_posts(pandas.astype({"parent_id": float}))
+    with pytest.raises(TypeError, match="pandas or Polars"):
+        as_posts(records())
+
+
+def with_cell(field, value, row=2):
+    rows = [list(row) for row in ROWS]
+    rows[row][FIELDS.index(field)] = value
+    return rows
+
+
+ERRORS = {
+    "unknown label": (
+        as_csv(with_cell("stance", "maybe")),
+        r"p\.csv, line 5, field 'stance': expected support.*'maybe'",
+    ),
+    "label in jsonl": ("\n" + as_jsonl(records(with_cell("stance", "maybe"))), r"line 4, field 'stance'"),
+    "rounded id": (as_csv(with_cell("post_id", "1.2655E+18")), r"line 5, field 'post_id'.*lost digits"),
+    "rounded id in jsonl": (
+        as_jsonl(records(with_cell("parent_id", 1.2655e18))),
+        r"line 3, field 'parent_id'.*lost digits",
+    ),
+    "zeros for digits": (as_csv(changed("post_id", lambda id: id[3:] + "000")), "lost digits"),
+    "no id": (as_csv(with_cell("post_id", None)), r"line 5, field 'post_id': expected the post's id"),
+    "no thread": (as_csv(with_cell("thread_id", None)), r"line 5, field 'thread_id'"),
+    "one id for two posts": (as_csv(with_cell("post_id", A)), "an id of its own"),
+    "bad time": (as_csv(with_cell("created_at", "yesterday")), r"line 5, field 'created_at'.*'yesterday'"),
+    "small numbers": (spelled(lambda t: t.hour), "--time-unit"),
+    "ambiguous date": (as_csv(changed("created_at", lambda _: "03/04/2015")), "ambiguous.*--date-order dmy"),
+    "no text": (as_csv(fields=[*FIELDS[:4], "words", "stance"]), "no column text; name it with --text-column.*'words'"),
+    "no thread column": (as_csv(fields=["topic", *FIELDS[1:]]), "no column thread_id.*--thread-column"),
+    "two columns": (as_csv(fields=[*FIELDS[:5], "Text"]), "could each be meant.*--text-column"),
+    "long line": (as_csv() + "a,b,c,d,e,f,g\n", "line 8: expected 6 fields, got 7"),
+    "short line": (as_csv() + f"{A},5803\n", "line 8, field 'created_at'.*the line ends before it"),
+    "open quote": (as_csv() + f'{A},7,,2015-03-04,"cut sh', "line 8: a quoted field is broken"),
+    "broken json": (as_jsonl(records())[:-25], r"line 5, field 'text': broken JSON"),
+    "cut array": (json.dumps(records())[:-1], "cut short"),
+    "cut gzip": (gzip.compress(as_csv().encode())[:-20], "damaged or cut short"),
+    "cut zst": (zstd.compress(as_csv().encode())[:-20], "damaged or cut short"),
+    "cut parquet": (b"PAR1" + bytes(100), "damaged Parquet"),
+    "picture": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
+    "empty": ("\n\n", "is empty"),
+    "header alone": (as_csv([]), "holds no posts"),
+}
+
+
+@pytest.mark.parametrize("name", ERRORS)
+def test_bad_files_name_the_cause(tmp_path, name):
+    content, message = ERRORS[name]
+    with pytest.raises(ValueError, match=message):
+        read_posts(saved(tmp_path, "p.csv", content))
+
+
+def test_quotes_inside_unquoted_fields_are_text(tmp_path):
+    texts = ['"Closed" he said', 'a 6" gap', "plain", 'one " more']
+    lines = [f"t\tp{i}\t2015-03-04\t{text}\n" for i, text in enumerate(texts)]
+    posts = read_posts(saved(tmp_path, "p.tsv", "thread_id\tpost_id\tcreated_at\ttext\n" + "".join(lines)))
+    assert posts["text"].to_list() == texts
+
+
+def test_half_an_emoji_and_a_rare_field(tmp_path):
+    rows = [{"thread_id": "t", "post_id": i, "created_at": "2015-03-04", "text": "x"} for i in range(3000)]
+    rows[1501]["stance"] = "deny"
+    assert read_posts(saved(tmp_path, "p.jsonl", as_jsonl(rows)))["stance"][1501] == "deny"
+    rows[7]["text"] = "\ude00 cut"
+    assert read_posts(saved(tmp_path, "p.jsonl", as_jsonl(rows)))["text"][7] == "\ufffd cut"
+
+
+def test_time_zone_holds_for_as_of_too(tmp_path):
+    path = saved(tmp_path, "p.csv", spelled(lambda t: f"{t + timedelta(hours=1):%Y-%m-%d %H:%M:%S}"))
+    posts = read_posts(path, time_zone="Europe/Paris", as_of="4 March 2015 11:30")
+    assert posts.select(FIELDS).rows() == CLEAN[:2]
+    assert posts["as_of"].unique().to_list() == [datetime(2015, 3, 4, 10, 30, tzinfo=UTC)]
+
+
+def test_labels(tmp_path):
+    path = saved(tmp_path, "l.csv", "Post ID;Label\n17;Denying\n18;\n17;deny\n")
+    assert read_labels(path).rows() == [("17", "deny")]
+    with pytest.raises(ValueError, match="line 3: the post 17 has another stance"):
+        read_labels(saved(tmp_path, "l.csv", "post_id,stance\n17,deny\n17,query\n"))
