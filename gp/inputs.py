@@ -1,0 +1,159 @@
+"""What a kernel is evaluated on: rows of numbers or other objects, each with an optional task."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeAlias, TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Rows: TypeAlias = Any  # a 2-D float64 array or a scipy.sparse.csr_array
+T = TypeVar("T")
+
+
+class Objects(ABC):
+    """A collection of inputs that are not rows of numbers, such as streams of timed texts."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def __getitem__(self, indices: Any) -> Self:
+        """The collection of the objects at an array of positions, which may repeat."""
+
+    @abstractmethod
+    def _state(self) -> dict[str, Any]:
+        """JSON values and arrays from which `_from_state` rebuilds the collection."""
+
+    @classmethod
+    @abstractmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Checked inputs. Input i is `data[i]`, and its task is `labels[codes[i]]`."""
+
+    data: Rows | Objects
+    labels: tuple[Hashable, ...] = ()
+    codes: Indices | None = None
+    _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, data: Rows | Objects, task: Any = None) -> Inputs:
+        """Attach tasks: one label for each input, or one for all."""
+        if task is None:
+            return cls(data)
+        n = len(cls(data))
+        task = np.full(n, task) if np.ndim(task) == 0 else np.asarray(task)
+        if task.shape != (n,):
+            raise ValueError(f"task must hold one label for each of the {n} inputs, but its shape is {task.shape}.")
+        try:
+            labels, codes = np.unique(task, return_inverse=True)
+        except TypeError:
+            raise ValueError("task must hold labels of one kind, such as all strings, with none missing.") from None
+        if (labels != labels).any():
+            raise ValueError(f"task has a missing label at position {np.argmax(task != task)}.")
+        return cls(data, tuple(labels.tolist()), codes)
+
+    def __len__(self) -> int:
+        return len(self.data) if isinstance(self.data, Objects) else int(self.data.shape[0])
+
+    def __getitem__(self, indices: Indices) -> Inputs:
+        return Inputs(self.data[indices], self.labels, None if self.codes is None else self.codes[indices])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_memo": {}}
+
+    @property
+    def rows(self) -> Rows:
+        """The inputs as a dense or sparse matrix."""
+        if isinstance(self.data, Objects):
+            raise TypeError(f"This kernel compares rows of numbers, but it was given {type(self.data).__name__}.")
+        return self.data
+
+    @property
+    def tasks(self) -> Indices:
+        """The position in `labels` of each input's task."""
+        if self.codes is None:
+            raise ValueError("This kernel compares tasks: pass task=, with one label for each input.")
+        return self.codes
+
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """`compute()`, done once for these inputs: for work that no hyperparameter affects."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        value: T = self._memo[key]
+        return value
+
+
+def task_inputs(labels: tuple[Hashable, ...]) -> Inputs:
+    """One input for each task, for kernels that look at the task alone."""
+    return Inputs(np.empty((len(labels), 0)), labels, np.arange(len(labels)))
+
+
+def as_rows(X: Any, name: str = "X") -> Rows | Objects:
+    """A private float64 copy of a dense or sparse matrix, checked to be finite. `Objects` pass through."""
+    if isinstance(X, Objects):
+        return X
+    try:
+        rows = sp.csr_array(X, dtype=np.float64, copy=True) if sp.issparse(X) else np.array(X, np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a matrix of numbers with one row for each input: {error}.") from None
+    if rows.ndim != 2:
+        raise ValueError(
+            f"{name} must have one row for each input, but its shape is {rows.shape}. "
+            "For a single feature use reshape(-1, 1)."
+        )
+    if sp.issparse(rows):
+        rows.check_format(full_check=True)
+        rows.sum_duplicates()
+    if not np.isfinite(rows.data if sp.issparse(rows) else rows).all():
+        raise ValueError(f"{name} holds NaN or infinity, first in row {np.argmin(np.isfinite(row_sums(rows)))}.")
+    return rows
+
+
+def dense(matrix: Rows) -> Floats:
+    """A dense array, from a sparse one if need be."""
+    return np.asarray(matrix.toarray() if sp.issparse(matrix) else matrix)
+
+
+def row_sums(matrix: Rows) -> Floats:
+    """The sum of each row of a dense or sparse matrix."""
+    return np.asarray(matrix @ np.ones(matrix.shape[1]))
+
+
+def column_sums(matrix: Rows) -> Floats:
+    """The sum of each column of a dense or sparse matrix."""
+    return row_sums(matrix.T)
+
+
+def scale_columns(matrix: Rows, factors: Floats | float) -> Rows:
+    """`matrix * factors`, keeping a sparse matrix's pattern."""
+    if not sp.issparse(matrix):
+        return matrix * factors
+    data = matrix.data * np.broadcast_to(factors, matrix.shape[1])[matrix.indices]
+    return sp.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def scale_rows(matrix: Rows, factors: Floats) -> Rows:
+    """`matrix * factors[:, None]`, keeping a sparse matrix's pattern."""
+    if not sp.issparse(matrix):
+        return matrix * factors[:, None]
+    data = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
+    return sp.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def join_columns(parts: list[Rows]) -> Rows:
+    """Matrices side by side: sparse if any of them is."""
+    if len(parts) == 1:
+        return parts[0]
+    if any(sp.issparse(part) for part in parts):
+        return sp.hstack([sp.csr_array(part) for part in parts], format="csr")
+    return np.hstack(parts)
