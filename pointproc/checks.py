@@ -1,0 +1,83 @@
+"""Argument checks whose errors name the argument and the first bad position."""
+
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Codes: TypeAlias = NDArray[np.int32]
+Seed: TypeAlias = int | np.random.Generator | None
+
+
+def require_all(good: NDArray[np.bool_], name: str, values: NDArray[Any], rule: str) -> None:
+    """Raise ValueError at the first position where `good` is false: "`name` must `rule`, but ..."."""
+    if not good.all():
+        at = np.unravel_index(np.argmin(good), good.shape)
+        position = f"[{', '.join(map(str, at))}]" if at else ""
+        raise ValueError(f"{name} must {rule}, but {name}{position} is {values[at]}.")
+
+
+def finite(name: str, values: Any) -> Floats:
+    """A new float64 array of `values`, all of them finite."""
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("they are complex")
+        array = np.array(values, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must be real numbers: {error}.") from None
+    require_all(np.isfinite(array), name, array, "be finite")
+    return array
+
+
+def non_negative(name: str, values: Any) -> Floats:
+    """As `finite`, with no value below 0."""
+    array = finite(name, values)
+    require_all(array >= 0, name, array, "not be negative")
+    return array
+
+
+def positive(name: str, values: Any) -> Floats:
+    """As `finite`, with every value above 0."""
+    array = finite(name, values)
+    require_all(array > 0, name, array, "be positive")
+    return array
+
+
+def increasing(name: str, values: Any) -> Floats:
+    """Two or more finite numbers in strictly rising order, such as the edges of bins."""
+    array = finite(name, values)
+    if array.ndim != 1 or len(array) < 2:
+        raise ValueError(f"{name} must be a list of two or more values, but has shape {array.shape}.")
+    require_all(np.diff(array, prepend=-np.inf) > 0, name, array, "increase")
+    return array
+
+
+def count(name: str, value: Any, least: int = 1) -> int:
+    """A whole number of at least `least`."""
+    if (type(value) is not int and not isinstance(value, Integral)) or value < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, but is {value!r}.")
+    return int(value)
+
+
+def one_of(name: str, value: Any, options: Any) -> Any:
+    """`value`, which must be among `options`."""
+    if not (value is None or isinstance(value, str | int)) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, but is {value!r}.")
+    return value
+
+
+def tails(level: float) -> tuple[float, float]:
+    """The two quantiles that enclose a central interval of probability `level`."""
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1, such as 0.9, but is {level!r}.")
+    return (1 - level) / 2, (1 + level) / 2
+
+
+def same_length(name: str, values: Any, n: int) -> None:
+    """`values` must hold one entry for each of `n` events."""
+    if np.ndim(values) != 1 or len(values) != n:
+        found = f"{len(values)}" if np.ndim(values) == 1 else f"shape {np.shape(values)}"
+        raise ValueError(f"{name} must have the length of times, {n}, but has {found}.")

@@ -1,0 +1,55 @@
+"""Forecasts of event counts, the same for every model."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pointproc import checks
+from pointproc.checks import Floats
+from pointproc.clock import Clock
+from pointproc.labels import Labels
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Counts of future events in the bins between `edges`.
+
+    `mean[bin, type]` is the expected count, and `samples[sample, bin, type]` are simulated counts.
+    For a model with marks, `largest_marks[sample, bin]` is the largest simulated mark, or -inf.
+    """
+
+    edges: Floats
+    mean: Floats
+    samples: NDArray[Any] = field(repr=False)
+    type_labels: Labels | None = None
+    clock: Clock = field(default_factory=Clock)
+    largest_marks: Floats | None = field(default=None, repr=False)
+
+    def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
+        """Lower and upper counts, each [bin, type], that hold the outcome with at least this probability."""
+        lower, upper = np.quantile(self.samples, checks.tails(level), axis=0, method="inverted_cdf")
+        return lower.astype(float), upper.astype(float)
+
+    def total(self) -> "Forecast":
+        """The forecast of all bins and types together."""
+        largest = None if self.largest_marks is None else self.largest_marks.max(axis=1, keepdims=True)
+        samples = self.samples.sum(axis=(1, 2), keepdims=True)
+        return Forecast(self.edges[[0, -1]], self.mean.sum(keepdims=True), samples, None, self.clock, largest)
+
+    def chance_above(self, mark: float) -> Floats:
+        """For each bin, the chance of at least one event with this mark or a larger one."""
+        if self.largest_marks is None:
+            raise ValueError("chance_above needs the forecast of a model with marks.")
+        chance: Floats = (self.largest_marks >= checks.finite("mark", mark)).mean(axis=0)
+        return chance
+
+    def plot(self, level: float = 0.9, ax: "Axes | None" = None) -> "Axes":
+        """Draw the expected count per bin, all types together, with its interval."""
+        from pointproc import plots
+
+        return plots.forecast(self, level, ax)
