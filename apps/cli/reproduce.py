@@ -6,7 +6,6 @@ import json
 from pathlib import Path
 
 import click
-
 from pointproc.apps import reproduce as experiments
 
 LISTING = "\b\n" + "\n".join(f"{name:<11} {experiment.about}" for name, experiment in experiments.EXPERIMENTS.items())

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from pointproc.apps.markdown import markdown_table
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -62,10 +64,7 @@ class Reproduction:
                 lines[-1].append(self._number(cell.ours, cell.ours_spread))
                 if column in compared:
                     lines[-1].append(self._number(cell.thesis, cell.thesis_spread))
-        widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * width for width in widths])
-        table = ["| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines]
-        return "\n\n".join([self.title, "\n".join(table), *self.notes])
+        return "\n\n".join([self.title, markdown_table(lines[0], lines[1:]), *self.notes])
 
     def _number(self, value: float | None, spread: float | None) -> str:
         if value is None or math.isnan(value):

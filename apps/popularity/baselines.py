@@ -1,0 +1,36 @@
+"""The plain baselines, which see only the thread that they predict, and the default model."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from pointproc.apps.popularity.cascade import cross_predict
+from pointproc.apps.popularity.laws import PoissonLaw, Prediction
+from pointproc.apps.popularity.task import Answer, Task
+
+
+def default(task: Task) -> Answer:
+    """The default model, learned from other threads of every size, as `forecast` does."""
+    outlook = cross_predict(replace(task.everyone, texts=None), task.spans, task.n_jobs)
+    return Answer(outlook.bins[task.scored], outlook.total[task.scored])
+
+
+def zero(task: Task) -> Answer:
+    """No posts."""
+    return Answer(Prediction(task.at_held_out(0.0)))
+
+
+def hpp(task: Task) -> Answer:
+    """A homogeneous Poisson process at the mean rate of the observed bins."""
+    rate = task.at_observed(task.counts).sum(axis=1) / task.at_observed(task.widths).sum(axis=1)
+    mean = rate[:, None] * task.at_held_out(task.widths)
+    return Answer(PoissonLaw(mean), PoissonLaw(mean.sum(axis=1)))
+
+
+def interpolate(task: Task) -> Answer:
+    """The mean rate of the nearest observed bins to the left and the right, or of the one that there is."""
+    rates = task.at_observed(task.counts / task.widths)
+    to_the_left = task.at_held_out((~task.held_out).cumsum(axis=1))
+    left, right = (np.take_along_axis(rates, (to_the_left + side).clip(0, rates.shape[1] - 1), 1) for side in (-1, 0))
+    return Answer(Prediction((left + right) / 2 * task.at_held_out(task.widths)))

@@ -1,0 +1,188 @@
+"""The default model: for each band of ages, replay the reference threads and learn what followed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from pointproc.apps.popularity.laws import NegativeBinomial
+from pointproc.apps.popularity.response import Response
+from pointproc.apps.popularity.spans import Spans, spell
+from pointproc.apps.popularity.spread import fit_spread, spread
+from pointproc.apps.popularity.threads import Threads
+
+from pointproc.checks import Floats, Ints
+
+# Band k holds the ages nearest, on a log scale, to RATIO**k times the observed span (or else the horizon).
+RATIO = 3.0
+MAX_THREADS, MAX_EXAMPLES, MAX_CUTS, MAX_BINS = 2000, 4000, 32, 16
+# The means are learned on these parts of the horizon, so that the choice of bin does not change the forecast total.
+_PARTS = np.r_[0, 1 / 160, 1 / 40, np.arange(1, 11) / 10]
+
+
+class Band(NamedTuple):
+    """The parameters for one band of ages, and the number of threads that they were learned from."""
+
+    response: Floats
+    bins: Floats
+    total: Floats
+    n_threads: int
+
+
+class Outlook(NamedTuple):
+    """The distribution of each `[thread, bin]`, and of each thread's total."""
+
+    bins: NegativeBinomial
+    total: NegativeBinomial
+
+
+@dataclass(frozen=True)
+class Cascade:
+    """A fitted default model. A thread older than its oldest band is forecast with that band."""
+
+    spans: Spans
+    bands: dict[int, Band]
+
+    @classmethod
+    def fit(cls, reference: Threads, spans: Spans, targets: Threads | None = None) -> Cascade:
+        """Learn from `reference`: for threads of every age, or only for those of the ages of `targets`."""
+        youngest, oldest = int(_band_of(spans, np.zeros(1))[0]), _oldest_band(reference, spans)
+        needed: Iterable[int] = range(youngest, oldest + 1)
+        if targets is not None:
+            needed = np.unique(np.minimum(_band_of(spans, seen_ages(targets, spans)), oldest)).tolist()
+        return cls(spans, {k: _fit_band(reference, spans, k) for k in needed})
+
+    def predict(self, threads: Threads) -> Outlook:
+        """The counts that follow the observed span of each thread."""
+        index = np.minimum(_band_of(self.spans, seen_ages(threads, self.spans)), max(self.bands))
+        rows = [np.flatnonzero(index == k) for k in np.unique(index)]
+        return _join([self._predict_band(threads.take(some), index[some[0]]) for some in rows], rows)
+
+    def _predict_band(self, threads: Threads, k: int) -> Outlook:
+        spans, band, response = self.spans, self.bands[k], _response(self.spans, k)
+        ages = seen_ages(threads, spans)
+        gaps = np.zeros(len(ages)) if spans.observed is None else spans.observed - ages
+        replies = _replies(threads, np.inf if spans.observed is None else spans.observed)
+        owner = threads.owner[replies]
+        excitation = response.excitation(ages[owner] - threads.ages[replies], owner, len(threads))
+        mean = response.mean(band.response, ages, excitation, gaps, spans.leads)
+        doubt = 1 / band.n_threads
+        bins = spread(band.bins, mean, (gaps[:, None] + spans.leads[1:] - spans.bin / 2) / response.reach, doubt)
+        return Outlook(bins, spread(band.total, mean.sum(axis=1, keepdims=True), np.array([0.5]), doubt)[:, 0])
+
+
+def cross_predict(threads: Threads, spans: Spans, n_jobs: int | None = None) -> Outlook:
+    """Forecast each thread with a model that has seen only other threads."""
+    # Without an observed span every fold needs many bands, and a thread's past could not leak its future anyway.
+    folds = threads.folds(10 if spans.observed else 5)
+    rows = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
+    jobs = (
+        delayed(learn_and_predict)(threads.take(folds != k), threads.take(some), spans) for k, some in enumerate(rows)
+    )
+    return _join(Parallel(n_jobs)(jobs), rows)
+
+
+def learn_and_predict(reference: Threads, targets: Threads, spans: Spans) -> Outlook:
+    """Forecast `targets`, fitting no more bands than they need."""
+    return Cascade.fit(reference, spans, targets).predict(targets)
+
+
+def _join(parts: list[Outlook], rows: list[Ints]) -> Outlook:
+    """One outlook from parts that each cover some of its threads."""
+    return Outlook(*(NegativeBinomial.join(laws, rows) for laws in zip(*parts, strict=True)))
+
+
+def seen_ages(threads: Threads, spans: Spans) -> Floats:
+    """The age up to which each thread's posts are used."""
+    return threads.watched if spans.observed is None else np.minimum(threads.watched, spans.observed)
+
+
+def _replies(threads: Threads, age: float) -> Ints:
+    younger = threads.ages < age
+    younger[threads.offsets[:-1]] = False
+    return np.flatnonzero(younger)
+
+
+def _band_of(spans: Spans, ages: Floats) -> Ints:
+    unit = spans.observed or spans.horizon
+    floor = min(20.0, unit / 30)
+    return np.round(np.log(np.maximum(ages, floor) / unit) / np.log(RATIO)).astype(np.int64)
+
+
+def _response(spans: Spans, k: int) -> Response:
+    age = (spans.observed or spans.horizon) * RATIO**k
+    return Response(age, spans.horizon + (spans.observed - age if spans.observed else 0.0))
+
+
+def _oldest_band(reference: Threads, spans: Spans) -> int:
+    """The oldest band through whose horizon a fair share of the reference threads were watched."""
+    needed = (spans.observed or 0.0) + spans.horizon
+    usable = np.sort(reference.watched[reference.watched >= needed])
+    if not len(usable):
+        found = f"the longest was watched for {spell(reference.watched.max())}" if len(reference) else "there is none"
+        raise ValueError(
+            f"There are no usable reference threads: learning needs other threads that were watched for "
+            f"{spell(needed)} after their first post, but {found}. Shorten the spans, or give earlier threads with "
+            "--reference."
+        )
+    if spans.observed:
+        return 0
+    age = usable[-min(20, (len(usable) + 1) // 2)] - spans.horizon
+    return int(_band_of(spans, np.array([age]))[0])
+
+
+def _fit_band(reference: Threads, spans: Spans, k: int) -> Band:
+    response = _response(spans, k)
+    gap = response.reach - spans.horizon
+    # With a fixed observed span, nothing past its horizon is read: threads are often collected just that far.
+    limit = spans.observed + spans.horizon if spans.observed else np.inf
+    n_cuts = int(np.clip(2 * response.age / spans.horizon, 5, MAX_CUTS))
+    cuts = response.age * RATIO ** np.linspace(-0.5, 0.5, n_cuts)
+    reference = reference.take(reference.watched > cuts[0] + gap)
+    reference = reference.take(_busiest(reference.before(cuts[0]), MAX_THREADS))
+
+    excitation = _replay(reference, response, cuts)
+    ends = np.minimum(reference.watched, limit)
+    thread, cut = np.nonzero(cuts + gap < ends[:, None])
+    chosen = _busiest(excitation[thread, cut].sum(axis=1), MAX_EXAMPLES)
+    thread, cut = thread[chosen], cut[chosen]
+    ages, excitation, room = cuts[cut], excitation[thread, cut], (ends[thread] - cuts[cut])[:, None]
+
+    leads = gap + _PARTS * spans.horizon
+    counts, known = np.diff(reference.before(ages[:, None] + leads, thread)), leads[1:] <= room
+    parameters = response.fit(ages, excitation, leads, counts, known)
+    no_gaps = np.zeros(len(ages))
+    total = response.mean(parameters, ages, excitation, no_gaps, leads[[0, -1]])
+    total_spread = fit_spread(total, np.array([0.5]), counts.sum(axis=1, keepdims=True), known[:, -1:])
+
+    # Pairs of edges, so that every second difference is one of the sampled bins.
+    sampled = np.unique(np.linspace(0, spans.n_bins - 1, MAX_BINS).round().astype(int))
+    leads = gap + spans.leads[sampled[:, None] + [0, 1]].ravel()
+    counts = np.diff(reference.before(ages[:, None] + leads, thread))[:, ::2]
+    mean = response.mean(parameters, ages, excitation, no_gaps, leads)[:, ::2]
+    bin_spread = fit_spread(mean, (leads[::2] + spans.bin / 2) / response.reach, counts, leads[1::2] <= room)
+    return Band(parameters, bin_spread, total_spread, len(np.unique(thread)))
+
+
+def _replay(threads: Threads, response: Response, cuts: Floats) -> Floats:
+    """The excitation that each thread had at each of the ages `cuts`, as `[thread, cut, scale]`."""
+    replies = _replies(threads, cuts[-1])
+    ages = threads.ages[replies]
+    following = np.searchsorted(cuts, ages, side="right")
+    groups = threads.owner[replies] * len(cuts) + following
+    excitation = response.excitation(cuts[following] - ages, groups, len(threads) * len(cuts))
+    excitation = excitation.reshape(len(threads), len(cuts), -1)
+    for cut, step in enumerate(np.diff(cuts)):
+        excitation[:, cut + 1] += excitation[:, cut] * np.exp(-step / response.scales)
+    return excitation
+
+
+def _busiest(activity: Floats | Ints, at_most: int) -> Ints:
+    """A sample of all the busiest and ever fewer of the rest. It must look at the past alone, to add no bias."""
+    if len(activity) <= at_most:
+        return np.arange(len(activity))
+    ranks = np.arange(at_most) + np.geomspace(1, len(activity) - at_most + 1, at_most).astype(int) - 1
+    return np.argsort(-activity, kind="stable")[ranks]

@@ -1,0 +1,128 @@
+"""Score a model's counts of held-out posts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import polars as pl
+from pointproc.apps.popularity.laws import CountLaw
+from pointproc.apps.popularity.scores import Scores
+from pointproc.apps.popularity.spans import Duration, Spans
+from pointproc.apps.popularity.task import Answer, Task
+from pointproc.apps.popularity.threads import Threads
+from pointproc.apps.posts import as_posts
+
+from pointproc import checks
+from pointproc.checks import Floats, Ints
+
+# Each model is the function of its name in the module given here, which is imported only when it is used.
+MODELS = {
+    **dict.fromkeys(["default", "zero", "hpp", "interpolate"], "baselines"),
+    **dict.fromkeys(["gp", "lgcp", "lgcp-pooled", "lgcp-icm", "lgcp-text", "lgcp-icm-text", "lgcp-text-time"], "cox"),
+    "hawkes": "hawkes",
+}
+FORWARD_ONLY = ("default", "hawkes")
+_LARGEST_COUNT = 25
+
+
+@dataclass(frozen=True)
+class CountScores(Scores):
+    """How well a model predicts the counts of held-out bins.
+
+    The scores of a thread are `mse` (the mean over its bins) and, for a model that gives distributions,
+    `log_likelihood` (the sum over its bins), `crps` (the mean) and `coverage` (the share inside the 90% interval).
+
+    Attributes:
+        counts: The true counts, as `[thread, held-out bin]`.
+        answer: The predicted `bins` and, if the model has one, the predicted `total`.
+    """
+
+    counts: Ints = field(repr=False)
+    answer: Answer = field(repr=False)
+
+    def confusion(self) -> Ints:
+        """How many bins have each `[true count, rounded prediction]`. Counts above 25 are taken as 25."""
+        pair = [np.rint(x).clip(0, _LARGEST_COUNT).astype(int).ravel() for x in (self.counts, self.answer.bins.mean)]
+        size = np.max(pair) + 1
+        return np.bincount(pair[0] * size + pair[1], minlength=size**2).reshape(size, size)
+
+    def pit(self, seed: int = 0) -> dict[str, Floats]:
+        """Randomised PIT values for the `bins` and the `total`, where the model has their distributions."""
+        truths = {"bins": (self.answer.bins, self.counts), "total": (self.answer.total, self.counts.sum(axis=1))}
+        return {name: law.pit(y, seed).ravel() for name, (law, y) in truths.items() if isinstance(law, CountLaw)}
+
+    def calibration(self) -> dict[str, dict[str, Any]]:
+        """For each set of PIT values, its Kolmogorov distance from the uniform and its share in each tenth."""
+        return {name: _uniformity(values) for name, values in self.pit().items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        summary = super().to_dict()
+        summary.setdefault("log_likelihood", None)
+        return {**summary, "calibration": self.calibration(), "confusion": self.confusion().tolist()}
+
+
+def evaluate(
+    posts: Any,
+    model: str = "default",
+    *,
+    observed: Duration = "1h",
+    horizon: Duration = "1h",
+    bin: Duration | None = None,
+    **options: Any,
+) -> CountScores:
+    """Predict held-out counts of each thread, and score them.
+
+    Args:
+        posts: A table of posts.
+        model: One of `MODELS`.
+        observed: The span at the start of each thread that is seen.
+        horizon: The span after it that is held out.
+        bin: The width of a bin, by default a tenth of the horizon.
+        **options: `min_posts` (15): score the threads with this many posts in the observed span. `setting`:
+            "interpolation" holds out as many bins, but at random, by `seed` (0). `text`: a scikit-learn transformer
+            for the text models (a bag of words). `n_groups` (3): how often hyperparameters are fitted. `n_jobs`.
+    """
+    return score_counts(make_task(posts, observed, horizon, bin, **options), model)
+
+
+def make_task(posts: Any, observed: Duration, horizon: Duration, bin: Duration | None, **options: Any) -> Task:
+    """The task on a table of posts."""
+    spans = Spans.parse(observed, horizon, bin)
+    return Task.build(Threads.from_posts(as_posts(posts), text=True), spans, **options)
+
+
+def predict(task: Task, model: str) -> Answer:
+    """A model's answer to a task."""
+    checks.one_of("model", model, MODELS)
+    if task.setting == "interpolation" and model in FORWARD_ONLY:
+        raise ValueError(f"The {model} model only forecasts what follows. To interpolate, choose one such as lgcp-icm.")
+    module = import_module(f"{__package__}.{MODELS[model]}")
+    function: Callable[[Task], Answer] = getattr(module, model.replace("-", "_"))
+    return function(task)
+
+
+def score_counts(task: Task, model: str) -> CountScores:
+    """A model's scores on a task."""
+    answer, counts = predict(task, model), task.at_held_out(task.counts)
+    scores = {"mse": ((answer.bins.mean - counts) ** 2).mean(axis=1)}
+    if isinstance(law := answer.bins, CountLaw):
+        lower, upper = law.interval()
+        scores["log_likelihood"] = law.log_pmf(counts).sum(axis=1)
+        scores["crps"] = law.crps(counts).mean(axis=1)
+        scores["coverage"] = ((lower <= counts) & (counts <= upper)).mean(axis=1)
+    return CountScores(model, by_thread(task, scores), counts, answer)
+
+
+def by_thread(task: Task, scores: dict[str, Floats]) -> pl.DataFrame:
+    """The table that `Scores` holds. NaN marks a score that is undefined."""
+    sizes = task.threads.before(task.spans.observed or np.inf)
+    return pl.DataFrame({"thread_id": task.threads.ids, "posts": sizes, **scores}, nan_to_null=True)
+
+
+def _uniformity(pit: Floats) -> dict[str, Any]:
+    distance = np.abs(np.sort(pit) - (np.arange(len(pit)) + 0.5) / len(pit)).max() + 0.5 / len(pit)
+    return {"distance": float(distance), "tenths": (np.histogram(pit, 10, (0, 1))[0] / len(pit)).tolist()}

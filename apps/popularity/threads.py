@@ -1,0 +1,95 @@
+"""Threads as arrays of post ages."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from pointproc.apps.popularity.spans import Mask
+
+from pointproc.checks import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Threads:
+    """Thread i has the posts `offsets[i]:offsets[i + 1]`, in order of age; its first is the source, at age 0.
+
+    Ages are seconds since the source. `watched` is the age at which observation ended: nothing is known of later times.
+    `starts` are microseconds since 1970, and `texts` has each post's text for the models that read it.
+    """
+
+    ids: pl.Series
+    ages: Floats
+    offsets: Ints
+    starts: Ints
+    watched: Floats
+    texts: pl.Series | None = None
+
+    @classmethod
+    def from_posts(cls, posts: pl.DataFrame, *, text: bool = False) -> Threads:
+        """The threads of a table of posts. A reply dated before its source counts as made at the same moment."""
+        undated = posts["created_at"].null_count()
+        if undated == len(posts):
+            raise ValueError("Popularity needs the times of posts, but no post has one. Name them with --time-column.")
+        if undated:
+            logging.getLogger("pointproc").warning(f"posts without a time, left out of the counts: {undated:,}")
+            posts = posts.drop_nulls("created_at")
+        lengths, ids = posts["thread_id"].rle().struct.unnest()
+        sizes = lengths.to_numpy().astype(np.int64)
+        offsets = np.r_[0, sizes.cumsum()]
+        times, ends = (posts[name].to_physical().to_numpy() for name in ("created_at", "as_of"))
+        starts = times[offsets[:-1]]
+        ages = np.maximum(times - starts.repeat(sizes), 0) / 1e6
+        watched = (ends[offsets[:-1]] - starts) / 1e6
+        return cls(
+            ids.alias("thread_id"), ages, offsets, starts, watched, posts["text"].fill_null("") if text else None
+        )
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @cached_property
+    def owner(self) -> Ints:
+        """The thread of each post."""
+        return np.arange(len(self)).repeat(np.diff(self.offsets))
+
+    @cached_property
+    def _keys(self) -> np.ndarray:
+        # NumPy orders complex numbers by their real part and then their imaginary part, so these are sorted.
+        return self.owner + 1j * self.ages
+
+    def before(self, ages: Floats | float, threads: Ints | None = None) -> Ints:
+        """The number of posts younger than each age. The first axis of `ages` runs over `threads` (default: all)."""
+        threads = np.arange(len(self)) if threads is None else threads
+        threads = threads.reshape(-1, *[1] * (np.ndim(ages) - 1))
+        counts: Ints = np.searchsorted(self._keys, threads + 1j * np.nan_to_num(ages)) - self.offsets[threads]
+        return counts
+
+    def counts(self, edges: Floats) -> Ints:
+        """Posts in each bin of age, as `[thread, bin]`."""
+        return np.diff(self.before(edges[None]))
+
+    def take(self, chosen: Ints | Mask) -> Threads:
+        """Some of the threads."""
+        chosen = np.arange(len(self))[chosen]
+        sizes = np.diff(self.offsets)[chosen]
+        offsets = np.r_[0, sizes.cumsum()]
+        posts = np.arange(offsets[-1]) + (self.offsets[chosen] - offsets[:-1]).repeat(sizes)
+        texts = None if self.texts is None else self.texts.gather(posts)
+        return Threads(
+            self.ids.gather(chosen), self.ages[posts], offsets, self.starts[chosen], self.watched[chosen], texts
+        )
+
+    def keep(self, posts: Mask) -> Threads:
+        """The same threads with only some of their posts."""
+        offsets = np.r_[0, posts.cumsum()][self.offsets]
+        texts = None if self.texts is None else self.texts.filter(posts)
+        return Threads(self.ids, self.ages[posts], offsets, self.starts, self.watched, texts)
+
+    def folds(self, n_folds: int) -> Ints:
+        """The fold of each thread, dealt in order of start, so that neither later posts nor row order can change it."""
+        order = np.lexsort((self.ids.rank("ordinal").to_numpy(), self.starts))
+        return np.argsort(order) % n_folds
