@@ -47,7 +47,7 @@ def parse_duration(text: str | timedelta) -> timedelta:
 def format_duration(length: timedelta) -> str:
     """A length of time for a reader, in its two largest units: "6 min", "1 h 30 min"."""
     left = round(length.total_seconds())
-    parts = []
+    parts: list[str] = []
     for unit in ("d", "h", "min", "s"):
         count, left = divmod(left, int(_SECONDS[unit]))
         if count or parts:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-
 from pointproc.apps.cli.terminal import echo as echo
 from pointproc.apps.cli.terminal import echo_json as echo_json
 from pointproc.apps.durations import parse_duration
@@ -19,7 +18,7 @@ Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
 
 
-class _Duration(click.ParamType):
+class _Duration(click.ParamType):  # type: ignore[type-arg]  # generic only in later releases of click
     name = "duration"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> timedelta:
@@ -128,6 +127,26 @@ posts_options = gathered(
         "--stance-column": _column("stances"),
         "--event-column": _column("the news events that threads belong to"),
         "--split-column": _column("train, dev or test"),
+        **_FILE_OPTIONS,
+    },
+)
+events_options = gathered(
+    "reading",
+    {
+        "--time": _column("times; Date+Time joins two"),
+        "--type": _column("event types, or 'none'"),
+        "--sequence": _column("sequence ids, or 'none'"),
+        "--mark": _column("marks, such as magnitudes, or 'none'"),
+        "--min-mark": {"type": float, "metavar": "M", "help": "Leave out the events with a lower mark."},
+        "--start": {"metavar": "T", "help": "The window's start; earlier events excite but are not scored."},
+        "--end": {"metavar": "T", "help": "The window's end; later events are left out."},
+        "--window": {
+            "type": click.Choice(["shared", "each"], case_sensitive=False),
+            "help": "Whether sequences were watched over one span, or each from its first to its last event.",
+        },
+        "--unit": {"metavar": "UNIT", "help": "The unit of time for rates, such as hours or days."},
+        "--hours": {"metavar": "09:30-16:00", "help": "Daily opening hours, or 'all'."},
+        "--resolution": {"metavar": "TICK", "help": "The clock's tick, such as 1s; 0 for exact times. [inferred]"},
         **_FILE_OPTIONS,
     },
 )

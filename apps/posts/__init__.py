@@ -3,5 +3,6 @@
 from pointproc.apps.posts.columns import PostOptions
 from pointproc.apps.posts.read import as_posts, read_labels, read_posts
 from pointproc.apps.posts.schema import SCHEMA, STANCES
+from pointproc.apps.posts.write import write_posts
 
-__all__ = ["SCHEMA", "STANCES", "PostOptions", "as_posts", "read_labels", "read_posts"]
+__all__ = ["SCHEMA", "STANCES", "PostOptions", "as_posts", "read_labels", "read_posts", "write_posts"]

@@ -178,10 +178,10 @@ def _bluesky(answer: Any, found: Found) -> Iterator[Post]:
             "bluesky",
             view["uri"],
             record["createdAt"],
-            record["text"],
+            record.get("text"),
             reply["parent"]["uri"] if reply else None,
             reply["root"]["uri"] if reply else view["uri"],
-            replies_expected=(view.get("replyCount") or 0) - sum(map(_is_stub, replies)),
+            replies_expected=int(float(view.get("replyCount") or 0)) - sum(map(_is_stub, replies)),
         )
         waiting += [*reversed(replies), *([node["parent"]] if node.get("parent") else [])]
 

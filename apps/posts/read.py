@@ -21,14 +21,14 @@ from pointproc.apps.tables.source import Source, bare_name, load_source, without
 from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
 from pointproc.apps.tables.times import as_moment
 
-PathLike = str | os.PathLike[str]
+from pointproc.files import AnyPath
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".xlsb", ".ods")
 _log = logging.getLogger("pointproc")
 
 
 def read_posts(
-    paths: PathLike | Iterable[PathLike], *, as_of: str | datetime | None = None, **options: Any
+    paths: AnyPath | Iterable[AnyPath], *, as_of: str | datetime | None = None, **options: Any
 ) -> pl.DataFrame:
     """The table of posts in one or more files, folders or archives.
 
@@ -78,7 +78,7 @@ def as_posts(frame: Any, *, as_of: str | datetime | None = None, **options: Any)
     return assemble([part], end)
 
 
-def read_labels(path: PathLike, **options: Any) -> pl.DataFrame:
+def read_labels(path: AnyPath, **options: Any) -> pl.DataFrame:
     """The columns post_id and stance of a file of labels; rows without a stance are left out."""
     given = PostOptions(**options)
     table = read_table(load_source(path), given, ["label", *sought(given)], ["stance"])
@@ -105,9 +105,7 @@ def _describe_gaps(posts: pl.DataFrame) -> None:
         _log.warning(f"posts without a time, kept: {undated:,}")
     if posts["cut"].any():
         threads = posts["thread_id"].filter(posts["cut"]).n_unique()
-        _log.warning(
-            f"threads of which the export shows that replies are missing, so that they may look quieter than they are: {threads:,}"
-        )
+        _log.warning(f"threads that may look too quiet, as the export shows that replies are missing: {threads:,}")
 
 
 @dataclass
@@ -122,7 +120,7 @@ class _Input:
     skipped: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def read(cls, path: PathLike, options: PostOptions, keys: Keys) -> "_Input":
+    def read(cls, path: AnyPath, options: PostOptions, keys: Keys) -> "_Input":
         self = cls(os.fspath(path), options)
         walk = Walk(self.name)
         if Path(path).is_dir():

@@ -42,8 +42,8 @@ def is_thread_part(path: PurePosixPath) -> bool:
     return path.name in ("structure.json", "annotation.json")
 
 
-def _objects(source: Source, text: str | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, document in documents(source.name, source.text() if text is None else text):
+def _objects(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
+    for line, document in documents(source.name, source.text()):
         if not isinstance(document, dict):
             raise ValueError(f"{source.name}, line {line}: expected a JSON object, got {shown(document)}")
         yield line, document
@@ -77,7 +77,7 @@ class Keys:
                 self.split.update({post: split for post in ids if self.split.get(post) != "test"})
 
     def _read_scheme(self, source: Source) -> None:
-        rows = list(_objects(source, re.sub(r"(?m)^#.*", "", source.text())))
+        rows = list(_objects(source))
         sources = {row.get("threadid"): row["support"] for _, row in rows if "support" in row}
         for line, row in rows:
             name = "support" if "support" in row else "responsetype-vs-source"

@@ -106,8 +106,8 @@ def _entries(source: Source) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
         with tarfile.open(fileobj=io.BytesIO(source.data), mode="r:") as tar:
             for item in tar:
                 if item.isfile():
-                    yield (
-                        item.name,
-                        item.size,
-                        partial(source.data.__getitem__, slice(item.offset_data, item.offset_data + item.size)),
-                    )
+                    yield item.name, item.size, partial(_cut, source.data, item.offset_data, item.size)
+
+
+def _cut(data: bytes, start: int, size: int) -> bytes:
+    return data[start : start + size]

@@ -103,10 +103,10 @@ def _choose(text: str, options: FileOptions, known: Collection[str]) -> _Sample:
         return single
     if merit(best)[0] == 0 and 2 * merit(best)[1] <= single.widths.total():
         spaced = _split(text, " ")
-        cells = [cell for row in spaced.rows[1:] for cell in row]
-        # Spaces part columns, unless they may be the spaces within one date.
-        dated = any(":" in cell for cell in cells) or (len(single.rows) > 1 and re.search(r"\d \D+ \d{4}\b", text))
-        return spaced if len(spaced.widths) == 1 and 1 not in spaced.widths and cells and not dated else single
+        widths = {len(row) for row in spaced.rows[-max(len(spaced.rows) // 2, 2) :] if row}
+        # Spaces part columns, unless they may be the spaces within one date or number.
+        within = re.search(r"\d:\d\d|\d [^\W\d]+ \d{4}\b|[^\W\d] \d\d? \d{4}\b", text)
+        return spaced if len(widths) == 1 and widths != {1} and not within else single
     if best.separator == "," and merit(best)[0] == 0:
         at = find_header(best.rows, known)
         titled = find_header(single.rows, known) is not None and (at is None or len(best.rows[at]) == 1)

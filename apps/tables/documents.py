@@ -18,13 +18,15 @@ MAX_DEPTH = 4_000  # Bluesky's deepest thread, of 1,000 replies, nests 2,000 lev
 _SAMPLE_LINES = 64
 # Numbers with a point keep their spelling, so that an id saved as 1.2655e+18 can be told from a whole one.
 _DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None, strict=False)
-_GAP = re.compile(r"[\s,]*")
+# Between values: spaces, commas, and lines of comment or of a code fence.
+_GAP = re.compile(r"(?:[\s,]+|(?:#|//|```).*)*+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def is_json(source: Source) -> bool:
     """Whether a UTF-8 file starts as JSON records do."""
-    return re.match(rb'\s*(\{\s*["}]|\[\s*([{\[\]"]|-?\d[\d.eE+-]*\s*[,\]]))', source.head) is not None
+    start = _GAP.pattern + r'(\{\s*["}]|\[\s*([{\[\]"]|-?\d[\d.eE+-]*\s*[,\]]))'
+    return re.match(start.encode(), source.head) is not None
 
 
 @contextmanager
@@ -64,11 +66,11 @@ def _decode(name: str, text: str, position: int, line: int) -> tuple[Any, int]:
         fields = re.findall(
             r'"([^"\\\n]{1,60})"\s*:', text[max(position, error.pos - 10_000) : error.pos].partition("\n")[0]
         )
+        cause = error.msg.removesuffix(" at")
         where = f", field {shown(fields[-1])}" if fields else ""
         found = f" at line {error.lineno}," if error.lineno != line else " at"
         raise ValueError(
-            f"{name}, line {line}{where}: broken JSON ({error.msg.removesuffix(' at')}{found} character {error.colno}); "
-            "mend or remove it"
+            f"{name}, line {line}{where}: broken JSON ({cause}{found} character {error.colno}); mend or remove it"
         ) from None
     except ValueError:
         raise ValueError(f"{name}, line {line}: a number has thousands of digits; put it in quotes") from None

@@ -17,6 +17,8 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from typing import IO, Any
 
+from pointproc.files import AnyPath
+
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
@@ -119,7 +121,7 @@ def undamaged(name: str) -> Iterator[None]:
         raise ValueError(f"{name} is damaged ({error}); fetch it again") from None
 
 
-def load_source(path: str | os.PathLike[str]) -> Source:
+def load_source(path: AnyPath) -> Source:
     """The file at `path`, which may be a pipe."""
     name = os.fspath(path)
     if Path(path).is_file():

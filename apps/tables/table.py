@@ -9,6 +9,9 @@ from typing import NoReturn
 
 import polars as pl
 
+# How a cell starts that a spreadsheet would run as a formula, behind any apostrophes that guard it.
+FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
+
 
 @lru_cache(maxsize=1024)
 def fold(name: str) -> str:
@@ -75,7 +78,7 @@ class Table:
         """The column called exactly `name`."""
         values = self.frame[name]
         if self.widths and values.str.starts_with("'").any():  # the guard against spreadsheets that `write_table` adds
-            values = values.str.replace(r"^'('*\s*[=+\-@]|'*[\t\r])", "$1")
+            values = values.str.replace(f"^'({FORMULA_START})", "$1")
         return Column(values, lambda row: f"{self.locate(row)}, field {shown(name)}", self.decimal_hint)
 
     def filter(self, keep: pl.Series) -> "Table":

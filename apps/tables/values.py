@@ -34,11 +34,11 @@ def cleaned(values: pl.Series) -> pl.Series:
 
 
 def is_numeric(column: Column) -> bool:
-    """Whether a column holds numbers, going by most of its first values."""
+    """Whether a column holds numbers, going by half of its first values."""
     if column.values.dtype != pl.String:
         return column.values.dtype.is_numeric()
     head = _ungrouped(cleaned(column.values.drop_nulls().head(100)).drop_nulls())
-    return 2 * (head.str.contains(_POINT) | head.str.contains(_COMMA)).sum() > len(head)
+    return 2 * (head.str.contains(_POINT) | head.str.contains(_COMMA)).sum() >= max(len(head), 1)
 
 
 def as_numbers(column: Column, decimal: str | None) -> pl.Series:
@@ -109,8 +109,8 @@ def as_ids(column: Column) -> pl.Series:
             values.fill_nan(None).abs() >= (1e15 if values.dtype == pl.Float64 else 2**24), "a whole id", _LOST_DIGITS
         )
     ids = as_text(column)
-    # Ids of letters and digits alone are nearly all that there are, and need no mending.
-    if ids.str.contains(r"(?-u)^[0-9A-Za-z_:-]{5,}$").all():
+    # Nearly all ids are whole numbers or plain words, and need no mending.
+    if ids.cast(pl.UInt64, strict=False).count() == ids.count() or ids.str.contains(r"^[0-9A-Za-z_:-]{5,}$").all():
         _refuse_zero_tails(column, ids)
         return ids
     ids = ids.str.strip_chars().str.replace(r"""^'(\d+)$|^="(\d+)"$|^(\d{1,15})[.,]0+$""", "$1$2$3")
@@ -135,13 +135,16 @@ def label_key(label: str) -> str:
 def as_labels(column: Column) -> pl.Series:
     """Labels as strings. Those that differ only in case or spaces become one: the most frequent spelling."""
     labels = as_text(column)
-    counts = labels.drop_nulls().rename("label").value_counts().sort("count", "label", descending=True)
     spellings: defaultdict[str, list[str]] = defaultdict(list)
-    for label in counts["label"]:
+    for label in labels.unique().drop_nulls().sort():
         spellings[label_key(label)].append(label)
+    clashing = [group for group in spellings.values() if len({label.strip() for label in group}) > 1]
+    counts = dict(labels.rename("label").value_counts().iter_rows()) if clashing else {}
+    for group in clashing:
+        group.sort(key=lambda label: -counts[label])
+    if clashing:
+        _log.warning(f"labels that differ only in case or spaces are read as one, such as {listed(clashing[0])}")
     mended = {label: group[0].strip() or None for group in spellings.values() for label in group}
-    for group in [group for group in spellings.values() if len({label.strip() for label in group}) > 1][:5]:
-        _log.warning(f"the labels {listed(group)} are read as one")
     changed = {label: clean for label, clean in mended.items() if label != clean}
     return labels.replace(changed) if changed else labels
 

@@ -1,0 +1,225 @@
+"""Read `Events` from a file."""
+
+import logging
+import math
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+import polars as pl
+from pointproc.apps.durations import parse_duration, seconds_in
+from pointproc.apps.tables.options import FileOptions
+from pointproc.apps.tables.read import is_binary, read_table
+from pointproc.apps.tables.source import load_source
+from pointproc.apps.tables.table import Column, Table
+from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
+from pointproc.apps.tables.times import TIME_NAMES, as_moment, as_moments, epoch_unit, find_times, holds_numbers
+from pointproc.apps.tables.values import as_ids, as_labels, as_numbers
+
+from pointproc.clock import SECOND, UNITS
+from pointproc.events import Events
+from pointproc.files import AnyPath
+
+_NAMES = {
+    "type": ("type", "types", "event_type", "kind"),
+    "sequence": ("sequence", "sequences", "sequence_id", "seq_id", "thread_id"),
+    "mark": ("mark", "marks"),
+}
+_MAGNITUDES = ("magnitude", "mag")
+_log = logging.getLogger("pointproc")
+
+
+def read_events(
+    path: AnyPath,
+    time: str | None = None,
+    type: str | None = None,
+    sequence: str | None = None,
+    mark: str | None = None,
+    time_unit: str | None = None,
+    unit: str | None = None,
+    start: Any = None,
+    end: Any = None,
+    window: str | None = None,
+    min_mark: float | None = None,
+    *,
+    hours: str | tuple[str, str] | None = None,
+    resolution: float | str | timedelta | None = None,
+    **options: Any,
+) -> Events:
+    """The events in a table (CSV, TSV, JSON Lines, Parquet, Excel), a list of times, or a thread file of Lukasik et al.
+
+    Args:
+        path: The file, which may be compressed.
+        time, type, sequence, mark: The columns. Those with obvious names are found unasked; "none" turns one off.
+        time_unit: The unit of times that are numbers. Unix times are recognised without it.
+        unit: The unit in which the events' times, and so all rates, are to be. Seconds for dates by default.
+        start, end: The window, spelled as the file's times are. Earlier events become history; later ones are left out.
+        window: For several sequences, "shared" or "each", as in `Events`.
+        min_mark: Leave out the events whose mark is lower.
+        hours: Daily opening hours such as "09:30-16:00", or "all", as in `Events`.
+        resolution: The clock's tick: a length of time such as "1s", or a number in the file's unit; 0 for exact times.
+        **options: Those of `FileOptions`, such as `date_order="dmy"`.
+    """
+    settings = FileOptions(time_unit=time_unit, **options)
+    chosen = {"type": type, "sequence": sequence, "mark": mark}
+    source = load_source(path)
+    text = None if is_binary(source) else source.as_utf8(settings.encoding)
+    if text and is_thread_file(text):
+        table = read_thread_file(text)
+        time, settings = time or "hours", replace(settings, time_unit="hours")
+        chosen |= {"type": type or "stance", "sequence": sequence or "thread"}
+        start = 0 if start is None else start
+    else:
+        known = [*TIME_NAMES, *(name for names in _NAMES.values() for name in names), *_MAGNITUDES]
+        table = read_table(source, settings, [*known, time, *chosen.values()])
+    if table.frame.is_empty():
+        raise ValueError(f"{table.name} holds no events")
+
+    axis = _Axis.of(_time_column(table, time), settings, unit)
+    rows = pl.DataFrame({"times": axis.times, **_columns(table, chosen, settings, min_mark is not None)})
+    if min_mark is not None:
+        rows = _keep(rows, rows["marks"] >= min_mark, f"with a mark below {min_mark:g}")
+    first, last = axis.edge("--start", start), axis.edge("--end", end)
+    if first is not None and last is not None and (last <= first).item():
+        raise ValueError(f"--end {end} must come after --start {start}")
+    if last is not None:
+        rows = _keep(rows, rows["times"] <= last, "after --end")
+    opening = tuple(hours.replace(" ", "").split("-")) if isinstance(hours, str) and hours != "all" else hours
+    given = {"unit": axis.unit, "hours": opening, "resolution": axis.tick(resolution)}
+    return _windowed(rows, first, last, window, given)
+
+
+def _time_column(table: Table, name: str | None) -> Column:
+    column = find_times(table, "--time", name)
+    if column is not None:
+        return column
+    used = [series.name for series in table.frame if series.count()]
+    return table.column(used[0]) if len(used) == 1 else table.lacks("of times", "--time")
+
+
+def _columns(
+    table: Table, chosen: dict[str, str | None], options: FileOptions, need_marks: bool
+) -> dict[str, pl.Series]:
+    found = {}
+    for field, name in chosen.items():
+        needed = need_marks and field == "mark"
+        off = name == "none" and name not in table.frame.columns
+        name = None if off else table.find(f"--{field}", name, _NAMES[field], _MAGNITUDES if needed else ())
+        if name is None and needed:
+            table.lacks("of marks for --min-mark", "--mark")
+        if name is not None:
+            column = table.column(name)
+            if field == "mark":
+                values = as_numbers(column, options.decimal)
+            else:
+                values = _whole_if_so(as_ids(column) if field == "sequence" else as_labels(column))
+            column.refuse(values.is_null(), f"the event's {field}")
+            found[f"{field}s"] = values
+    return found
+
+
+def _whole_if_so(labels: pl.Series) -> pl.Series:
+    """Labels such as 2 and 10 as numbers, so that they sort and compare as those of a model do."""
+    if labels.unique().str.contains(r"^(0|-?[1-9][0-9]{0,17})(\.0+)?$").all():
+        return labels.str.split(".").list.first().cast(pl.Int64)
+    return labels
+
+
+def _keep(rows: pl.DataFrame, keep: pl.Series, reason: str) -> pl.DataFrame:
+    if not keep.any():
+        raise ValueError(f"all {len(rows):,} events are {reason}")
+    if not keep.all():
+        _log.warning(f"events {reason}, left out: {(~keep).sum():,}")
+    return rows.filter(keep)
+
+
+def _windowed(
+    rows: pl.DataFrame, first: pl.Series | None, last: pl.Series | None, window: Any, given: dict[str, Any]
+) -> Events:
+    """Build the events, with those before `first` as history."""
+    by_day = given["hours"] not in (None, "all")
+    history = None
+    if first is not None and (early := rows["times"] < first).any():
+        if early.all() and last is None:
+            raise ValueError(f"all {len(rows):,} events are before --start")
+        past, rows = (
+            (rows.clear(), _keep(rows, ~early, "before --start"))
+            if by_day
+            else (rows.filter(early), rows.filter(~early))
+        )
+        if window == "each" and "sequences" in rows:  # a sequence that has ended has no window of its own
+            past = past.filter(pl.col("sequences").is_in(rows["sequences"].implode()))
+        if len(past):
+            history = Events(**past.to_dict(), window="each", unit=given["unit"], hours="all")
+    if (first is not None or last is not None) and not by_day and (window != "each" or "sequences" not in rows):
+        times = rows["times"]
+        edges = (times.bottom_k(1) if first is None else first, times.top_k(1) if last is None else last)
+        window = tuple(edge.to_numpy()[0] for edge in edges)
+    return Events(**rows.to_dict(), window=window, history=history, **given)
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """A file's times, as date-times or as numbers in `unit`, and the reading of options in the same way."""
+
+    times: pl.Series
+    options: FileOptions
+    unit: str | None
+    scale: float = 1  # from the file's numbers to `unit`
+
+    @classmethod
+    def of(cls, column: Column, options: FileOptions, unit: str | None) -> "_Axis":
+        unit = unit and _unit_name(unit)
+        if holds_numbers(column, options) and options.time_unit != "excel":
+            numbers = as_numbers(column, options.decimal)
+            column.refuse(numbers.is_null(), "a time")
+            since_1970 = epoch_unit(numbers, options.time_unit)
+            if since_1970 is None:
+                return cls._of_numbers(column.with_values(numbers), options, unit)
+            if options.time_unit is None:
+                _log.warning(f"the times are read as Unix times, in {_unit_name(since_1970)} since 1970")
+            column, options = column.with_values(numbers), replace(options, time_unit=since_1970)
+        moments = as_moments(column, options, nanoseconds=True)
+        column.refuse(moments.is_null(), "a time")
+        zone = options.time_zone or getattr(column.values.dtype, "time_zone", None) or "UTC"
+        return cls(moments.dt.convert_time_zone(zone), options, unit)
+
+    @classmethod
+    def _of_numbers(cls, column: Column, options: FileOptions, unit: str | None) -> "_Axis":
+        if options.time_unit is None and unit is not None:
+            column.fail(0, f"a date, to count it in {unit}", "give the unit of these numbers with --time-unit")
+        unit = unit or (options.time_unit and _unit_name(options.time_unit))
+        scale = seconds_in(options.time_unit) / seconds_in(unit) if options.time_unit and unit else 1
+        return cls(column.values.cast(pl.Float64) * scale, options, unit, scale)
+
+    def edge(self, option: str, value: Any) -> pl.Series | None:
+        """A time that an option gives, as a column of one value like `times`."""
+        if value is None:
+            return None
+        if isinstance(self.times.dtype, pl.Datetime):
+            return as_moment(option, value, self.options, nanoseconds=True).cast(self.times.dtype)
+        return pl.Series([self._number(option, value) * self.scale])
+
+    def tick(self, resolution: float | str | timedelta | None) -> float | None:
+        """The clock's resolution in `unit`."""
+        if resolution is None:
+            return None
+        dated = isinstance(self.times.dtype, pl.Datetime)
+        per_unit = seconds_in(self.unit or "s")
+        if not isinstance(resolution, timedelta) and not str(resolution).strip()[-1:].isalpha():
+            own = "days" if self.options.time_unit == "excel" else self.options.time_unit or "s"
+            return self._number("--resolution", resolution) * (seconds_in(own) / per_unit if dated else self.scale)
+        if not dated and self.unit is None:
+            raise ValueError(f"--resolution {resolution} needs --time-unit; or give it as a plain number")
+        return parse_duration(resolution).total_seconds() / per_unit
+
+    def _number(self, option: str, value: Any) -> float:
+        column = Column.of_option(option, str(value))
+        if not holds_numbers(column, FileOptions()):
+            column.fail(0, "a number, as the file's times are")
+        return float(as_numbers(column, None).item())
+
+
+def _unit_name(unit: str) -> str:
+    seconds = seconds_in(unit)
+    return next(name for name, size in UNITS.items() if math.isclose(size / SECOND, seconds))

@@ -1,0 +1,61 @@
+"""Write a table whole or not at all, in the format that its name ends in."""
+
+import gzip
+import os
+from contextlib import nullcontext
+from pathlib import PurePath
+from typing import IO, cast
+
+import polars as pl
+from pointproc.apps.tables.table import FORMULA_START
+
+from pointproc.files import AnyPath, whole_file
+
+_FORMATS = {".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json"}
+
+
+def table_format(path: AnyPath) -> str:
+    """The format for `path`. Call it before long work, to refuse a name that has none."""
+    name = PurePath(path).name.lower()
+    if name.endswith(".parquet"):
+        return "parquet"
+    suffix = PurePath(name.removesuffix(".gz")).suffix
+    if suffix not in _FORMATS:
+        raise ValueError(f"cannot tell a format from the name {path}; end it in .csv, .tsv, .jsonl, .json or .parquet")
+    return _FORMATS[suffix]
+
+
+def write_table(frame: pl.DataFrame, path: AnyPath) -> None:
+    """Write CSV, TSV, JSON Lines or JSON, with .gz if the name says so, or Parquet.
+
+    Times are written in ISO 8601. In CSV and TSV, text that a spreadsheet would run as a formula gets an apostrophe
+    before it, which our readers take off again.
+    """
+    kind = table_format(path)
+    if kind != "parquet":
+        frame = frame.with_columns(_iso(frame[name]) for name, dtype in frame.schema.items() if dtype == pl.Datetime)
+    if kind in ("csv", "tsv"):
+        text = pl.selectors.by_dtype(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
+        frame = frame.with_columns(_inert(text))
+        frame.columns = pl.select(_inert(pl.lit(pl.Series(frame.columns)))).to_series().to_list()
+    packed = os.fspath(path).lower().endswith(".gz")
+    with whole_file(path) as raw, gzip.GzipFile("", "wb", 6, raw, mtime=0) if packed else nullcontext(raw) as opened:
+        file = cast(IO[bytes], opened)
+        if kind == "parquet":
+            frame.write_parquet(file)
+        elif kind == "jsonl":
+            frame.write_ndjson(file)
+        elif kind == "json":
+            frame.write_json(file)  # type: ignore[call-overload]
+        else:
+            frame.write_csv(file, separator="\t" if kind == "tsv" else ",")
+
+
+def _iso(times: pl.Series) -> pl.Series:
+    if getattr(times.dtype, "time_zone", None) is None:
+        return times.dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
+    return times.dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+
+
+def _inert(text: pl.Expr) -> pl.Expr:
+    return text.str.replace(f"^({FORMULA_START})", "'$1")
