@@ -53,11 +53,8 @@ def assemble(parts: Sequence[pl.DataFrame], as_of: datetime | None) -> pl.DataFr
 def _complete(part: pl.DataFrame, as_of: datetime | None) -> pl.DataFrame:
     columns = {**STORED, "replies": pl.Int64()}
     part = part.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in columns.items() if name not in part)
-    end = pl.col("as_of") if "as_of" in part else pl.col("created_at").max()
-    if as_of is not None:
-        # A table that was cut off at one time cannot be observed for longer afterwards.
-        end = pl.min_horizontal(end, as_of) if "as_of" in part else pl.lit(as_of)
-    return part.select(*columns, as_of=end.cast(TIME))
+    own_end = pl.col("as_of") if "as_of" in part else pl.col("created_at").max()
+    return part.select(*columns, as_of=(own_end if as_of is None else pl.lit(as_of)).cast(TIME))
 
 
 def _until(posts: pl.DataFrame, as_of: datetime) -> pl.DataFrame:

@@ -106,7 +106,9 @@ def _choose(text: str, options: FileOptions, known: Collection[str]) -> _Sample:
         widths = {len(row) for row in spaced.rows[-max(len(spaced.rows) // 2, 2) :] if row}
         # Spaces part columns, unless they may be the spaces within one date or number.
         within = re.search(r"\d:\d\d|\d [^\W\d]+ \d{4}\b|[^\W\d] \d\d? \d{4}\b", text)
-        return spaced if len(widths) == 1 and widths != {1} and not within else single
+        at = find_header(spaced.rows, known) if spaced.widths else None
+        headed = at is None or len(spaced.rows[at]) > 1
+        return spaced if len(widths) == 1 and widths != {1} and headed and not within else single
     if best.separator == "," and merit(best)[0] == 0:
         at = find_header(best.rows, known)
         titled = find_header(single.rows, known) is not None and (at is None or len(best.rows[at]) == 1)

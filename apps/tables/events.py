@@ -26,6 +26,7 @@ _NAMES = {
     "mark": ("mark", "marks"),
 }
 _MAGNITUDES = ("magnitude", "mag")
+_SPREADSHEET_DAYS = (36_526, 54_789)  # the years 2000 to 2050
 _log = logging.getLogger("pointproc")
 
 
@@ -150,12 +151,16 @@ def _windowed(
         if window == "each" and "sequences" in rows:  # a sequence that has ended has no window of its own
             past = past.filter(pl.col("sequences").is_in(rows["sequences"].implode()))
         if len(past):
-            history = Events(**past.to_dict(), window="each", unit=given["unit"], hours="all")
+            history = Events(**_arrays(past), window="each", unit=given["unit"], hours="all")
     if (first is not None or last is not None) and not by_day and (window != "each" or "sequences" not in rows):
         times = rows["times"]
         edges = (times.bottom_k(1) if first is None else first, times.top_k(1) if last is None else last)
         window = tuple(edge.to_numpy()[0] for edge in edges)
-    return Events(**rows.to_dict(), window=window, history=history, **given)
+    return Events(**_arrays(rows), window=window, history=history, **given)
+
+
+def _arrays(rows: pl.DataFrame) -> dict[str, Any]:
+    return rows.to_dict()
 
 
 @dataclass(frozen=True)
@@ -188,6 +193,10 @@ class _Axis:
     def _of_numbers(cls, column: Column, options: FileOptions, unit: str | None) -> "_Axis":
         if options.time_unit is None and unit is not None:
             column.fail(0, f"a date, to count it in {unit}", "give the unit of these numbers with --time-unit")
+        if options.time_unit is None and column.values.is_between(*_SPREADSHEET_DAYS).all():
+            _log.warning(
+                "the times are read as plain numbers; if they are a spreadsheet's dates, give --time-unit excel"
+            )
         unit = unit or (options.time_unit and _unit_name(options.time_unit))
         scale = seconds_in(options.time_unit) / seconds_in(unit) if options.time_unit and unit else 1
         return cls(column.values.cast(pl.Float64) * scale, options, unit, scale)
@@ -211,7 +220,7 @@ class _Axis:
             return self._number("--resolution", resolution) * (seconds_in(own) / per_unit if dated else self.scale)
         if not dated and self.unit is None:
             raise ValueError(f"--resolution {resolution} needs --time-unit; or give it as a plain number")
-        return parse_duration(resolution).total_seconds() / per_unit
+        return parse_duration(resolution if isinstance(resolution, timedelta) else str(resolution)).total_seconds() / per_unit
 
     def _number(self, option: str, value: Any) -> float:
         column = Column.of_option(option, str(value))

@@ -11,9 +11,9 @@ TITLE_ROWS = 100  # the header is among these
 
 Row = Sequence[str]
 
-# A number or a date: it starts with a digit, or with the name of a day or a month.
+# A number, a failed one, or a date, which may start with the name of a day or a month.
 _VALUE = re.compile(
-    r"\s*([-+]?[.,]?\d|((mon|tue|wed|thu|fri|sat|sun)\w*\W+)?"
+    r"\s*([-+]?[.,]?\d|(nan|-?inf|n/a|#[\w/]+[!?])\s*$|((mon|tue|wed|thu|fri|sat|sun)\w*\W+)?"
     r"((jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\W+\d|(?<=\W)\d))",
     re.IGNORECASE,
 )

@@ -1,0 +1,42 @@
+"""`pointproc report`."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import click
+from pointproc.apps.cli import common
+
+
+@click.command()
+@common.posts_argument
+@common.output_option("The HTML file to write.")
+@common.as_of_option
+@click.option("--stance-model", type=common.INPUT, help="A model from `stance train`. [the one that ships]")
+@click.option("--horizon", type=common.DURATION, help="How far to forecast, such as 6h. [1h, or more for slow posts]")
+@click.option("--title", default="Rumours to check", help="The page's heading.")
+@common.posts_options
+def report(
+    paths: tuple[Path, ...],
+    output: Path,
+    as_of: str | None,
+    stance_model: Path | None,
+    horizon: timedelta | None,
+    title: str,
+    reading: dict[str, Any],
+) -> None:
+    """Write one page, which works offline, that shows which rumours are disputed and growing.
+
+    POSTS are tables of posts, or exports of X, Bluesky, Mastodon, Reddit or 4CAT. A model labels the posts that have
+    no stance. Times are shown in --time-zone.
+    """
+    from pointproc.apps.posts import read_posts
+    from pointproc.apps.report import write_report
+    from pointproc.apps.stance import StanceModel
+
+    model = None if stance_model is None else StanceModel.load(stance_model)
+    posts = read_posts(paths, as_of=as_of, **reading)
+    common.say_as_of(posts)
+    zone = reading.get("time_zone")
+    findings = write_report(posts, output, stance_model=model, horizon=horizon, time_zone=zone, title=title)
+    common.echo(f"Wrote {output}: {len(findings.threads):,} rumours, {len(posts):,} posts")

@@ -1,0 +1,160 @@
+"""A rumour's posts over time by stance, and its forecast.
+
+Matplotlib draws the marks, and the page sets the labels as HTML: a chart then stretches to any width while its text
+keeps a readable size.
+"""
+
+import io
+import re
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from itertools import count
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.backends.backend_svg import RendererSVG
+from matplotlib.patches import PathPatch, StepPatch
+from matplotlib.path import Path
+from matplotlib.transforms import Affine2D
+from numpy.typing import NDArray
+from pointproc.apps.durations import format_duration
+
+Floats = NDArray[np.float64]
+
+# From the bottom of a bar up. The colours are Okabe and Ito's, and differ in lightness as well as in hue.
+COLOURS = {"deny": "#b84a00", "query": "#f0c419", "support": "#0072b2", "comment": "#c4c9ce"}
+FORECAST_COLOURS = {"band": "#d9cdea", "line": "#4a2a78"}
+
+_SIZE = 1000  # of the square that the marks are drawn in
+_MOST_BARS = 40
+_HOUR, _DAY = 3600, 86400
+_ROUND_SPANS = (
+    *(1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800),
+    *(hours * _HOUR for hours in (1, 2, 3, 6, 12)),
+    *(days * _DAY for days in (1, 2, 7, 14, 28, 91, 364, 1820, 18200, 182000, 1820000)),
+)
+
+
+@dataclass(frozen=True)
+class Ahead:
+    """A thread's forecast: bins of `width` seconds from `start`, with the mean and the band of each."""
+
+    start: float
+    width: float
+    mean: Floats
+    lower: Floats
+    upper: Floats
+
+
+@dataclass(frozen=True)
+class Chart:
+    """The marks as SVG, and each label with its place as a percentage from the left or from the bottom."""
+
+    title: str
+    svg: str
+    x_ticks: list[tuple[float, str]]
+    y_ticks: list[tuple[float, str]]
+    now: float | None
+
+
+def thread_charts(times: Floats, weights: Floats, ahead: Ahead | None, zone: tzinfo) -> list[Chart]:
+    """One chart for a young thread; for an older one, its whole life and then its latest posts with the forecast.
+
+    `times` are seconds since 1970, and `weights[post, stance]` probabilities in the order of `COLOURS`.
+    """
+    if not len(times):
+        return []
+    charts = []
+    age = np.inf if ahead is None else (ahead.start - times.min()) / ahead.width  # in bins
+    if age > _MOST_BARS:
+        width = _round_span(np.ptp(times) / _MOST_BARS, least=60)
+        first = _floor(times.min(), width, zone)
+        edges = first + width * np.arange(max((times.max() - first) // width + 1, 10) + 1)
+        charts.append(_chart("All posts", edges, times, weights, None, zone))
+    if ahead is not None:
+        past = len(ahead.mean) if charts else max(int(age) + 1, 3)
+        edges = ahead.start + ahead.width * np.arange(-past, len(ahead.mean) + 1)
+        charts.append(
+            _chart("Latest posts and forecast" if charts else "Posts and forecast", edges, times, weights, ahead, zone)
+        )
+    return charts
+
+
+def _chart(what: str, edges: Floats, times: Floats, weights: Floats, ahead: Ahead | None, zone: tzinfo) -> Chart:
+    past = len(edges) - 1 - (len(ahead.mean) if ahead else 0)
+    within = times >= edges[0]
+    bins = np.minimum(np.searchsorted(edges, times[within], side="right") - 1, past - 1)
+    tops = np.cumsum([np.zeros(past), *(np.bincount(bins, column, past) for column in weights[within].T)], axis=0)
+    highest = max(tops.max(), ahead.upper.max() if ahead else 0, ahead.mean.max() if ahead else 0, 2)
+    step = next(size * 10**power for power in count() for size in (1, 2, 5) if 4 * size * 10**power >= highest - 1e-6)
+    ceiling = step * np.ceil(highest / step - 1e-6)
+    x = np.linspace(0, 1, len(edges))
+
+    marks: list[Artist] = [
+        _bars(x[: past + 1], bottom / ceiling, top / ceiling, colour)
+        for bottom, top, colour in zip(tops, tops[1:], COLOURS.values(), strict=False)
+    ]
+    if ahead:
+        band, line = FORECAST_COLOURS.values()
+        low, mean, high = (values / ceiling for values in (ahead.lower, ahead.mean, ahead.upper))
+        steps = Path(np.column_stack([x[past:].repeat(2)[1:-1], mean.repeat(2)]))
+        marks.append(StepPatch(high, x[past:], baseline=low, facecolor=band, linewidth=0))
+        marks.append(PathPatch(steps, fill=False, edgecolor=line, linewidth=2))
+
+    width = format_duration(timedelta(seconds=float(edges[1] - edges[0])))
+    return Chart(
+        title=f"{what}: each bar is {width}, from {spell_time(edges[0], zone)}",
+        svg=_svg(marks),
+        x_ticks=_time_ticks(edges[0], edges[-1], zone),
+        y_ticks=[(100 * level / ceiling, f"{level:,}") for level in range(0, int(ceiling) + 1, step)],
+        now=100 * x[past] if ahead else None,
+    )
+
+
+def _bars(x: Floats, bottom: Floats, top: Floats, colour: str) -> PathPatch:
+    gap = 0.07 * (x[1] - x[0])
+    left, right = x[:-1] + gap, x[1:] - gap
+    corners = np.array([[left, bottom], [left, top], [right, top], [right, bottom]]).transpose(2, 0, 1)
+    return PathPatch(Path.make_compound_path_from_polys(corners[top - bottom > 0.002]), facecolor=colour, linewidth=0)
+
+
+def _svg(marks: list[Artist]) -> str:
+    """The marks of the unit square as SVG paths, without a figure's cost of laying out axes for each chart."""
+    text = io.StringIO()
+    renderer = RendererSVG(_SIZE, _SIZE, text, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))  # type: ignore[no-untyped-call]
+    for mark in marks:
+        mark.set_transform(Affine2D().scale(_SIZE))
+        mark.draw(renderer)
+    paths = "".join(re.findall(r'<path d="M[^>]*/>', text.getvalue()))
+    return re.sub(r"\s+", " ", re.sub(r"(?<=\d)\.\d+", "", paths))
+
+
+def _round_span(seconds: float, least: int = 1) -> int:
+    return next(span for span in _ROUND_SPANS if span >= max(seconds, least))
+
+
+def _floor(time: float, span: int, zone: tzinfo) -> float:
+    """The latest multiple of `span` on the local clock."""
+    east = (datetime.fromtimestamp(time, zone).utcoffset() or timedelta()).total_seconds()
+    return time - (time + east) % span
+
+
+def _time_ticks(start: float, end: float, zone: tzinfo) -> list[tuple[float, str]]:
+    span = _round_span((end - start) / 5)
+    ticks = []
+    for time in np.arange(_floor(start, span, zone), end, span):
+        place = 100 * (time - start) / (end - start)
+        if 0 <= place <= 96:
+            local = datetime.fromtimestamp(time, zone)
+            day = f"{local:%b %Y}" if span > 28 * _DAY else f"{local.day} {local:%b}"
+            midnight = (local.hour, local.minute, local.second) == (0, 0, 0)
+            ticks.append(
+                (place, day if span >= _DAY or midnight else f"{local:%H:%M}" if span >= 60 else f"{local:%X}")
+            )
+    return ticks
+
+
+def spell_time(time: float, zone: tzinfo) -> str:
+    """Seconds since 1970 for a reader: "4 Mar 2015, 10:00"."""
+    local = datetime.fromtimestamp(time, zone)
+    return f"{local.day} {local:%b %Y, %H:%M}"

@@ -1,0 +1,93 @@
+"""A morning of simulated rumours in an invented town, for a report that needs no data."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+from pointproc.apps.posts import STANCES, as_posts
+from pointproc.apps.report.findings import Findings
+from pointproc.apps.report.page import write_report
+
+from pointproc.files import AnyPath
+
+_NOON = datetime(2024, 3, 4, 12, tzinfo=UTC)
+_FADING_MINUTES = 35  # the mean wait for a reply to the source
+_ANSWER_MINUTES = 9  # and for a reply to a reply
+
+
+@dataclass(frozen=True)
+class _Story:
+    text: str
+    subject: str
+    age: float  # in minutes, at noon
+    reach: float  # the expected number of replies to the source
+    doubt: float  # the chance that a reply denies or questions
+
+
+_STORIES = (
+    _Story("BREAKING: the river dam has cracked and the lower town is being evacuated", "dam", 32, 95, 0.6),
+    _Story("All trains from the central station are cancelled until tomorrow", "station", 55, 60, 0.1),
+    _Story("Tap water is not safe to drink, says a nurse at the hospital. Please share", "water", 14, 40, 0.45),
+    _Story("Two wolves have escaped from the flooded zoo", "zoo", 170, 70, 0.65),
+    _Story("The sports hall is open as a shelter, with beds and hot food", "shelter", 95, 35, 0.06),
+    _Story("Power will be cut across the whole town at 3 pm", "power cut", 70, 25, 0.4),
+    _Story("Photo: a shark swimming down the high street", "photo", 290, 55, 0.7),
+    _Story("Schools are closing at noon; parents are asked to collect their children", "school", 215, 30, 0.15),
+    _Story("The old bridge has been swept away", "bridge", 340, 40, 0.35),
+    _Story("Free sandbags at the fire station, bring a shovel", "fire station", 255, 18, 0.05),
+    _Story("The mayor has left town by helicopter", "mayor", 130, 14, 0.5),
+    _Story("Supermarkets are rationing bread and milk", "supermarket", 385, 20, 0.25),
+)
+_REPLIES = {
+    "support": (
+        "Confirmed, the police have just said the same about the {}",
+        "It's true, I saw the {} myself",
+        "Yes, local radio is reporting this too",
+    ),
+    "deny": (
+        "This is not true. The council has denied the story about the {}",
+        "Fake. Stop spreading lies about the {}",
+        "No, that's false, I was there ten minutes ago and nothing happened",
+        "Wrong, this is an old hoax. There is no evidence for it",
+        "That is not what happened, don't believe this",
+    ),
+    "query": (
+        "Is this confirmed? What is your source on the {}?",
+        "Where did you hear this about the {}?",
+        "Can anyone verify this?",
+        "Really? How do you know that?",
+    ),
+    "comment": (
+        "Stay safe, everyone",
+        "What a day this is turning out to be",
+        "Thinking of all my friends down there",
+        "Never seen so much rain in my life",
+        "Thanks to all the volunteers today",
+    ),
+}
+
+
+def simulate_rumours(seed: int | np.random.Generator | None = 0) -> pl.DataFrame:
+    """A table of simulated posts without stances: twelve threads that grow as Hawkes cascades, observed until noon."""
+    rng = np.random.default_rng(seed)
+    rows = []
+    for number, story in enumerate(_STORIES, start=1):
+        thread = f"simulated-{number}"
+        posts: list[tuple[str | None, float, str]] = [(None, -story.age, story.text)]
+        mix = [0.2 * (1 - story.doubt), 0.55 * story.doubt, 0.45 * story.doubt, 0.8 * (1 - story.doubt)]
+        for at, (_, minute, _) in enumerate(posts):  # grows as it is walked: each reply may draw replies of its own
+            post = f"{thread}-{at}" if at else thread
+            mean, wait = (0.35, _ANSWER_MINUTES) if at else (story.reach, _FADING_MINUTES)
+            for delay in rng.exponential(wait, rng.poisson(mean)):
+                text = rng.choice(_REPLIES[rng.choice(STANCES, p=mix)]).format(story.subject)
+                if minute + delay <= 0:
+                    posts.append((post, minute + delay, text))
+            rows.append((thread, post, posts[at][0], _NOON + timedelta(minutes=minute), posts[at][2]))
+    frame = pl.DataFrame(rows, schema=["thread_id", "post_id", "parent_id", "created_at", "text"], orient="row")
+    return as_posts(frame, as_of=_NOON)
+
+
+def write_demo_report(path: AnyPath, seed: int | np.random.Generator | None = 0) -> Findings:
+    """Write the report for `simulate_rumours(seed)`, marked as simulated."""
+    return write_report(simulate_rumours(seed), path, horizon="1h", title="Flood rumours", simulated=True)
