@@ -47,11 +47,17 @@ def compare(benchmark, group, library, ours, theirs, path, n):
     assert len(benchmark.pedantic(ours if library == "pointproc" else theirs, (path,), rounds=3)) == n
 
 
-@pytest.mark.parametrize("library", ["pointproc", "polars"])
+@pytest.mark.parametrize("library", ["pointproc", "polars", "polars, sorted"])
 @pytest.mark.parametrize("suffix", READERS)
 def test_posts(benchmark, small, file_of, suffix, library):
     n = 50_000 if small else 1_000_000
-    compare(benchmark, f"read posts {suffix}", library, read_posts, READERS[suffix], file_of(n, suffix), n)
+    read = READERS[suffix]
+
+    def read_and_sort(path):
+        return read(path).unique("post_id", maintain_order=True).sort("thread_id", "created_at")
+
+    theirs = read if library == "polars" else read_and_sort
+    compare(benchmark, f"read posts {suffix}", library, read_posts, theirs, file_of(n, suffix), n)
 
 
 @pytest.mark.parametrize("library", ["pointproc", "json"])

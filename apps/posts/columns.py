@@ -7,7 +7,7 @@ from pointproc.apps.posts.schema import STANCES
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.table import Table
 from pointproc.apps.tables.times import TIME_NAMES, as_moments, find_times
-from pointproc.apps.tables.values import as_ids, as_keywords, as_labels, as_text
+from pointproc.apps.tables.values import as_ids, as_keywords, as_labels, as_words
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,7 +150,7 @@ def from_table(table: Table, options: PostOptions, event: str | None, *, threade
 
 
 def _text(table: Table, name: str | None) -> pl.Series:
-    return _ids(table, None) if name is None else as_text(table.column(name))
+    return _ids(table, None) if name is None else as_words(table.column(name))
 
 
 def _kept(table: Table) -> dict[str, pl.Series]:

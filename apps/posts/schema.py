@@ -153,8 +153,10 @@ def _sorted(thread: NDArray[np.uint32], time: NDArray[np.int64]) -> tuple[NDArra
     """The stable order by thread and time, and where each thread starts in it."""
     # Sorting keys that carry their row is several times quicker than an argsort, and most files need no more.
     keys = np.sort(thread.astype(np.int64) << 32 | np.arange(len(thread)))
-    order, new = keys & _LOW_BITS, np.diff(keys >> 32, prepend=-1) != 0
+    order, threads = keys & _LOW_BITS, keys >> 32
+    new = np.ones(len(keys), bool)
+    np.not_equal(threads[1:], threads[:-1], out=new[1:])
     ordered = time[order]
     if not (new[1:] | (ordered[1:] >= ordered[:-1])).all():
-        order = order[np.lexsort((ordered, keys >> 32))]
+        order = order[np.lexsort((ordered, threads))]
     return order, np.flatnonzero(new)

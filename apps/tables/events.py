@@ -121,8 +121,8 @@ def _columns(
 
 def _whole_if_so(labels: pl.Series) -> pl.Series:
     """Labels such as 2 and 10 as numbers, so that they sort and compare as those of a model do."""
-    if labels.unique().str.contains(r"^(0|-?[1-9][0-9]{0,17})(\.0+)?$").all():
-        return labels.str.split(".").list.first().cast(pl.Int64)
+    if all(part.str.contains(r"^(0|-?[1-9][0-9]{0,17})(\.0+)?$").all() for part in (labels.head(10), labels)):
+        return labels.str.replace(r"\.0+$", "").cast(pl.Int64)
     return labels
 
 
@@ -220,7 +220,10 @@ class _Axis:
             return self._number("--resolution", resolution) * (seconds_in(own) / per_unit if dated else self.scale)
         if not dated and self.unit is None:
             raise ValueError(f"--resolution {resolution} needs --time-unit; or give it as a plain number")
-        return parse_duration(resolution if isinstance(resolution, timedelta) else str(resolution)).total_seconds() / per_unit
+        return (
+            parse_duration(resolution if isinstance(resolution, timedelta) else str(resolution)).total_seconds()
+            / per_unit
+        )
 
     def _number(self, option: str, value: Any) -> float:
         column = Column.of_option(option, str(value))

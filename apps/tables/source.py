@@ -1,7 +1,6 @@
 """The bytes of a file, decompressed and within the limits."""
 
 import bz2
-import gzip
 import io
 import json
 import lzma
@@ -16,6 +15,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
 from typing import IO, Any
+
+from isal import igzip, isal_zlib
 
 from pointproc.files import AnyPath
 
@@ -33,7 +34,7 @@ ZIP_MAGIC = b"PK\x03\x04"
 _CHUNK = 16 << 20
 _HEAD = 256 << 10
 _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
-    (b"\x1f\x8b",): gzip.open,
+    (b"\x1f\x8b",): igzip.open,
     tuple(b"BZh%d1AY" % level for level in range(1, 10)): bz2.open,
     (b"\xfd7zXZ",): lzma.open,
     # Reddit's dumps are written with the largest window.
@@ -113,7 +114,15 @@ def undamaged(name: str) -> Iterator[None]:
     """Give the errors of a broken compressed file or archive one form."""
     try:
         yield
-    except (EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError) as error:
+    except (
+        EOFError,
+        zlib.error,
+        isal_zlib.error,
+        lzma.LZMAError,
+        zstd.ZstdError,
+        zipfile.BadZipFile,
+        tarfile.TarError,
+    ) as error:
         raise ValueError(f"{name} is damaged or cut short ({error}); fetch it again") from None
     except OSError as error:
         if error.errno is not None:

@@ -39,6 +39,7 @@ class Column:
     values: pl.Series
     place: Callable[[int], str]
     decimal_hint: str | None = "."  # the decimal mark that the rest of the file suggests, if any
+    guarded: bool = False  # from a CSV file, where `write_table` puts an apostrophe before what looks like a formula
 
     @classmethod
     def of_option(cls, option: str, value: object) -> "Column":
@@ -76,10 +77,12 @@ class Table:
 
     def column(self, name: str) -> Column:
         """The column called exactly `name`."""
-        values = self.frame[name]
-        if self.widths and values.str.starts_with("'").any():  # the guard against spreadsheets that `write_table` adds
-            values = values.str.replace(f"^'({FORMULA_START})", "$1")
-        return Column(values, lambda row: f"{self.locate(row)}, field {shown(name)}", self.decimal_hint)
+        return Column(
+            self.frame[name],
+            lambda row: f"{self.locate(row)}, field {shown(name)}",
+            self.decimal_hint,
+            guarded=self.widths is not None,
+        )
 
     def filter(self, keep: pl.Series) -> "Table":
         """The rows where `keep` is true."""
@@ -140,7 +143,8 @@ def tidy(table: Table) -> Table:
     if frame.is_empty():
         return table
     blanks = [_blank(name, dtype) for name, dtype in frame.schema.items()]
-    if frame.select(blanks[0].any()).item():
+    first = frame.to_series(0)
+    if first.has_nulls() or (first.dtype == pl.String and not str(first.min())[:1].strip()):
         table = table.filter(~frame.select(pl.all_horizontal(blanks)).to_series())
     if len(table.frame) > 1:
         first = table.frame.to_series(0)

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 
 import polars as pl
-from pointproc.apps.tables.table import Column, listed
+from pointproc.apps.tables.table import FORMULA_START, Column, listed
 
 _log = logging.getLogger("pointproc")
 
@@ -25,6 +25,15 @@ def as_text(column: Column) -> pl.Series:
     if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary, pl.Duration):
         raise ValueError(f"{column.place(0)}: expected text or numbers, got values of type {values.dtype}")
     return (values.fill_nan(None) if values.dtype.is_float() else values).cast(pl.String)
+
+
+def as_words(column: Column) -> pl.Series:
+    """Strings as they were before a guard against spreadsheets was put on them."""
+    text = as_text(column)
+    if column.guarded and len(rows := text.str.starts_with("'").arg_true()):
+        rows = rows.filter(text.gather(rows).str.contains(f"^'{FORMULA_START}"))
+        return text.rechunk().scatter(rows, text.gather(rows).str.slice(1))
+    return text
 
 
 def cleaned(values: pl.Series) -> pl.Series:
@@ -113,7 +122,7 @@ def as_ids(column: Column) -> pl.Series:
     if ids.cast(pl.UInt64, strict=False).count() == ids.count() or ids.str.contains(r"^[0-9A-Za-z_:-]{5,}$").all():
         _refuse_zero_tails(column, ids)
         return ids
-    ids = ids.str.strip_chars().str.replace(r"""^'(\d+)$|^="(\d+)"$|^(\d{1,15})[.,]0+$""", "$1$2$3")
+    ids = as_words(column).str.strip_chars().str.replace(r"""^'(\d+)$|^="(\d+)"$|^(\d{1,15})[.,]0+$""", "$1$2$3")
     ids = ids.set(ids.is_in(MISSING).fill_null(False), None)
     column.refuse(ids.str.contains(r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$|^\d{16,}[.,]0+$"), "a whole id", _LOST_DIGITS)
     _refuse_zero_tails(column, ids)
@@ -134,7 +143,7 @@ def label_key(label: str) -> str:
 
 def as_labels(column: Column) -> pl.Series:
     """Labels as strings. Those that differ only in case or spaces become one: the most frequent spelling."""
-    labels = as_text(column)
+    labels = as_words(column)
     spellings: defaultdict[str, list[str]] = defaultdict(list)
     for label in labels.unique().drop_nulls().sort():
         spellings[label_key(label)].append(label)

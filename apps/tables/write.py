@@ -1,12 +1,12 @@
 """Write a table whole or not at all, in the format that its name ends in."""
 
-import gzip
 import os
 from contextlib import nullcontext
 from pathlib import PurePath
 from typing import IO, cast
 
 import polars as pl
+from isal import igzip
 from pointproc.apps.tables.table import FORMULA_START
 
 from pointproc.files import AnyPath, whole_file
@@ -39,7 +39,10 @@ def write_table(frame: pl.DataFrame, path: AnyPath) -> None:
         frame = frame.with_columns(_inert(text))
         frame.columns = pl.select(_inert(pl.lit(pl.Series(frame.columns)))).to_series().to_list()
     packed = os.fspath(path).lower().endswith(".gz")
-    with whole_file(path) as raw, gzip.GzipFile("", "wb", 6, raw, mtime=0) if packed else nullcontext(raw) as opened:
+    with (
+        whole_file(path) as raw,
+        igzip.IGzipFile("", "wb", fileobj=raw, mtime=0) if packed else nullcontext(raw) as opened,
+    ):
         file = cast(IO[bytes], opened)
         if kind == "parquet":
             frame.write_parquet(file)
