@@ -1,0 +1,182 @@
+"""The default model: softmax regression on text and structure, then a Hawkes prior, calibrated on held-out threads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pointproc.apps.stance.adaptation import adapt
+from pointproc.apps.stance.features import Hashes, is_term
+from pointproc.apps.stance.names import GOALS
+from pointproc.apps.stance.regression import blend, regress_centred, softmax
+from pointproc.apps.stance.temporal import TemporalPrior
+from pointproc.apps.stance.threads import N_STANCES, Features, Floats, Prediction, Rows, Threads, balanced_blocks
+from scipy.sparse import csr_array, diags_array
+
+from pointproc.progress import track
+
+_VARIANCE = 0.12  # of each weight, before the data is seen
+# How far calibration is expected to move the sharpness of replies and of sources, and the Hawkes prior's weight.
+_CALIBRATION_SPREAD = np.array([0.08, 0.5, 0.2])
+_CALIBRATION_FOLDS = 5
+# Macro-F1 rewards finding the rare stances: a probability is divided by its stance's frequency to this power.
+_RARITY = 0.7
+_CAUTIOUS_MARGIN = 3.0
+_CHUNK = 10_000
+
+
+class Linear(NamedTuple):
+    """Logits that are linear in the features named `columns`."""
+
+    columns: Hashes
+    weights: NDArray[np.floating]
+
+    def logits(self, features: Features) -> Floats:
+        """A row for each row of `features`. Features that the model has no weight for count for nothing."""
+        weights = np.zeros((len(features.columns), N_STANCES))
+        _, mine, theirs = np.intersect1d(self.columns, features.columns, assume_unique=True, return_indices=True)
+        weights[theirs] = self.weights[mine]
+        logits: Floats = features.matrix @ weights
+        return logits
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What is learned from predictions for held-out threads.
+
+    The first two scale the logits of replies and of sources, and `temporal` weighs the Hawkes prior. When accuracy
+    is the goal, a reply gets the commonest stance of replies unless another leads by `margin` in log-probability.
+    """
+
+    reply_sharpness: float = 1.0
+    source_sharpness: float = 1.0
+    temporal: float = 0.0
+    margin: float = 0.0
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A trained model. `counts[0]` counts the stances of its training replies, and `counts[1]` those of the sources."""
+
+    linear: Linear
+    intercept: Floats
+    counts: Rows
+    prior: TemporalPrior
+    calibration: Calibration
+
+    def usual(self, threads: Threads) -> Floats:
+        """The probabilities for posts of which one knows only whether they are sources."""
+        return _frequencies(self.counts)[threads.is_source.astype(np.intp)]
+
+    def predict(self, threads: Threads, encode: Callable[[Rows], Features], known: Rows, goal: str) -> Prediction:
+        """Label all posts of `threads`, whose features `encode` gives. The labels of the rows `known` may be used."""
+        usual, calibration = self.usual(threads), self.calibration
+        sharpness = np.where(threads.is_source, calibration.source_sharpness, calibration.reply_sharpness)[:, None]
+
+        def calibrated(rows: Rows, features: Features) -> Floats:
+            news = self.linear.logits(features) + self.intercept - np.log(usual[rows])
+            result: Floats = np.log(usual[rows]) + sharpness[rows] * news
+            return result
+
+        logits, change = np.zeros_like(usual), None
+        unknown = np.setdiff1d(np.arange(len(usual)), known, assume_unique=True)
+        if len(unknown) and len(lessons := threads.trainable(known)):
+            features = encode(lessons)
+            weights, logits = adapt(threads, lessons, features, calibrated(lessons, features))
+            change = Linear(features.columns, weights)
+        chunks = [unknown[start : start + _CHUNK] for start in range(0, len(unknown), _CHUNK)]
+        for rows in track(chunks, "labelling", len(chunks)) if len(chunks) > 1 else chunks:
+            features = encode(rows)
+            logits[rows] += calibrated(rows, features) + (change.logits(features) if change else 0)
+
+        beliefs = softmax(logits)
+        beliefs[known] = np.eye(N_STANCES)[threads.label[known]]
+        probabilities = softmax(logits + calibration.temporal * self.prior.evidence(threads, beliefs, usual))
+        probabilities[known] = beliefs[known]
+        possible = self.counts.sum(axis=0) + np.bincount(threads.label[known], minlength=N_STANCES) > 0
+        return Prediction(
+            _decide(threads, probabilities * possible, self.counts, goal, calibration.margin), probabilities
+        )
+
+
+def fit(threads: Threads, features: Features, calibration: Calibration) -> Fitted:
+    """The model for these posts, which are all labelled."""
+    kept, counts = _shared_columns(features, threads.thread), _counts(threads)
+    offsets = np.log(_frequencies(counts.sum(axis=0)))
+    matrix, columns = features.matrix[:, kept], features.columns[kept]
+    # Over several events, the terms that stand out are mostly topics, which the next event will not share.
+    freed = is_term(columns) & (np.ptp(threads.event) == 0)
+    freedom = np.where(freed, _freedom(matrix, threads.label, np.exp(offsets)), 1)
+    weights, intercept = regress_centred(matrix @ diags_array(freedom), threads.label, offsets, _VARIANCE)
+    linear = Linear(columns, (freedom[:, None] * weights).astype(np.float32))
+    return Fitted(linear, intercept, counts, TemporalPrior.fit(threads), calibration)
+
+
+def calibrate(threads: Threads, features: Features) -> tuple[Calibration, dict[str, Rows]]:
+    """The calibration for these labelled posts, and their held-out decisions by goal (none with too few threads).
+
+    Whole events are held out where there are enough of them, as a model is mostly used on events that it has not seen.
+    """
+    if len(np.unique(threads.thread)) < _CALIBRATION_FOLDS:
+        return Calibration(), {}
+    sizes = np.bincount(threads.event)
+    by_event = np.count_nonzero(sizes) >= 3 and sizes.max() <= sizes.sum() / 2
+    blocks = balanced_blocks(threads.event if by_event else threads.thread, _CALIBRATION_FOLDS)
+    usual, logits, evidence = np.empty((3, len(blocks), N_STANCES))
+    for block in range(blocks.max() + 1):
+        rest, held = np.flatnonzero(blocks != block), np.flatnonzero(blocks == block)
+        model, unseen = fit(threads.take(rest), features.take(rest), Calibration()), threads.take(held)
+        logits[held] = model.linear.logits(features.take(held)) + model.intercept
+        usual[held] = model.usual(unseen)
+        evidence[held] = model.prior.evidence(unseen, softmax(logits[held]), usual[held])
+
+    news, is_source = logits - np.log(usual), threads.is_source[:, None]
+    terms = np.stack([news * ~is_source, news * is_source, evidence], axis=2)
+    changes = _CALIBRATION_SPREAD * blend(terms * _CALIBRATION_SPREAD, threads.label, logits)
+    changes = np.maximum(changes, [-0.75, -0.75, 0])  # a few odd threads must not turn the evidence round
+    counts = _counts(threads)
+    probabilities = softmax(logits + terms @ changes) * counts.any(axis=0)
+    bold, cautious = (
+        _decide(threads, probabilities, counts, "accuracy", m) == threads.label for m in (0, _CAUTIOUS_MARGIN)
+    )
+    margin = _CAUTIOUS_MARGIN if cautious.sum() - bold.sum() > np.sqrt(np.sum(cautious != bold)) else 0.0  # a sign test
+    reply, source, temporal = changes.tolist()
+    decisions = {goal: _decide(threads, probabilities, counts, goal, margin) for goal in GOALS}
+    return Calibration(1 + reply, 1 + source, temporal, margin), decisions
+
+
+def _decide(threads: Threads, probabilities: Floats, counts: Rows, goal: str, margin: float) -> Rows:
+    if goal == "accuracy":
+        gains = np.ones_like(probabilities)
+        gains[~threads.is_source, counts[0].argmax()] = np.exp(margin)
+    else:
+        gains = np.maximum(_frequencies(counts.sum(axis=0)), 0.05) ** -_RARITY
+    decisions: Rows = (probabilities * gains).argmax(axis=1)
+    return decisions
+
+
+def _counts(threads: Threads) -> Rows:
+    return np.bincount(threads.is_source * N_STANCES + threads.label, minlength=2 * N_STANCES).reshape(2, N_STANCES)
+
+
+def _frequencies(counts: Rows) -> Floats:
+    shares: Floats = (counts + 0.25) / (counts + 0.25).sum(axis=-1, keepdims=True)
+    return shares
+
+
+def _shared_columns(features: Features, thread: Rows) -> Rows:
+    """The columns in use, without the terms of one thread only: those tell its topic, and could tell its wording."""
+    by_thread = csr_array((np.ones(len(thread)), (thread, np.arange(len(thread))))) @ abs(features.matrix)
+    needed = np.where(is_term(features.columns) & (thread[0] != thread[-1]), 2, 1)
+    return np.flatnonzero(np.bincount(by_thread.indices, minlength=len(needed)) >= needed)
+
+
+def _freedom(matrix: csr_array, labels: Rows, frequencies: Floats) -> Floats:
+    """How much wider each term's prior is. Most words say nothing and a few say much; a G-test picks those out."""
+    observed = matrix.sign().T @ np.eye(N_STANCES)[labels] + 1e-9
+    g = 2 * np.sum(observed * np.log(observed / (observed.sum(axis=1, keepdims=True) * frequencies)), axis=1)
+    freedom: Floats = np.sqrt(1 + np.clip(g - 8, 0, 40) / 10)
+    return freedom

@@ -1,0 +1,56 @@
+"""The Gaussian-process classifiers of chapter 4 of the thesis: a linear kernel, one stance against the rest.
+
+Their settings are the kernels that the evidence chose, as data, and what a task is: "event", "thread" or None.
+"""
+
+from typing import Any
+
+import numpy as np
+from pointproc.apps.stance.learners import Sample, spread
+from pointproc.apps.stance.threads import UNLABELLED, Prediction, Threads
+
+
+def task_unit(threads: Threads) -> str:
+    """The ICM's tasks are the events, as in chapter 4; within a single event they are its threads, as in chapter 7."""
+    return "event" if np.ptp(threads.event) else "thread"
+
+
+def choose_kernels(train: Sample, threads: Threads, *, icm: bool) -> dict[str, Any]:
+    """The settings for `classify` with the greatest evidence on `train`, which is a part of `threads`."""
+    from pointproc.gp.saving import encode
+
+    unit = task_unit(threads) if icm else None
+    model = fit(train, base_kernel(unit), unit, optimize=True)
+    stances = model.classes_.tolist()
+    kernels = model.kernel_ if len(stances) > 2 else dict.fromkeys(stances, model.kernel_)
+    return {"kernels": encode(kernels), "unit": unit}
+
+
+def classify(train: Sample, target: Sample, *, kernels: Any = None, unit: str | None = None) -> Prediction:
+    """Label `target`. The kernels are learned again where the ICM has labels of the target's task to learn from."""
+    from pointproc.gp.saving import decode
+
+    chosen = decode(kernels) if kernels else {}
+    starts = {stance: chosen.get(stance, base_kernel(unit)) for stance in np.unique(train.threads.label).tolist()}
+    has_news = unit is not None and bool(np.any(target.threads.label != UNLABELLED))
+    model = fit(train, starts, unit, optimize=has_news or not starts.keys() <= chosen.keys())
+    return spread(model.classes_, model.predict_proba(target.counts, task=_tasks(target, unit)))
+
+
+def base_kernel(unit: str | None, *, ard: bool = False) -> Any:
+    """Linear plus a constant, times the ICM if there are tasks. Threads are too short for a kappa each."""
+    from pointproc.gp.kernels import Bias, Coregional, Linear
+
+    kernel = Linear(variance=0.1, ard=ard) + Bias()
+    return kernel if unit is None else kernel * Coregional(shared_kappa=unit == "thread")
+
+
+def fit(train: Sample, kernel: Any, unit: str | None, **options: Any) -> Any:
+    """A fitted `GPClassifier`."""
+    from pointproc.gp import GPClassifier
+
+    return GPClassifier(kernel, **options).fit(train.counts, train.threads.label, task=_tasks(train, unit))
+
+
+def _tasks(sample: Sample, unit: str | None) -> Any:
+    return None if unit is None else getattr(sample.threads, unit)

@@ -1,0 +1,66 @@
+"""What a model reads of a post: its text or its cluster ids, with the resources that the user named."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from pointproc.apps.text.clusters import Clusters, read_clusters, to_clusters
+from pointproc.apps.text.tokens import Tokens
+
+
+@dataclass(frozen=True)
+class Reader:
+    """`text` is false for a model of the thesis authors' files, whose posts are bags of cluster ids."""
+
+    text: bool
+    clusters: Clusters | None = None
+    embeddings: str | None = None
+
+    @classmethod
+    def suiting(
+        cls, posts: pl.DataFrame, clusters: str | os.PathLike[str] | None, embeddings: str | os.PathLike[str] | None
+    ) -> Reader:
+        """The reader for a model that will be trained on `posts`."""
+        text = not posts["clusters"].count()
+        if embeddings is not None and not text:
+            raise ValueError("Embeddings need the posts' text, but these posts hold only cluster ids.")
+        reader = cls(text, read_clusters(clusters) if clusters else None, os.fspath(embeddings) if embeddings else None)
+        reader.check(posts)
+        return reader
+
+    def check(self, posts: pl.DataFrame) -> None:
+        """Refuse posts that this reader would take for empty."""
+        if self.text and posts["clusters"].count():
+            raise ValueError(
+                "These posts hold cluster ids in place of text, and the model was trained on text. "
+                "Train one on files of cluster ids, with `pointproc stance train`."
+            )
+        if not self.text and self.clusters is None and posts["text"].count():
+            raise ValueError(
+                "These posts hold text, and the model learns from cluster ids. "
+                "Name the file of Brown clusters when you train it (--clusters), so that it can convert the text."
+            )
+
+    def cluster_tokens(self, posts: pl.DataFrame) -> Tokens:
+        """The cluster ids of each post: as given, or else those of its words."""
+        ids = posts["clusters"].str.extract_all(r"\S+")
+        if self.clusters is None:
+            return Tokens.from_lists(ids)
+        converted = to_clusters(posts["text"], self.clusters)
+        if self.text:
+            return converted
+        return Tokens.from_lists(ids.fill_null(pl.Series(converted.lists(), dtype=ids.dtype)))
+
+    def state(self) -> dict[str, Any]:
+        """The reader as data. It holds the clusters themselves, so a saved model does not need their file."""
+        clusters = None if self.clusters is None else [list(self.clusters), list(self.clusters.values())]
+        return {"text": self.text, "clusters": clusters, "embeddings": self.embeddings}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Reader:
+        """The inverse of `state`."""
+        clusters = None if state["clusters"] is None else dict(zip(*state["clusters"], strict=True))
+        return cls(state["text"], clusters, state["embeddings"])

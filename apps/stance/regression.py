@@ -1,0 +1,67 @@
+"""Softmax regression around given offsets, which scikit-learn's has no way to take.
+
+The offsets let one routine train a model (around the class frequencies) and adapt it (around its own logits).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from pointproc.apps.stance.threads import Floats, Rows
+from scipy.sparse import csr_array
+
+
+def softmax(logits: Floats) -> Floats:
+    """Probabilities, row by row."""
+    exps = np.exp(logits - logits.max(axis=1, keepdims=True))
+    probabilities: Floats = exps / exps.sum(axis=1, keepdims=True)
+    return probabilities
+
+
+def regress(matrix: csr_array, labels: Rows, offsets: Floats) -> Floats:
+    """The most probable weights [column, class], for logits offsets + matrix @ weights and priors N(0, 1)."""
+    shape = matrix.shape[1], offsets.shape[-1]
+    return _most_probable(lambda w: offsets + matrix @ w, matrix.T.dot, labels, shape)
+
+
+def regress_centred(matrix: csr_array, labels: Rows, offsets: Floats, variance: float) -> tuple[Floats, Floats]:
+    """As `regress`, on centred columns and a constant. Returns weights and intercepts for the raw columns."""
+    mean, transposed = matrix.mean(axis=0), matrix.T
+
+    def intercepts(weights: Floats) -> Floats:
+        result: Floats = offsets + 2 * weights[-1] - mean @ weights[:-1]
+        return result
+
+    def backward(residuals: Floats) -> Floats:
+        total = residuals.sum(axis=0)
+        return np.vstack([transposed @ residuals - np.outer(mean, total), 2 * total])
+
+    shape = matrix.shape[1] + 1, len(offsets)
+    weights = _most_probable(lambda w: matrix @ w[:-1] + intercepts(w), backward, labels, shape, variance)
+    return weights[:-1], intercepts(weights)
+
+
+def blend(terms: Floats, labels: Rows, offsets: Floats) -> Floats:
+    """The most probable coefficients for logits offsets + terms[post, class, :] @ coefficients, as in `regress`."""
+    return _most_probable(lambda c: offsets + terms @ c, lambda r: np.tensordot(r, terms, 2), labels, terms.shape[2:])
+
+
+def _most_probable(
+    logits: Callable[[Floats], Floats],
+    backward: Callable[[Floats], Floats],
+    labels: Rows,
+    shape: tuple[int, ...],
+    variance: float = 1.0,
+) -> Floats:
+    from scipy.optimize import minimize
+
+    truth = np.arange(len(labels)), labels
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        residuals = softmax(logits(flat.reshape(shape)))
+        value = flat @ flat / (2 * variance) - np.log(residuals[truth] + 1e-300).sum()
+        residuals[truth] -= 1
+        return value, backward(residuals).ravel() + flat / variance
+
+    options = {"ftol": 1e-6, "maxcor": 5, "maxiter": 1000}
+    result: Floats = minimize(loss, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options=options).x
+    return result.reshape(shape)

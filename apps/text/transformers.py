@@ -1,0 +1,110 @@
+"""Text features with scikit-learn's interface. Each takes a list or column of texts, in which None is empty."""
+
+import os
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pointproc.apps.text import DEFAULT_EMBEDDINGS
+from pointproc.apps.text.clusters import read_clusters, to_clusters
+from pointproc.apps.text.embeddings import embed
+from pointproc.apps.text.preprocess import preprocess
+from pointproc.apps.text.tokens import Texts, Tokens
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+
+class _Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    _learns = False
+
+    def fit(self, X: Texts, y: object = None) -> Self:
+        """Do nothing, as there is nothing to learn."""
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array, tags.requires_fit = True, False, self._learns
+        return tags
+
+
+class Preprocessor(_Transformer):
+    """Texts cleaned as in section 4.4 of the thesis, with their tokens joined by spaces.
+
+    Words are put in lower case and, if `stem`, stemmed. Stop words other than negations, user names, links and
+    punctuation other than `.`, `!` and `?` go. Emoticons become words, and a run of one letter is cut to two.
+    """
+
+    def __init__(self, stem: bool = True) -> None:
+        self.stem = stem
+
+    def transform(self, X: Texts) -> list[str]:
+        """The cleaned texts."""
+        return [" ".join(tokens) for tokens in preprocess(X, stem=self.stem).lists()]
+
+
+class _Counter(_Transformer):
+    _learns = True
+
+    def _tokens(self, texts: Texts) -> Tokens:
+        raise NotImplementedError
+
+    def fit(self, X: Texts, y: object = None) -> Self:
+        """Learn `vocabulary_`, which maps each token of `X` to its column."""
+        self.vocabulary_ = {word: column for column, word in enumerate(sorted(self._tokens(X).words))}
+        if not self.vocabulary_:
+            raise ValueError("The texts hold nothing to count: they are empty, or all their words were dropped.")
+        return self
+
+    def transform(self, X: Texts) -> csr_array:
+        """Counts, one row a text and one column an entry of `vocabulary_`. Other tokens are ignored."""
+        check_is_fitted(self, "vocabulary_")
+        return self._tokens(X).counts(list(self.vocabulary_))
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
+        """The token that each column counts."""
+        check_is_fitted(self, "vocabulary_")
+        return np.array(list(self.vocabulary_), dtype=object)
+
+
+class BagOfWords(_Counter):
+    """Counts of the tokens that `Preprocessor(stem)` leaves."""
+
+    def __init__(self, stem: bool = True) -> None:
+        self.stem = stem
+
+    def _tokens(self, texts: Texts) -> Tokens:
+        return preprocess(texts, stem=self.stem)
+
+
+class BrownClusters(_Counter):
+    """Counts of the Brown clusters of the preprocessed, unstemmed words.
+
+    `path` is a file with a bit string, a tab and a word on each line, such as TweetNLP's 50mpaths2; it may be gzipped.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = path
+
+    def fit(self, X: Texts, y: object = None) -> Self:
+        """Read the file into `clusters_`, and learn `vocabulary_`: the clusters that occur in `X`."""
+        self.clusters_ = read_clusters(self.path)
+        return super().fit(X)
+
+    def _tokens(self, texts: Texts) -> Tokens:
+        return to_clusters(texts, self.clusters_)
+
+
+class SentenceEmbeddings(_Transformer):
+    """A unit vector for each text, from a sentence-transformers model in ONNX format. Needs the extra `embeddings`.
+
+    `model` is a Hugging Face name or a folder, with `tokenizer.json` and `onnx/model.onnx` (or `model.onnx`).
+    The first 128 tokens of a text are read.
+    """
+
+    def __init__(self, model: str | os.PathLike[str] = DEFAULT_EMBEDDINGS) -> None:
+        self.model = model
+
+    def transform(self, X: Texts) -> NDArray[np.float32]:
+        """The vectors, one row a text."""
+        return embed(X, os.fspath(self.model))

@@ -1,0 +1,199 @@
+"""Labelling a stream of events by their features and by the labels that came before, with a Hawkes process."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+import pointproc
+from pointproc import checks, labels
+from pointproc._ext.decoding import decode, log_intensities
+from pointproc.checks import Floats
+from pointproc.estimator import Estimator
+from pointproc.events import Events
+from pointproc.labels import Labels
+from pointproc.limits import refuse_above
+from pointproc.storage import Stored
+
+MAX_BEAM = 1024
+MAX_BEAM_CELLS = 1_000_000_000  # beam width x events of the longest sequence, four bytes each
+_METHODS = {"grad": {}, "approx": {"method": "approx"}}
+
+
+class HawkesClassifier(Estimator, Stored):
+    """A sequence classifier whose prior for a label is its intensity under a Hawkes process with a type per label.
+
+    The score of label y for an event is p(features | y) x intensity of y, given the labels of the earlier events of
+    its sequence. Events at one time do not excite each other. Labelling takes time linear in the events.
+
+    Parameters
+    ----------
+    method : "grad" fits the process by exact maximum likelihood. "approx" uses the closed-form weights of the
+        thesis' product model, in which earlier events multiply an intensity; it needs a `decay`.
+    decay : how fast an event's influence fades, per unit of time. By default it is learned.
+    text_model : a classifier with `predict_proba`; its probabilities are divided by the training frequencies to give
+        p(features | y). By default the features are counts, with a multinomial for each label.
+    beam : 1 fixes each label in turn, from that event and earlier ones only. A wider beam keeps that many candidate
+        sequences, ranked by joint likelihood, so later events can revise a label.
+    smoothing : what the multinomial adds to each count.
+
+    Attributes
+    ----------
+    classes_ : the labels seen in training, sorted.
+    hawkes_ : the fitted `Hawkes`, with types in the order of `classes_`.
+    text_model_ : the fitted copy of `text_model`, or the multinomial's log-probabilities [class, feature].
+    """
+
+    def __init__(
+        self,
+        method: str = "grad",
+        decay: float | None = None,
+        text_model: Any = None,
+        beam: int = 1,
+        smoothing: float = 1.0,
+    ) -> None:
+        self.method = method
+        self.decay = decay
+        self.text_model = text_model
+        self.beam = beam
+        self.smoothing = smoothing
+
+    def fit(self, X: Any, y: Any, times: Any, sequences: Any = None, **options: Any) -> Self:
+        """Learn from events with features `X` and labels `y`. `options`, such as `window`, are those of `Events`."""
+        method = _METHODS[checks.one_of("method", self.method, _METHODS)]
+        if np.asarray(self.decay).ndim:
+            raise ValueError(f"decay must be one number or None, but is {self.decay!r}.")
+        events = Events(times, y, sequences, **options)
+        codes = np.empty(len(events), np.intp)
+        codes[events.order] = events.type_codes
+        sizes = np.bincount(codes, minlength=events.n_types)
+        text_model: Any
+        if self.text_model is None:
+            smoothing = float(checks.positive("smoothing", self.smoothing))
+            text_model = word_log_probabilities(_counts(X, len(events)), codes, len(sizes), smoothing)
+        elif hasattr(self.text_model, "predict_proba"):
+            from sklearn.base import clone
+
+            text_model = clone(self.text_model).fit(X, events.type_labels[codes])
+        else:
+            raise TypeError(f"text_model must have predict_proba, and {type(self.text_model).__name__} has not.")
+        self.hawkes_ = pointproc.Hawkes(decay=self.decay, **method).fit(events)
+        self.classes_, self.text_model_ = events.type_labels, text_model
+        self._sizes, self._unit, self._product = sizes, events.clock.unit, self.method == "approx"
+        return self
+
+    def predict(self, X: Any, times: Any, sequences: Any = None, known: Mapping[int, Any] | None = None) -> Labels:
+        """The label of each event, in the order given. `known` maps positions to labels that are to be kept."""
+        events, _, path = self._decode(X, times, sequences, known)
+        codes = np.empty_like(path)
+        codes[events.order] = path
+        return self.classes_.take(codes)
+
+    def predict_proba(
+        self, X: Any, times: Any, sequences: Any = None, known: Mapping[int, Any] | None = None
+    ) -> Floats:
+        """Each event's probabilities for `classes_`, given the labels that `predict` gives the earlier events."""
+        events, evidence, path = self._decode(X, times, sequences, known)
+        chosen = np.zeros_like(evidence)
+        chosen[np.arange(len(path)), path] = 1
+        logits = evidence + log_intensities(events.times, events.offsets, chosen, *self._process())
+        exps = np.exp(logits - logits.max(axis=1, keepdims=True))
+        chosen[events.order] = exps / exps.sum(axis=1, keepdims=True)
+        return chosen
+
+    def score(self, X: Any, y: Any, times: Any, sequences: Any = None) -> float:
+        """The accuracy of `predict`."""
+        predicted, y = self.predict(X, times, sequences), labels.label_array(y)
+        checks.same_length("y", y, len(predicted))
+        return float(np.mean(predicted == y))
+
+    def _decode(
+        self, X: Any, times: Any, sequences: Any, known: Mapping[int, Any] | None
+    ) -> tuple[Events, Floats, Any]:
+        """The sorted events, and in their order the log-likelihoods of their features and the best labels."""
+        self._check_fitted("classes_")
+        beam = checks.count("beam", self.beam)
+        refuse_above(beam, MAX_BEAM, "sequences in the beam")
+        events = Events(times, sequences=sequences, window="each", unit=self._unit, hours="all")
+        if events.clock.unit != self._unit:
+            raise TypeError("The model was fitted to times that were plain numbers, so times must be numbers too.")
+        refuse_above(beam * np.diff(events.offsets).max(), MAX_BEAM_CELLS, "steps of search", "Narrow the beam.")
+        evidence = self._evidence(X, len(events))
+        if known:
+            rows = np.array([checks.count("A position in known", row, 0) for row in known])
+            checks.require_all(rows < len(events), "known", rows, f"have positions below {len(events)}")
+            codes = labels.positions("known", labels.label_array(list(known.values())), self.classes_, "the classes")
+            evidence[rows] = -np.inf
+            evidence[rows, codes] = 0
+        evidence = evidence[events.order]
+        return events, evidence, decode(events.times, events.offsets, evidence, *self._process(), beam)
+
+    def _evidence(self, X: Any, n: int) -> Floats:
+        """log p(features | label) for each event and label, up to a constant for each event."""
+        if isinstance(self.text_model_, np.ndarray):
+            counts = _counts(X, n)
+            if counts.shape[1] != self.text_model_.shape[1]:
+                raise ValueError(
+                    f"X must have {self.text_model_.shape[1]} columns, as in fit, but has {counts.shape[1]}."
+                )
+            return checks.finite("the log-likelihood of X", counts @ self.text_model_.T)
+        given = checks.finite("text_model's probabilities", self.text_model_.predict_proba(X))
+        checks.same_length("X", given[:, 0], n)
+        columns = labels.positions("text_model", labels.label_array(self.text_model_.classes_), self.classes_, "y")
+        ratios = np.zeros((n, len(self.classes_)))
+        ratios[:, columns] = given / self._sizes[columns]
+        return np.log(np.maximum(ratios, 1e-300))
+
+    def _process(self) -> tuple[Floats, Floats, float, bool]:
+        k, hawkes = len(self.classes_), self.hawkes_
+        baseline, influence = np.reshape(hawkes.baseline_, k), np.reshape(hawkes.influence_, (k, k))
+        return np.ascontiguousarray(baseline), np.ascontiguousarray(influence), float(hawkes.decay_), self._product
+
+    def _state(self) -> dict[str, Any]:
+        self._check_fitted("classes_")
+        if not isinstance(self.text_model_, np.ndarray):
+            raise TypeError("A model file holds only data, so it cannot hold another text_model than the multinomial.")
+        fitted = {name: getattr(self, name) for name in _SAVED}
+        return {"options": self.get_params(), "hawkes": self.hawkes_._state(), **fitted}
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        model = cls(**state["options"])
+        vars(model).update(
+            {name: state[name] for name in _SAVED}, hawkes_=pointproc.Hawkes._from_state(state["hawkes"])
+        )
+        if len(model.text_model_) != len(model._process()[0]):  # compiled code will trust these shapes
+            raise ValueError("its text model and its Hawkes process have different numbers of classes.")
+        return model
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        tags.target_tags.required = tags.input_tags.sparse = True
+        return tags
+
+
+_SAVED = ("classes_", "text_model_", "_sizes", "_unit", "_product")
+
+
+def word_log_probabilities(counts: Any, codes: Any, n_classes: int, smoothing: float = 1.0) -> Floats:
+    """The multinomial language models [class, word] of rows of `counts` whose classes are `codes` (thesis eq. 7.4)."""
+    members = np.zeros((len(codes), n_classes))
+    members[np.arange(len(codes)), codes] = 1
+    totals = (counts.T @ members).T + smoothing
+    result: Floats = np.log(totals / totals.sum(axis=1, keepdims=True))
+    return result
+
+
+def _counts(X: Any, n: int) -> Any:
+    if sparse.issparse(X):
+        counts = X.tocsr()
+        checks.non_negative("X.data", counts.data)
+    else:
+        counts = checks.non_negative("X", X)
+    if counts.ndim != 2 or counts.shape[0] != n:
+        raise ValueError(f"X must have a row of counts for each of the {n} events, but has shape {counts.shape}.")
+    return counts
