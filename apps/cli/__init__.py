@@ -25,8 +25,16 @@ COMMANDS = {
 
 
 class _Notes(logging.Handler):
+    """Prints each note of the library once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._printed: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        echo(f"note: {record.getMessage()}", err=True)
+        if (note := record.getMessage()) not in self._printed:
+            self._printed.add(note)
+            echo(f"note: {note}", err=True)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

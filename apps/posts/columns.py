@@ -1,6 +1,8 @@
 """Which columns of a flat table are the fields of a post, and what their values mean."""
 
+import logging
 from dataclasses import dataclass, fields
+from datetime import UTC, datetime
 
 import polars as pl
 from pointproc.apps.posts.schema import STANCES
@@ -43,7 +45,10 @@ _NAMES = {
     "event": ("event",),
     "split": ("split",),
 }
+_log = logging.getLogger("pointproc")
+_YEARS = (datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC))
 _REDDIT = ("title", "selftext", "subreddit")
+_LABEL = ("label",)  # the stance, if that is what it holds
 _KEPT = ("platform", "veracity", "clusters", "cut", "replies_expected")
 # Fields that only a few records of a JSON file may have.
 RARE = ("parent_id", "stance", "split", "event", "cut")
@@ -68,7 +73,14 @@ _SPLIT_WORDS |= dict.fromkeys(("dev", "development", "val", "valid", "validation
 
 def sought(options: PostOptions) -> list[str]:
     """Every name that `from_table` may look for."""
-    return [*(name for names in _NAMES.values() for name in names), *TIME_NAMES, *_REDDIT, *_KEPT, *options.chosen]
+    return [
+        *(name for names in _NAMES.values() for name in names),
+        *TIME_NAMES,
+        *_LABEL,
+        *_REDDIT,
+        *_KEPT,
+        *options.chosen,
+    ]
 
 
 def _find(table: Table, field: str, options: PostOptions) -> str | None:
@@ -96,7 +108,7 @@ def _stances(table: Table, name: str) -> pl.Series:
 
 def labels_from_table(table: Table, options: PostOptions) -> pl.DataFrame:
     """The columns post_id and stance."""
-    stance = _find(table, "stance", options) or table.find("--stance-column", None, ["label"])
+    stance = _find(table, "stance", options) or table.find("--stance-column", None, _LABEL)
     stances = _stances(table, stance or table.lacks("stance", "--stance-column"))
     return pl.DataFrame({"post_id": _post_ids(table, options), "stance": stances})
 
@@ -106,47 +118,61 @@ def from_table(table: Table, options: PostOptions, event: str | None, *, threade
 
     `event` is for posts that name none. `threaded` says that a post without a thread id is to take its parent's.
     """
-    if table.frame.is_empty():
+    if table.frame.is_empty() and not table.unread:
         raise ValueError(f"{table.name} holds no posts")
     reddit = bool(table.matching(["link_id", "selftext"])) and not table.matching(["thread_id"])
-    names = {field: _find(table, field, options) for field in ("thread", "parent", "text", "stance", "event", "split")}
-    threaded = (
-        threaded
-        or reddit
-        or (names["thread"] is None and bool(options.parent_column or table.matching(_PLATFORM_PARENTS)))
-    )
-    if names["thread"] is None and not threaded:
-        table.lacks(
-            "thread_id",
-            "--thread-column" + ", or give --parent-column to find threads from replies" * bool(names["parent"]),
-        )
-    posts = {
-        "post_id": _post_ids(table, options),
-        "thread_id": _ids(table, names["thread"], None if threaded else "the thread's id"),
-        "parent_id": _ids(table, names["parent"]),
-    }
-    times = find_times(table, "--time-column", options.time_column, *([name] for name in _NAMES["time"]))
-    if times is None:
-        table.lacks("created_at", "--time-column")
-    if names["text"] is None and not (reddit or table.matching(["clusters"])):
+    links, times = _links(table, options, threaded or reddit), _times(table, options)
+    text = _find(table, "text", options)
+    if text is not None:
+        table.refuse_short(text)
+    elif not (reddit or table.matching(["clusters"])):
         table.lacks("text", "--text-column")
-    for name in (times.values.name, names["text"]):
-        if name in table.frame.columns:
-            table.refuse_short(str(name))
-    posts["created_at"] = as_moments(times, options)
-    posts["text"] = _text(table, names["text"])
-    if names["stance"]:
-        posts["stance"] = _stances(table, names["stance"])
-    if names["event"]:
-        posts["event"] = as_labels(table.column(names["event"]))
-    if names["split"]:
-        posts["split"] = as_keywords(table.column(names["split"]), _SPLIT_WORDS, "train, dev, test or nothing")
-    frame = pl.DataFrame(posts).with_columns(**_kept(table))
+    frame = pl.DataFrame(
+        {**links, "created_at": times, "text": _text(table, text), **_labels(table, options), **_kept(table)}
+    )
     if reddit:
         frame = _as_reddit(frame, table)
-    return frame.with_columns(
-        event=pl.col("event").fill_null(pl.lit(event, pl.String)) if "event" in frame else pl.lit(event, pl.String)
-    )
+    return frame.with_columns(pl.col("event").fill_null(pl.lit(event, pl.String)))
+
+
+def _links(table: Table, options: PostOptions, threaded: bool) -> dict[str, pl.Series]:
+    thread, parent = _find(table, "thread", options), _find(table, "parent", options)
+    if thread is None and not (threaded or options.parent_column or table.matching(_PLATFORM_PARENTS)):
+        table.lacks(
+            "thread_id", "--thread-column" + ", or give --parent-column to find threads from replies" * bool(parent)
+        )
+    posts, parents = _post_ids(table, options), _ids(table, parent)
+    threads = _ids(table, thread, None if threaded else "the thread's id")
+    if parents.min() in ("0", "-1"):  # as databases mark a post that replies to nothing
+        parents = parents.replace({mark: None for mark in ("0", "-1") if mark not in posts and mark not in threads})
+    return {"post_id": posts, "thread_id": threads, "parent_id": parents}
+
+
+def _times(table: Table, options: PostOptions) -> pl.Series:
+    column = find_times(table, "--time-column", options.time_column, *([name] for name in _NAMES["time"]))
+    if column is None:
+        table.lacks("created_at", "--time-column")
+    if column.values.name in table.frame.columns:
+        table.refuse_short(column.values.name)
+    times = as_moments(column, options)
+    column.refuse(~times.is_between(*_YEARS), "a date between 1900 and 2200")
+    return times
+
+
+def _labels(table: Table, options: PostOptions) -> dict[str, pl.Series]:
+    """The event, and the stance and the split where the table has them."""
+    event, stance, split = (_find(table, field, options) for field in ("event", "stance", "split"))
+    labels = {"event": _text(table, None) if event is None else as_labels(table.column(event))}
+    if split is not None:
+        labels["split"] = as_keywords(table.column(split), _SPLIT_WORDS, "train, dev, test or nothing")
+    if stance is not None:
+        labels["stance"] = _stances(table, stance)
+    elif options.stance_column is None and (found := table.matching(_LABEL)):
+        try:
+            labels["stance"] = _stances(table, found[0])
+        except ValueError as error:
+            _log.warning(f"labels not read as stances: {error}")
+    return labels
 
 
 def _text(table: Table, name: str | None) -> pl.Series:
@@ -173,6 +199,6 @@ def _as_reddit(frame: pl.DataFrame, table: Table) -> pl.DataFrame:
         text=pl.when(title.is_not_null())
         .then(title + ("\n\n" + selftext.replace("", None)).fill_null(""))
         .otherwise("text"),
-        event=pl.coalesce("event", "r/" + subreddit) if "event" in frame else "r/" + subreddit,
+        event=pl.coalesce("event", "r/" + subreddit),
         platform=pl.lit("reddit"),
     )

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import polars as pl
 from pointproc.apps.posts.columns import PostOptions, from_table
-from pointproc.apps.tables.documents import documents, strings
+from pointproc.apps.tables.documents import documents, strings, unwrapped
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, shown
 
 # Mastodon stops at 60 replies for a caller who is not signed in, and at 4,096 for one who is.
 _MASTODON_CAPS = (60, 4096)
+_X_NESTED = ("referenced_tweets", "note_tweet", "edit_history_tweet_ids", "public_metrics")
 
 
 class Post(NamedTuple):
@@ -48,7 +49,7 @@ class Found:
         """Add the posts of a UTF-8 file."""
         for line, document in documents(source.name, source.text()):
             self._place = (source.name, line)
-            for record in document if isinstance(document, list) else [document]:
+            for record in _records(document):
                 reader = _reader(record)
                 if reader is None:
                     fields = (
@@ -88,31 +89,44 @@ class Found:
         return from_table(table, PostOptions(time_zone=options.time_zone), event, threaded=True)
 
 
-def is_export(records: Sequence[Any]) -> bool:
-    """Whether a sample of a JSON file is a platform's nested export."""
-    return any(_reader(record[0] if isinstance(record, list) and record else record) for record in records)
+def _records(document: Any) -> list[Any]:
+    if isinstance(document, list):
+        return document
+    return [document] if _reader(document) else unwrapped(document)
+
+
+def is_export(sample: Sequence[Any]) -> bool:
+    """Whether a sample of a JSON file is a platform's nested export, and no flat table."""
+    readers = ((record, _reader(record)) for document in sample for record in _records(document)[:100])
+    return any(
+        any(isinstance(record.get(key), dict | list) for key in _X_NESTED) if reader is _x_flattened else reader
+        for record, reader in readers
+    )
 
 
 def _reader(record: Any) -> Callable[[Any, Found], Iterator[Post]] | None:
-    if not isinstance(record, dict) or "post_id" in record:
+    """The reader for a record, going by its fields."""
+    if not isinstance(record, dict) or "post_id" in record or "thread_id" in record:
         return None
-    has = record.keys().__contains__
-    if has("kind") and has("data"):
-        return _reddit
-    if isinstance(record.get("data"), dict | list) or ((has("meta") or has("errors")) and not has("id")):
-        return _x_page
-    if has("id_str") and has("in_reply_to_status_id_str"):
+    if "id_str" in record and "in_reply_to_status_id_str" in record:
         return _tweet
-    if has("id") and not has("thread_id") and not has("parent_id") and any(map(has, _X_FIELDS)):
+    if "id" in record and "text" in record:
         return _x_flattened
+    if "kind" in record and "data" in record:
+        return _reddit
+    if data := record.get("data"):
+        return _x_page if _reader(data[0] if isinstance(data, list) else data) is _x_flattened else None
+    if "errors" in record or (isinstance(record.get("meta"), dict) and "result_count" in record["meta"]):
+        return _x_page
     if any(isinstance(record.get(key), dict) for key in ("thread", "post", "record")):
         return _bluesky
-    if has("descendants") or isinstance(record.get("context"), dict) or (has("content") and has("in_reply_to_id")):
+    if (
+        "descendants" in record
+        or ("status" in record and "context" in record)
+        or {"content", "in_reply_to_id"} <= record.keys()
+    ):
         return _mastodon
     return None
-
-
-_X_FIELDS = ("conversation_id", "referenced_tweets", "edit_history_tweet_ids")
 
 
 def _x_post(tweet: Any) -> Post:

@@ -14,13 +14,14 @@ from pointproc.apps.posts.columns import RARE, PostOptions, from_table, labels_f
 from pointproc.apps.posts.exports import Found, is_export
 from pointproc.apps.posts.releases import Keys, Release, is_key, is_thread_part
 from pointproc.apps.posts.schema import SCHEMA, TIME, assemble
-from pointproc.apps.tables.archive import Member, Walk, is_archive
+from pointproc.apps.tables.archive import Member, Walk, is_archive, sole_file
 from pointproc.apps.tables.documents import is_json, sample_records
 from pointproc.apps.tables.read import from_frame, is_binary, read_table
 from pointproc.apps.tables.source import Source, bare_name, load_source, without_compression
 from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
 from pointproc.apps.tables.times import as_moment
 
+from pointproc import progress
 from pointproc.files import AnyPath
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".xlsb", ".ods")
@@ -42,6 +43,8 @@ def read_posts(
         A Polars frame with the columns of `SCHEMA`: each post once, thread by thread, the source first and then by
         time. What was left out is counted in warnings of the logger "pointproc".
     """
+    if hasattr(paths, "columns"):
+        raise TypeError("read_posts takes paths; for a pandas or Polars frame, use as_posts")
     settings = PostOptions(**options)
     end = _end(as_of, settings)
     keys = Keys()
@@ -81,7 +84,7 @@ def as_posts(frame: Any, *, as_of: str | datetime | None = None, **options: Any)
 def read_labels(path: AnyPath, **options: Any) -> pl.DataFrame:
     """The columns post_id and stance of a file of labels; rows without a stance are left out."""
     given = PostOptions(**options)
-    table = read_table(load_source(path), given, ["label", *sought(given)], ["stance"])
+    table = read_table(sole_file(load_source(path)), given, sought(given), ["stance"])
     # Column options describe the posts, and hold for the labels only where they have those columns too.
     named = {
         key: name for key in ("id_column", "stance_column") if (name := getattr(given, key)) and table.matching([name])
@@ -135,7 +138,7 @@ class _Input:
 
     def _add_members(self, walk: Walk, members: Iterator[Member], keys: Keys) -> None:
         others = []
-        for member in members:
+        for member in progress.track(members, "Reading files"):
             if is_thread_part(member.path):
                 self.release.read(walk.load(member).as_utf8(None), member.path)
             elif is_key(member.path.name):

@@ -90,6 +90,17 @@ class Walk:
             yield member
 
 
+def sole_file(source: Source) -> Source:
+    """The file itself, or the one file in it if it is an archive."""
+    if not is_archive(source):
+        return source
+    walk = Walk(source.name)
+    members = list(walk.archive(source, PurePosixPath()))
+    if len(members) != 1:
+        raise ValueError(f"{source.name} holds {len(members)} files; unpack it and name the one to read")
+    return walk.load(members[0])
+
+
 def _raise(error: OSError) -> None:
     raise error
 

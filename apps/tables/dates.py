@@ -24,13 +24,23 @@ _CLOCK = (
     rf" ?(?P<zone>(?:{'|'.join(_ZONES)})\b)?"
     r"(?:(?P<sign>[-+])(?P<east>\d{1,2}?):?(?P<east_minutes>\d\d)?\b)?"
 )
+_ONLY_CLOCK = (
+    "it is only a time of day. Name a column with dates, or join two as in Date+Time; "
+    "if all are on one day, give --date-format %H:%M:%S"
+)
 _ADVICE = "spell it as 2015-03-04 10:00:00, or give --date-format"
 
 
 def parse_dates(column: Column, options: FileOptions, *, nanoseconds: bool) -> pl.Series:
     """Date-times in UTC, to the microsecond, or to the nanosecond if that is wanted and the column has it."""
     text = as_text(column)
-    precision: Precision = "ns" if nanoseconds and text.head(1000).str.contains(r":\d\d[.,]\d{7}").any() else "us"
+    times = _parse(column, text, options, "us")
+    precise = nanoseconds and text.head(1000).str.contains(r":\d\d[.,]\d{7}").any()
+    # 64 bits of nanoseconds reach over these years only.
+    return _parse(column, text, options, "ns") if precise and times.dt.year().is_between(1678, 2261).all() else times
+
+
+def _parse(column: Column, text: pl.Series, options: FileOptions, precision: Precision) -> pl.Series:
     if options.date_format:
         return _by_format(column, cleaned(text), options, precision)
     regular = _regular(text, precision)
@@ -80,6 +90,8 @@ def _regular(text: pl.Series, precision: Precision) -> pl.Series | None:
 
 def _by_format(column: Column, text: pl.Series, options: FileOptions, precision: Precision) -> pl.Series:
     layout = str(options.date_format).replace(".%f", "%.f")
+    if layout.startswith(("%H", "%I", "%T")) and not re.search("%[YyFDdex]", layout):  # times of day, with no date
+        text, layout = "1970-01-01 " + text, "%Y-%m-%d " + re.sub(r"%S$", "%S%.f", layout)
     try:
         times = text.str.to_datetime(layout, time_unit=precision, strict=False)
     except pl.exceptions.PolarsError as error:
@@ -131,11 +143,7 @@ def _days(column: Column, text: pl.Series, date_order: str | None) -> pl.Series:
         if not fitting:
             row = (text == spelling).arg_true()[0]
             if not spelling.strip():
-                column.fail(
-                    row,
-                    "a date with its time",
-                    "it is only a time of day, so name the column of full times, or join two as in Date+Time",
-                )
+                column.fail(row, "a date with its time", _ONLY_CLOCK)
             column.fail(
                 row, f"a date in the order {' or '.join(orders)}, like the rest" if reading else "a date", _ADVICE
             )

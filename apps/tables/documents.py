@@ -20,6 +20,7 @@ _SAMPLE_LINES = 64
 _DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None, strict=False)
 # Between values: spaces, commas, and lines of comment or of a code fence.
 _GAP = re.compile(r"(?:[\s,]+|(?:#|//|```).*)*+")
+_WRAPPERS = ("data", "posts", "feed", "statuses", "events", "items", "records", "results")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -76,6 +77,17 @@ def _decode(name: str, text: str, position: int, line: int) -> tuple[Any, int]:
         raise ValueError(f"{name}, line {line}: a number has thousands of digits; put it in quotes") from None
 
 
+def unwrapped(document: Any) -> list[Any]:
+    """The records in a document such as {"posts": [...], "cursor": "x"}, or else the document alone."""
+    if isinstance(document, dict) and len(document) <= 3:
+        lists = [
+            value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)
+        ]
+        if len(lists) == 1 and not document.keys().isdisjoint(_WRAPPERS):
+            return lists[0]
+    return [document]
+
+
 def _sample_lines(source: Source) -> list[dict[str, Any]]:
     """Records from the start of a JSON Lines file and from all through it; none if it is other JSON."""
     if not source.head.lstrip().startswith(b"{"):
@@ -105,7 +117,7 @@ def read_records(source: Source, known: Collection[str], rare: Sequence[str]) ->
     """A table of strings from flat JSON records. The fields `rare` are looked for in every record."""
     sample = _sample_lines(source)
     rounded = any(isinstance(value, float) and not abs(value) < 1e15 for record in sample for value in record.values())
-    if sample and not rounded:
+    if sample and not rounded and unwrapped(sample[0])[0] is sample[0]:
         keys = list(dict.fromkeys(key for record in sample for key in record))
         wanted = [key for key in keys if fold(key) in known] or keys
         hoped = [key for key in rare if key not in keys]
@@ -130,7 +142,9 @@ def _line_of(data: bytes, row: int) -> int:
 def _read_singly(name: str, text: str) -> Table:
     lines: list[int] = []
     columns: dict[str, dict[int, Any]] = {}
-    for row, (line, record) in enumerate(documents(name, text)):
+    for row, (line, record) in enumerate(
+        (line, item) for line, value in documents(name, text) for item in unwrapped(value)
+    ):
         if isinstance(record, list):
             raise ValueError(f'{name}, line {line}: expected a record such as {{"time": 1.5}}, got an array')
         lines.append(line)

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 from pointproc.apps.durations import parse_duration, seconds_in
+from pointproc.apps.tables.archive import sole_file
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.read import is_binary, read_table
 from pointproc.apps.tables.source import load_source
@@ -63,7 +64,7 @@ def read_events(
     """
     settings = FileOptions(time_unit=time_unit, **options)
     chosen = {"type": type, "sequence": sequence, "mark": mark}
-    source = load_source(path)
+    source = sole_file(load_source(path))
     text = None if is_binary(source) else source.as_utf8(settings.encoding)
     if text and is_thread_file(text):
         table = read_thread_file(text)
@@ -104,8 +105,7 @@ def _columns(
     found = {}
     for field, name in chosen.items():
         needed = need_marks and field == "mark"
-        off = name == "none" and name not in table.frame.columns
-        name = None if off else table.find(f"--{field}", name, _NAMES[field], _MAGNITUDES if needed else ())
+        name = table.find(f"--{field}", name, _NAMES[field], _MAGNITUDES if needed else ())
         if name is None and needed:
             table.lacks("of marks for --min-mark", "--mark")
         if name is not None:
@@ -175,6 +175,10 @@ class _Axis:
     @classmethod
     def of(cls, column: Column, options: FileOptions, unit: str | None) -> "_Axis":
         unit = unit and _unit_name(unit)
+        if column.values.dtype == pl.Duration:
+            seconds = column.with_values(column.values.dt.total_seconds(fractional=True))
+            column.refuse(column.values.is_null(), "a time")
+            return cls._of_numbers(seconds, replace(options, time_unit="s"), unit)
         if holds_numbers(column, options) and options.time_unit != "excel":
             numbers = as_numbers(column, options.decimal)
             column.refuse(numbers.is_null(), "a time")

@@ -6,15 +6,15 @@ import json
 import lzma
 import os
 import sys
-import tarfile
-import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
+from tarfile import TarError
 from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
 
 from isal import igzip, isal_zlib
 
@@ -33,6 +33,7 @@ COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 ZIP_MAGIC = b"PK\x03\x04"
 _CHUNK = 16 << 20
 _HEAD = 256 << 10
+_DAMAGE: Any = (EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, zstd.ZstdError, BadZipFile, TarError)
 _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
     (b"\x1f\x8b",): igzip.open,
     tuple(b"BZh%d1AY" % level for level in range(1, 10)): bz2.open,
@@ -114,15 +115,7 @@ def undamaged(name: str) -> Iterator[None]:
     """Give the errors of a broken compressed file or archive one form."""
     try:
         yield
-    except (
-        EOFError,
-        zlib.error,
-        isal_zlib.error,
-        lzma.LZMAError,
-        zstd.ZstdError,
-        zipfile.BadZipFile,
-        tarfile.TarError,
-    ) as error:
+    except _DAMAGE as error:
         raise ValueError(f"{name} is damaged or cut short ({error}); fetch it again") from None
     except OSError as error:
         if error.errno is not None:
@@ -149,10 +142,10 @@ def unpack(source: Source) -> Source:
     return source
 
 
-def open_zip(source: Source) -> zipfile.ZipFile:
+def open_zip(source: Source) -> ZipFile:
     """Open a zip file or a workbook, having checked the size that it unpacks to."""
     with undamaged(source.name):
-        archive = zipfile.ZipFile(io.BytesIO(source.data))
+        archive = ZipFile(io.BytesIO(source.data))
     refuse_size(source.name, sum(member.file_size for member in archive.infolist()), len(source.data))
     return archive
 

@@ -111,9 +111,14 @@ class Table:
         return [column for name in dict.fromkeys(map(fold, names)) for key, column in folded if key == name]
 
     def find(self, option: str, chosen: str | None, *tiers: Sequence[str]) -> str | None:
-        """The column that the user chose, or else the one column in the first tier of names that has any."""
+        """The column that the user chose, or else the one column in the first tier of names that has any.
+
+        The choice "none" turns a column off.
+        """
         if chosen in self.frame.columns:
             return chosen
+        if chosen == "none":
+            return None
         for names in tiers if chosen is None else [[chosen]]:
             found = self.matching(names)
             if len(found) > 1:

@@ -122,7 +122,9 @@ def as_ids(column: Column) -> pl.Series:
     if ids.cast(pl.UInt64, strict=False).count() == ids.count() or ids.str.contains(r"^[0-9A-Za-z_:-]{5,}$").all():
         _refuse_zero_tails(column, ids)
         return ids
-    ids = as_words(column).str.strip_chars().str.replace(r"""^'(\d+)$|^="(\d+)"$|^(\d{1,15})[.,]0+$""", "$1$2$3")
+    ids = as_words(column).str.strip_chars().str.replace(r"""^'(\d+)$|^="(\d+)"$""", "$1$2")
+    if not ids.str.contains(r"^\d+[.,]\d*[1-9]\d*$").any():  # 17.0 is 17, but not among ids such as 17.1
+        ids = ids.str.replace(r"^(-?\d{1,15})[.,]0+$", "$1")
     ids = ids.set(ids.is_in(MISSING).fill_null(False), None)
     column.refuse(ids.str.contains(r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$|^\d{16,}[.,]0+$"), "a whole id", _LOST_DIGITS)
     _refuse_zero_tails(column, ids)

@@ -3,7 +3,7 @@
 import os
 from contextlib import nullcontext
 from pathlib import PurePath
-from typing import IO, cast
+from typing import IO, Any
 
 import polars as pl
 from isal import igzip
@@ -11,7 +11,15 @@ from pointproc.apps.tables.table import FORMULA_START
 
 from pointproc.files import AnyPath, whole_file
 
-_FORMATS = {".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json"}
+_FORMATS = {
+    "": "csv",
+    ".csv": "csv",
+    ".txt": "csv",
+    ".tsv": "tsv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "json",
+}
 
 
 def table_format(path: AnyPath) -> str:
@@ -41,9 +49,8 @@ def write_table(frame: pl.DataFrame, path: AnyPath) -> None:
     packed = os.fspath(path).lower().endswith(".gz")
     with (
         whole_file(path) as raw,
-        igzip.IGzipFile("", "wb", fileobj=raw, mtime=0) if packed else nullcontext(raw) as opened,
+        _gzipped(raw) if packed else nullcontext(raw) as file,
     ):
-        file = cast(IO[bytes], opened)
         if kind == "parquet":
             frame.write_parquet(file)
         elif kind == "jsonl":
@@ -52,6 +59,11 @@ def write_table(frame: pl.DataFrame, path: AnyPath) -> None:
             frame.write_json(file)  # type: ignore[call-overload]
         else:
             frame.write_csv(file, separator="\t" if kind == "tsv" else ",")
+
+
+def _gzipped(file: IO[bytes]) -> Any:
+    """A writer whose output depends on the content alone, with no name or time in its header."""
+    return igzip.IGzipFile("", "wb", fileobj=file, mtime=0)  # type: ignore[no-untyped-call]
 
 
 def _iso(times: pl.Series) -> pl.Series:

@@ -44,6 +44,13 @@ def test_x_flattened(tmp_path):
     assert shape(read_posts(saved(tmp_path, "x.jsonl", as_jsonl([DEEPER, reply])))) == X
 
 
+def test_a_flat_table_with_x_names_keeps_its_other_columns(tmp_path):
+    rows = [
+        {"id": "11", "conversation_id": "10", "reply_to": "10", "created_at": at(1), "text": "No", "meta": {"a": 1}}
+    ]
+    assert shape(read_posts(saved(tmp_path, "x.jsonl", as_jsonl(rows)))) == [("10", "11", "10", 0, "No")]
+
+
 def test_x_without_times_names_the_field(tmp_path):
     with pytest.raises(ValueError, match=r"x\.json, line 1: a post has no field 'created_at'"):
         read_posts(saved(tmp_path, "x.json", {"data": [{"id": "1", "text": "a"}]}))
@@ -69,6 +76,11 @@ def test_bluesky(tmp_path, caplog):
     assert posts["cut"].to_list() == [False, False, True]
     assert "blocked or not found, left out: 2" in caplog.text
     assert "replies are missing" in caplog.text
+
+
+def test_bluesky_search_results(tmp_path):
+    found = {"posts": [node(1, 0, 2)["post"], node(0, None, 1)["post"]], "cursor": "2"}
+    assert read_posts(saved(tmp_path, "b.json", found))["post_id"].to_list() == [uri(0), uri(1)]
 
 
 def nested(depth):

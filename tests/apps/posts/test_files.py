@@ -55,6 +55,9 @@ FILES = {
     "jsonl with a mark and gaps": as_jsonl(records()).replace("\n", "\r\n\r\n").encode("utf-8-sig"),
     "jsonl numeric ids": as_jsonl(records(changed("post_id", int))),
     "jsonl NaN": as_jsonl(records()).replace("null", "NaN"),
+    "json wrapped": json.dumps({"data": records(), "next": None}),
+    "label for stance": as_csv(fields=[*FIELDS[:5], "Label"]),
+    "zero for no parent": as_csv([[*row[:2], row[2] or 0, *row[3:]] for row in ROWS]),
     "json array": json.dumps(records(), indent=2),
 }
 
@@ -146,6 +149,7 @@ ERRORS = {
     "no thread": (as_csv(with_cell("thread_id", None)), r"line 5, field 'thread_id'"),
     "one id for two posts": (as_csv(with_cell("post_id", A)), "an id of its own"),
     "bad time": (as_csv(with_cell("created_at", "yesterday")), r"line 5, field 'created_at'.*'yesterday'"),
+    "placeholder time": (as_csv(with_cell("created_at", "0001-01-01")), "line 5.*between 1900 and 2200"),
     "small numbers": (spelled(lambda t: t.hour), "--time-unit"),
     "ambiguous date": (as_csv(changed("created_at", lambda _: "03/04/2015")), "ambiguous.*--date-order dmy"),
     "no text": (as_csv(fields=[*FIELDS[:4], "words", "stance"]), "no column text; name it with --text-column.*'words'"),
@@ -192,6 +196,20 @@ def test_time_zone_holds_for_as_of_too(tmp_path):
     posts = read_posts(path, time_zone="Europe/Paris", as_of="4 March 2015 11:30")
     assert posts.select(FIELDS).rows() == CLEAN[:2]
     assert posts["as_of"].unique().to_list() == [datetime(2015, 3, 4, 10, 30, tzinfo=UTC)]
+
+
+def test_columns_that_mean_something_else(tmp_path, caplog):
+    path = saved(
+        tmp_path, "p.csv", as_csv([[*row[:5], "spam", "50:50"] for row in ROWS], [*FIELDS[:5], "label", "split"])
+    )
+    assert read_posts(path, split_column="none").select(pl.col("stance", "split").count()).row(0) == (0, 0)
+    assert "labels not read as stances" in caplog.text
+
+
+@pytest.mark.parametrize(("ids", "read"), [(["1.0", "2.0"], ["1", "2"]), (["1", "1.0", "1.10"], ["1", "1.0", "1.10"])])
+def test_ids_with_points(ids, read):
+    frame = pl.DataFrame({"thread_id": "t", "post_id": ids, "created_at": "2015-03-04", "text": "x"})
+    assert as_posts(frame)["post_id"].to_list() == read
 
 
 def test_labels(tmp_path):

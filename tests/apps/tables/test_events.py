@@ -1,5 +1,6 @@
 """Files of events."""
 
+import shutil
 from datetime import datetime
 
 import numpy as np
@@ -46,6 +47,7 @@ def test_numbers_as_people_save_them(tmp_path, content):
         ("t\n03/04/2015\n04/04/2015\n", "--date-order", {"date_order": "dmy", "unit": "days"}, [0, 1]),
         ("t\n03/04/2015\n04/04/2015\n", "--date-order", {"date_order": "mdy", "unit": "days"}, [0, 31]),
         ("t\n2015 day 3\n2015 day 5\n", "--date-format", {"date_format": "%Y day %j", "unit": "d"}, [0, 2]),
+        ("t\n09:30:00.5\n09:31:00\n", "only a time of day", {"date_format": "%H:%M:%S"}, [0, 59.5]),
         ("start,stop\n1,2\n3,4\n", "no column of times.*--time.*'start', 'stop'", {"time": "Stop"}, [2, 4]),
     ],
 )
@@ -119,6 +121,16 @@ def test_plain_numbers_change_unit(tmp_path):
 def test_nanoseconds_survive(tmp_path, spell):
     path = saved(tmp_path, "e.csv", "\n".join(map(spell.format, (1, 2, 7))))
     assert read_events(path, unit="ns").times.tolist() == [0, 1, 6]
+
+
+def test_nanoseconds_give_way_to_a_long_history(tmp_path):
+    path = saved(tmp_path, "e.csv", "1500-01-01 00:00:00.000000001\n1500-01-02 00:00:00.000000001\n")
+    assert read_events(path).clock.show(0) == "1500-01-01 00:00:00 UTC"
+
+
+def test_durations_in_a_zip(tmp_path):
+    pl.DataFrame({"time": pl.Series([500, 1500]).cast(pl.Duration("ms"))}).write_parquet(tmp_path / "e.parquet")
+    assert read_events(shutil.make_archive(tmp_path / "e", "zip", tmp_path, "e.parquet")).times.tolist() == [0.5, 1.5]
 
 
 def test_opening_hours_in_the_files_zone(tmp_path):

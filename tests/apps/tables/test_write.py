@@ -1,6 +1,7 @@
 """What is written can be read back, and cannot run in a spreadsheet."""
 
 import csv
+import gzip
 
 import polars as pl
 import pytest
@@ -18,6 +19,8 @@ def test_posts_come_back(tmp_path, name):
     posts = as_posts(frame.with_columns(split=pl.lit("test"), cut=pl.col("post_id") == "-3"))
     write_posts(posts, tmp_path / name)
     assert read_posts(tmp_path / name).equals(posts)
+    if name.endswith(".gz"):
+        assert b"thread_id" in gzip.decompress((tmp_path / name).read_bytes())
 
 
 def test_text_is_inert_and_numbers_are_numbers(tmp_path):
