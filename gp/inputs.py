@@ -11,7 +11,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
+from pointproc.checks import Floats as Floats
+
 Indices: TypeAlias = NDArray[np.intp]
 Rows: TypeAlias = Any  # a 2-D float64 array or a scipy.sparse.csr_array
 T = TypeVar("T")

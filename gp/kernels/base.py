@@ -12,9 +12,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pointproc.gp.inputs import Floats, Inputs, Objects, Rows, as_rows
 
+from pointproc.estimator import Estimator
+
 
 @dataclass(eq=False, repr=False)
-class Kernel(ABC):
+class Kernel(Estimator, ABC):
     """A covariance function. Kernels combine with `+` and `*`, and fitting never changes the one passed in.
 
     `fixed` names the hyperparameters that keep their value when the others are learned.

@@ -12,7 +12,7 @@ from pointproc.gp.inputs import Floats, Inputs, Rows, column_sums, dense, row_su
 from pointproc.gp.kernels.base import Kernel
 from scipy.spatial.distance import cdist
 
-# Past this exponent a covariance is held at about 1e-100 of the variance: denormal numbers would slow BLAS a hundredfold.
+# Past this exponent a covariance stays at 1e-100 of the variance: denormal numbers would slow BLAS down.
 MAX_EXPONENT = 230.0
 
 

@@ -1,0 +1,1 @@
+"""Gaussian approximations of a posterior, each written once for all solvers."""
