@@ -8,12 +8,13 @@ import click
 from pointproc.apps.cli import common
 
 
-@click.command()
+@click.command(cls=common.ManyValues)
 @common.posts_argument
 @common.output_option("The HTML file to write.")
 @common.as_of_option
 @click.option("--stance-model", type=common.INPUT, help="A model from `stance train`. [the one that ships]")
 @click.option("--horizon", type=common.DURATION, help="How far to forecast, such as 6h. [1h, or more for slow posts]")
+@click.option("--reference", type=common.INPUT, multiple=True, metavar="POSTS...", help="Threads to learn growth from.")
 @click.option("--title", default="Rumours to check", help="The page's heading.")
 @common.posts_options
 def report(
@@ -22,6 +23,7 @@ def report(
     as_of: str | None,
     stance_model: Path | None,
     horizon: timedelta | None,
+    reference: tuple[Path, ...],
     title: str,
     reading: dict[str, Any],
 ) -> None:
@@ -37,6 +39,14 @@ def report(
     model = None if stance_model is None else StanceModel.load(stance_model)
     posts = read_posts(paths, as_of=as_of, **reading)
     common.say_as_of(posts)
-    zone = reading.get("time_zone")
-    findings = write_report(posts, output, stance_model=model, horizon=horizon, time_zone=zone, title=title)
+    findings = write_report(
+        posts,
+        output,
+        stance_model=model,
+        as_of=as_of and posts["as_of"][0],
+        horizon=horizon,
+        reference=read_posts(reference, **reading) if reference else None,
+        time_zone=reading.get("time_zone"),
+        title=title,
+    )
     common.echo(f"Wrote {output}: {len(findings.threads):,} rumours, {len(posts):,} posts")

@@ -2,18 +2,15 @@
 
 import json
 import math
-import re
 from typing import Any
 
 import click
-
-# C0 and C1 controls but for tab and newline, and the marks that reorder text.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from pointproc.apps.controls import CONTROL
 
 
 def printable(text: str) -> str:
     """`text` with each control character spelled out, as in `\\x1b`."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+    return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def echo(text: object = "", *, err: bool = False) -> None:

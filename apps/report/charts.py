@@ -67,10 +67,7 @@ def thread_charts(times: Floats, weights: Floats, ahead: Ahead | None, zone: tzi
     charts = []
     age = np.inf if ahead is None else (ahead.start - times.min()) / ahead.width  # in bins
     if age > _MOST_BARS:
-        width = _round_span(np.ptp(times) / _MOST_BARS, least=60)
-        first = _floor(times.min(), width, zone)
-        edges = first + width * np.arange(max((times.max() - first) // width + 1, 10) + 1)
-        charts.append(_chart("All posts", edges, times, weights, None, zone))
+        charts.append(_life_chart(times, weights, zone))
     if ahead is not None:
         past = len(ahead.mean) if charts else max(int(age) + 1, 3)
         edges = ahead.start + ahead.width * np.arange(-past, len(ahead.mean) + 1)
@@ -78,6 +75,17 @@ def thread_charts(times: Floats, weights: Floats, ahead: Ahead | None, zone: tzi
             _chart("Latest posts and forecast" if charts else "Posts and forecast", edges, times, weights, ahead, zone)
         )
     return charts
+
+
+def _life_chart(times: Floats, weights: Floats, zone: tzinfo) -> Chart:
+    """All posts, but for stragglers that would squeeze the rest into a bar or two."""
+    span = min(np.ptp(times), max(5 * (np.quantile(times, 0.8) - times.min()), _HOUR))
+    width = _round_span(span / _MOST_BARS, least=60)
+    first = _floor(times.min(), width, zone)
+    edges = first + width * np.arange(max((times.min() + span - first) // width + 1, 10) + 1)
+    shown = times < edges[-1]
+    what = "All posts" if shown.all() else f"The first {shown.sum():,} of {len(times):,} posts"
+    return _chart(what, edges, times[shown], weights[shown], None, zone)
 
 
 def _chart(what: str, edges: Floats, times: Floats, weights: Floats, ahead: Ahead | None, zone: tzinfo) -> Chart:

@@ -38,6 +38,15 @@ _STORIES = (
     _Story("Free sandbags at the fire station, bring a shovel", "fire station", 255, 18, 0.05),
     _Story("The mayor has left town by helicopter", "mayor", 130, 14, 0.5),
     _Story("Supermarkets are rationing bread and milk", "supermarket", 385, 20, 0.25),
+    _Story("The motorway is closed in both directions", "motorway", 360, 26, 0.1),
+    _Story("Looters are going from house to house by boat", "looting", 235, 22, 0.6),
+    _Story("The army is on its way with forty trucks", "army", 190, 15, 0.3),
+    _Story("The hospital is moving patients to the upper floors", "hospital", 150, 24, 0.2),
+    _Story("Phone masts are down north of the river", "network", 310, 10, 0.25),
+    _Story("Saturday's match has been called off", "match", 270, 9, 0.1),
+    _Story("A second storm will hit tonight, twice as strong", "storm", 110, 16, 0.5),
+    _Story("The library has lost its whole archive", "library", 200, 8, 0.3),
+    _Story("Buses are free for the rest of the week", "buses", 325, 12, 0.35),
 )
 _REPLIES = {
     "support": (
@@ -69,7 +78,7 @@ _REPLIES = {
 
 
 def simulate_rumours(seed: int | np.random.Generator | None = 0) -> pl.DataFrame:
-    """A table of simulated posts without stances: twelve threads that grow as Hawkes cascades, observed until noon."""
+    """A table of simulated posts without stances: threads that grow as Hawkes cascades, observed until noon."""
     rng = np.random.default_rng(seed)
     rows = []
     for number, story in enumerate(_STORIES, start=1):

@@ -44,6 +44,7 @@ def assess(
     stance_model: StanceModel | None = None,
     as_of: str | datetime | None = None,
     horizon: str | timedelta | None = None,
+    reference: Any = None,
 ) -> Findings:
     """Label the posts that have no stance, and forecast each thread. The arguments are those of `write_report`."""
     posts = as_posts(posts, as_of=as_of)
@@ -62,17 +63,20 @@ def assess(
             **{name: (pl.col("stance") == name).cast(pl.Float64) for name in STANCES}, label="stance"
         )
 
+    reference = None if reference is None else as_posts(reference)
     ahead = None if horizon is None else parse_duration(horizon)
     try:
-        outlook = forecast(posts, horizon=ahead or max(suggest_horizon(posts), timedelta(hours=1)))
+        outlook = forecast(
+            posts, reference, as_of=as_of, horizon=ahead or max(suggest_horizon(posts), timedelta(hours=1))
+        )
         growth = outlook.threads.select("thread_id", "expected", "lower", "upper")
-        notes += outlook.notes
+        notes += [note.replace(", or --observed", "") for note in outlook.notes]  # the report has no such option
     except ValueError as error:
         outlook = None
         growth = pl.DataFrame(schema={"thread_id": pl.String, "expected": float, "lower": int, "upper": int})
         notes.append(f"There is no forecast. {error}")
     threads = disputed_shares(posts).join(growth, on="thread_id", how="left", maintain_order="left")
-    threads = threads.sort("expected", "posts", descending=True, nulls_last=True, maintain_order=True)
+    threads = threads.sort(pl.col("expected").round(1), "posts", descending=True, nulls_last=True, maintain_order=True)
     return Findings(threads, posts, model, outlook, notes)
 
 

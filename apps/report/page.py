@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from importlib.resources import files
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -18,6 +19,9 @@ from pointproc.apps.stance import StanceModel
 from pointproc import __version__
 from pointproc.files import AnyPath, whole_file
 
+MAX_RUMOURS = 500
+MAX_PAGE_BYTES = 10_000_000
+
 
 def write_report(
     posts: Any,
@@ -26,6 +30,7 @@ def write_report(
     stance_model: StanceModel | None = None,
     as_of: str | datetime | None = None,
     horizon: str | timedelta | None = None,
+    reference: Any = None,
     time_zone: str | None = None,
     title: str = "Rumours to check",
     simulated: bool = False,
@@ -38,6 +43,7 @@ def write_report(
         stance_model: Labels the posts that have no stance. The default is the model that ships with the package.
         as_of: The moment to show; nothing later is used. The default is the table's end of observation.
         horizon: How far to forecast, such as "1h". The default is an hour, or longer if the posts come slowly.
+        reference: Posts of other threads, from which to learn how threads grow. By default each learns from the others.
         time_zone: The zone in which times are shown, and in which those that name none are read. The default is UTC.
         title: The page's heading.
         simulated: Whether the page is to say that its posts are simulated.
@@ -45,10 +51,12 @@ def write_report(
     Returns:
         The page's figures, for all threads.
     """
-    findings = assess(as_posts(posts, as_of=as_of, time_zone=time_zone), stance_model=stance_model, horizon=horizon)
-    page = _render(findings, time_zone, title, simulated)
+    posts = as_posts(posts, as_of=as_of, time_zone=time_zone)
+    end = None if as_of is None else posts["as_of"][0]
+    findings = assess(posts, stance_model=stance_model, as_of=end, horizon=horizon, reference=reference)
+    page = _render(findings, time_zone, title, simulated, referenced=reference is not None)
     with whole_file(path) as file:
-        file.write(page.encode())
+        file.write(page)
     return findings
 
 
@@ -56,14 +64,15 @@ def _asset(name: str) -> str:
     return files("pointproc.apps.report").joinpath(name).read_text(encoding="utf-8")
 
 
-def _render(findings: Findings, time_zone: str | None, title: str, simulated: bool) -> str:
+def _render(findings: Findings, time_zone: str | None, title: str, simulated: bool, referenced: bool) -> bytes:
     zone = ZoneInfo(time_zone) if time_zone else UTC
     posts, script = findings.posts, _asset("page.js")
     ends = posts["as_of"].drop_nulls().unique().sort()
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"count": "{:,.0f}".format, "percent": "{:.0%}".format, "shortened": shortened}
     held_out = findings.model and findings.model.held_out_
-    return environment.from_string(_asset("page.html")).render(
+    render = partial(
+        environment.from_string(_asset("page.html")).render,
         title=title,
         simulated=simulated,
         version=__version__,
@@ -77,10 +86,14 @@ def _render(findings: Findings, time_zone: str | None, title: str, simulated: bo
         n_threads=len(findings.threads),
         n_posts=len(posts),
         n_given=posts["stance"].count(),
+        referenced=referenced,
         n_undated=posts["created_at"].null_count(),
         scores=held_out and held_out.replies,
         notes=findings.notes,
-        rumours=listed_rumours(findings, zone),
         max_quotes=MAX_QUOTES,
         max_text=MAX_TEXT,
     )
+    most = MAX_RUMOURS
+    while len(page := render(rumours=listed_rumours(findings, zone, most)).encode()) >= MAX_PAGE_BYTES and most > 1:
+        most //= 2
+    return page

@@ -7,17 +7,14 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from pointproc.apps.controls import CONTROL
 from pointproc.apps.report.charts import COLOURS, Ahead, Chart, spell_time, thread_charts
 from pointproc.apps.report.findings import Findings
 
 from pointproc import progress
 
-# These keep the page under 10 MB whatever the input.
-MAX_RUMOURS = 500
 MAX_QUOTES = 3  # of each stance
 MAX_TEXT = 400  # characters of a post
-
-_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 @dataclass(frozen=True)
@@ -44,12 +41,12 @@ class Rumour:
     questions: list[Quote]
 
 
-def listed_rumours(findings: Findings, zone: tzinfo) -> list[Rumour]:
-    """All rumours, or those that rank highest by growth, by size or by disputing replies."""
+def listed_rumours(findings: Findings, zone: tzinfo, most: int) -> list[Rumour]:
+    """All rumours, or the `most` that rank highest by growth, by size or by disputing replies."""
     threads = findings.threads
     merits = (pl.col("expected"), pl.col("posts"), pl.col("share") * pl.col("replies"))
     best_rank = pl.min_horizontal(merit.rank("ordinal", descending=True) for merit in merits)
-    threads = threads.filter(best_rank.rank("ordinal") <= MAX_RUMOURS)
+    threads = threads.filter(best_rank.rank("ordinal") <= most)
     chosen = pl.col("thread_id").is_in(threads["thread_id"].implode())
     seconds = pl.col("created_at").dt.epoch("us") / 1e6
     posts = findings.posts.filter(chosen).with_columns(seconds=seconds)
@@ -111,5 +108,5 @@ def _quote(post: dict[str, Any], chance: float | None, zone: tzinfo) -> Quote:
 
 def shortened(text: str, most: int = MAX_TEXT) -> str:
     """Text on one line, without control characters, cut to `most` characters."""
-    text = _INVISIBLE.sub("", " ".join(text.split()))
+    text = CONTROL.sub("", " ".join(text.split()))
     return text if len(text) <= most else f"{text[: most - 1]}…"

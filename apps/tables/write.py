@@ -56,7 +56,7 @@ def write_table(frame: pl.DataFrame, path: AnyPath) -> None:
         elif kind == "jsonl":
             frame.write_ndjson(file)
         elif kind == "json":
-            frame.write_json(file)  # type: ignore[call-overload]
+            file.write(frame.write_json().encode())
         else:
             frame.write_csv(file, separator="\t" if kind == "tsv" else ",")
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from pointproc.apps.posts import STANCES, as_posts
-from pointproc.apps.report import assess, rumours, simulate_rumours, write_demo_report, write_report
+from pointproc.apps.report import assess, page, simulate_rumours, write_demo_report, write_report
 from pointproc.apps.report.charts import Ahead, thread_charts
 from pointproc.apps.report.findings import THREAD_ERROR, disputed_shares
 
@@ -30,9 +30,9 @@ def test_given_stances_give_exact_shares_and_need_no_model(tmp_path):
     shares = findings.threads.sort("thread_id").select("posts", "share_lower", "share", "share_upper")
     assert shares.rows() == [(3, 1, 1, 1), (2, 0, 0, 0)]  # a source's own stance is no reply
     assert findings.model is None
-    page = text_of(tmp_path / "r.html")
-    assert "no model was used" in page
-    assert "The source post itself reads as a denial" in page
+    words = text_of(tmp_path / "r.html")
+    assert "no model was used" in words
+    assert "The source post itself reads as a denial" in words
 
 
 def test_share_intervals_cover_under_their_own_model():
@@ -65,20 +65,22 @@ def test_nothing_after_as_of_reaches_the_page(posts, tmp_path):
 
 def test_the_demo_is_marked_and_finds_what_was_simulated(tmp_path):
     findings = write_demo_report(tmp_path / "demo.html")
-    page = text_of(tmp_path / "demo.html")
-    assert "Simulated posts" in page
-    assert f"wrong about {1 - findings.model.held_out_.replies.accuracy:.0%}" in page
+    words = text_of(tmp_path / "demo.html")
+    assert "Simulated posts" in words
+    assert f"wrong about {1 - findings.model.held_out_.replies.accuracy:.0%}" in words
     share = dict(findings.threads.select("thread_id", "share").rows())
     assert share["simulated-1"] > share["simulated-2"] + 0.15  # doubt 0.6 against 0.1
     assert findings.threads["thread_id"][0] == "simulated-1"  # young, and with the widest reach
 
 
 def test_a_long_list_keeps_the_leaders_and_says_what_it_leaves_out(posts, tmp_path, monkeypatch):
-    monkeypatch.setattr(rumours, "MAX_RUMOURS", 4)
+    monkeypatch.setattr(page, "MAX_RUMOURS", 8)
+    write_report(posts, tmp_path / "r.html")
+    monkeypatch.setattr(page, "MAX_PAGE_BYTES", (tmp_path / "r.html").stat().st_size)
     threads = write_report(posts, tmp_path / "r.html").threads
-    page = text_of(tmp_path / "r.html")
-    assert "leaves out the other 8" in page
-    listed = re.findall(r"Thread (simulated-\d+)", page)
+    words = text_of(tmp_path / "r.html")
+    assert "leaves out the other 17" in words
+    listed = re.findall(r"Thread (simulated-\d+)", words)
     assert len(listed) == 4
     assert {threads["thread_id"][threads[column].arg_max()] for column in ("expected", "posts")} <= set(listed)
 
@@ -89,9 +91,26 @@ def test_a_lone_thread_without_text_or_times_still_gets_a_page(tmp_path, times):
         {"thread_id": "t", "post_id": range(len(times)), "created_at": times, "text": None, "parent_id": "t"}
     )
     assert write_report(frame, tmp_path / "r.html").threads["posts"].to_list() == [len(times)]
-    page = text_of(tmp_path / "r.html")
-    assert "There is no forecast" in page
-    assert "Source missing" in page
+    words = text_of(tmp_path / "r.html")
+    assert "There is no forecast" in words
+    assert "Source missing" in words
+
+
+def test_a_lone_thread_learns_from_a_reference_up_to_as_of(posts, tmp_path):
+    end = datetime(2024, 3, 4, 11, 45, tzinfo=UTC)
+    lone, others = (posts.filter((pl.col("thread_id") == "simulated-1") == own) for own in (True, False))
+    whole, cut = (
+        write_report(lone, tmp_path / "r.html", reference=reference, as_of=end).threads
+        for reference in (others, others.filter(pl.col("created_at") <= end))
+    )
+    assert whole["expected"][0] > 5
+    assert whole.equals(cut)
+
+
+def test_a_chart_says_when_it_leaves_out_stragglers():
+    times = np.r_[np.arange(9) * 60.0, 30 * 86400]
+    (chart,) = thread_charts(times, np.full((10, 4), 0.25), None, UTC)
+    assert chart.title.startswith("The first 9 of 10 posts: each bar is 2 min")
 
 
 def test_a_bad_horizon_is_an_error_and_not_a_note(posts):
