@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path, PurePosixPath
@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 from pointproc.apps.posts.columns import RARE, PostOptions, from_table, labels_from_table, sought
 from pointproc.apps.posts.exports import Found, is_export
-from pointproc.apps.posts.releases import Keys, Release, is_key, is_thread_part
+from pointproc.apps.posts.releases import Keys, Release, is_key, is_release, is_thread_part
 from pointproc.apps.posts.schema import SCHEMA, TIME, assemble
 from pointproc.apps.tables.archive import Member, Walk, is_archive, sole_file
 from pointproc.apps.tables.documents import is_json, sample_records
@@ -127,29 +127,29 @@ class _Input:
         self = cls(os.fspath(path), options)
         walk = Walk(self.name)
         if Path(path).is_dir():
-            self._add_members(walk, walk.folder(Path(path)), keys)
+            self._add_members(walk, list(walk.folder(Path(path))), keys)
         elif is_archive(source := load_source(path)):
-            self._add_members(walk, walk.archive(source, PurePosixPath(source.stem)), keys)
+            self._add_members(walk, list(walk.archive(source, PurePosixPath(source.stem))), keys)
         elif is_key(Path(path).name):
             keys.read(source.as_utf8(None), Path(path).name)
         else:
             self._add_file(source)
         return self
 
-    def _add_members(self, walk: Walk, members: Iterator[Member], keys: Keys) -> None:
-        others = []
+    def _add_members(self, walk: Walk, members: list[Member], keys: Keys) -> None:
+        # Beside its threads a release holds retweets, linked pages and notes, which are not to be read as tables.
+        release = is_release(member.path for member in members)
+        unread = walk.hidden
         for member in progress.track(members, "Reading files"):
-            if is_thread_part(member.path):
-                self.release.read(walk.load(member).as_utf8(None), member.path)
-            elif is_key(member.path.name):
+            if is_key(member.path.name):
                 keys.read(walk.load(member).as_utf8(None), member.path.name)
+            elif release and is_thread_part(member.path):
+                self.release.read(walk.load(member).as_utf8(None), member.path)
+            elif not release and _may_hold_posts(walk, member):
+                self._add_file(walk.load(member))
             else:
-                others.append(member)
-        # Beside its threads a release holds retweets, linked pages and notes.
-        tables = [] if self.release else [member for member in others if _may_hold_posts(walk, member)]
-        for member in tables:
-            self._add_file(walk.load(member))
-        self.skipped["files that hold no posts or labels, not read"] += walk.hidden + len(others) - len(tables)
+                unread += 1
+        self.skipped["files that hold no posts or labels, not read"] += unread
 
     def _add_file(self, source: Source) -> None:
         text = None if is_binary(source) else source.as_utf8(self.options.encoding)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
@@ -17,6 +17,7 @@ from pointproc.apps.tables.table import Table, shown
 _SOURCE_FOLDERS = ("source-tweet", "source-tweets")
 _POST_FOLDERS = (*_SOURCE_FOLDERS, "reactions", "replies")
 _KEY = re.compile(r"(.*-key|(.*-)?subtask[ab](-\w+)?|.*-scheme-annotations)\.json", re.IGNORECASE)
+_TEST_FOLDER = re.compile(r"(semeval2017-task8|twitter-\w+|reddit)-test-data")
 # Thesis 2.5.2: a reply's label says how it answers the source, so its stance depends on the source's.
 _SOURCE_STANCE = {"supporting": "support", "denying": "deny", "underspecified": "comment"}
 _REPLY_STANCE = {
@@ -33,6 +34,11 @@ _REPLY_STANCE = {
 def is_key(name: str) -> bool:
     """Whether a file's name is that of a release's labels."""
     return _KEY.fullmatch(name) is not None
+
+
+def is_release(paths: Iterable[PurePosixPath]) -> bool:
+    """Whether these are the files of a release: some lie in a folder of source posts."""
+    return any(path.parent.name in _SOURCE_FOLDERS for path in paths)
 
 
 def is_thread_part(path: PurePosixPath) -> bool:
@@ -104,9 +110,6 @@ class Release:
     def __init__(self) -> None:
         self._threads: defaultdict[PurePosixPath, _Thread] = defaultdict(_Thread)
 
-    def __bool__(self) -> bool:
-        return any(thread.posts for thread in self._threads.values())
-
     def read(self, source: Source, path: PurePosixPath) -> None:
         """Add a file for which `is_thread_part` holds."""
         if path.parent.name in _POST_FOLDERS:
@@ -128,15 +131,11 @@ class Release:
         found = Found()
         for folder, thread in self._threads.items():
             thread_id = next((str(post.post_id) for is_source, post, _ in thread.posts if is_source), folder.name)
-            group = folder.parent.name
-            event = (folder.parent.parent.name if group in ("rumours", "non-rumours") else group).removesuffix(
-                "-all-rnr-threads"
-            )
-            event = next((post.event for _, post, _ in thread.posts if post.event), event)
-            split = keys.split.get(thread_id) or (
-                "test" if any(part.endswith("test-data") for part in folder.parts[-3:]) and thread.parents else None
-            )
-            veracity = "non-rumour" if group == "non-rumours" else keys.veracity.get(thread_id, thread.veracity)
+            event = next((post.event for _, post, _ in thread.posts if post.event), _event(folder))
+            in_test_folder = any(_TEST_FOLDER.fullmatch(part) for part in folder.parts[-3:-1])
+            split = keys.split.get(thread_id, "test" if in_test_folder else None)
+            is_rumour = folder.parent.name != "non-rumours"
+            veracity = keys.veracity.get(thread_id, thread.veracity) if is_rumour else "non-rumour"
             for _, post, place in sorted(thread.posts, key=lambda entry: not entry[0]):
                 post_id = str(post.post_id)
                 found.posts.append(
@@ -153,6 +152,12 @@ class Release:
             absent = thread.parents.keys() - {str(post.post_id) for _, post, _ in thread.posts}
             found.skipped += Counter({"ids in structure.json that have no file": len(absent)})
         return found
+
+
+def _event(thread: PurePosixPath) -> str:
+    """The folder above a thread's names its event, but for PHEME's division into rumours and non-rumours."""
+    folder = thread.parent.parent if thread.parent.name in ("rumours", "non-rumours") else thread.parent
+    return folder.name.removesuffix("-all-rnr-threads")
 
 
 def _parents(structure: str) -> dict[str, str | None]:
@@ -173,10 +178,6 @@ def _parents(structure: str) -> dict[str, str | None]:
 def _veracity(annotation: dict[str, Any]) -> str | None:
     if "misinformation" not in annotation:
         return None
-    return (
-        "false"
-        if str(annotation["misinformation"]) == "1"
-        else "true"
-        if str(annotation.get("true")) == "1"
-        else "unverified"
-    )
+    if str(annotation["misinformation"]) == "1":
+        return "false"
+    return "true" if str(annotation.get("true")) == "1" else "unverified"

@@ -105,8 +105,8 @@ def test_mastodon_status_and_context_in_one_file_or_two(tmp_path):
     context = {"ancestors": [status("1", None, 1, replies=1)], "descendants": [status("3", "2", 3)]}
     expected = [("1", "1", None, 0, "x"), ("1", "2", "1", 1, "@ann 1 < 2\nok\n\n& so"), ("1", "3", "2", 2, "x")]
     for paths in (
-        [saved(tmp_path, "two/status.json", own), saved(tmp_path, "two/context.json", context)],
-        tmp_path / "two",
+        [saved(tmp_path, "replies/status.json", own), saved(tmp_path, "replies/context.json", context)],
+        tmp_path / "replies",
         saved(tmp_path, "both.json", {"status": own, "context": context}),
         saved(tmp_path, "merged.json", {"status": own, **context}),
         saved(tmp_path, "lines.jsonl", as_jsonl([own, context])),

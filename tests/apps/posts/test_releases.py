@@ -46,6 +46,11 @@ def test_oddities_of_2019(data, caplog):
     assert set(posts["event"]) >= {"illary", "ottawashooting", "r/ukpolitics"}
 
 
+def test_test_threads_are_known_without_their_key(data):
+    posts = read_posts(data / "raw_layout_samples/rumoureval2019/rumoureval-2019-test-data")
+    assert (set(posts["split"]), posts["stance"].count()) == ({"test"}, 0)
+
+
 def test_archives_within_an_archive_with_stray_files(data, tmp_path, caplog):
     original = data / "raw_layout_samples/rumoureval2019"
     outer = tmp_path / "outer"
