@@ -83,13 +83,13 @@ class _GP(Stored, BaseEstimator):  # type: ignore[misc]
         models = [to_gpy(posterior, *self._gpy_observations(i)) for i, posterior in enumerate(self._posteriors)]
         return models[0] if len(models) == 1 else dict(zip(self.kernel_, models, strict=True))
 
-    def _gpy_observations(self, index: int) -> tuple[str, Floats]:
-        """The name of GPy's likelihood, and what was observed, for one posterior."""
+    def _gpy_observations(self, index: int) -> tuple[str, Floats, Floats | None]:
+        """The name of GPy's likelihood, what was observed and its exposure, for one posterior."""
         raise NotImplementedError
 
     def _state(self) -> dict[str, Any]:
         check_is_fitted(self)
-        kept = ("n_features_in_", "feature_names_in_", "classes_", "_y")
+        kept = ("n_features_in_", "feature_names_in_", "classes_", "_y", "_exposure")
         return {
             "options": saving.encode(self.get_params(deep=False)),
             "inputs": saving.encode_inputs(self._posteriors[0].x),
@@ -158,8 +158,8 @@ class GPRegressor(RegressorMixin, _GP):  # type: ignore[misc]
         """R^2 of the predictions."""
         return float(r2_score(y, self.predict(X, task), sample_weight=sample_weight))
 
-    def _gpy_observations(self, index: int) -> tuple[str, Floats]:
-        return "Gaussian", self._y
+    def _gpy_observations(self, index: int) -> tuple[str, Floats, Floats | None]:
+        return "Gaussian", self._y, None
 
 
 class GPPoisson(RegressorMixin, _GP):  # type: ignore[misc]
@@ -191,10 +191,10 @@ class GPPoisson(RegressorMixin, _GP):  # type: ignore[misc]
         """Fit to counts. `exposure` is what each was counted over, such as a bin's width; 1 by default."""
         kernel = self._given_kernel()
         x, y = self._training(kernel, X, y, task)
-        y = as_counts("y", y)
-        inference = PoissonLaplace(y, _exposure(exposure, len(y)), constant_mean(self.mean))
+        y, exposure = as_counts("y", y), _exposure(exposure, len(y))
+        inference = PoissonLaplace(y, exposure, constant_mean(self.mean))
         posterior = Posterior.fit(kernel, x, inference, self.optimize, self.max_iter)
-        self._y = y
+        self._y, self._exposure = y, exposure
         return self._adopt([posterior])
 
     def _adopt(self, posteriors: list[Posterior]) -> Self:
@@ -218,8 +218,8 @@ class GPPoisson(RegressorMixin, _GP):  # type: ignore[misc]
         """R^2 of the expected counts."""
         return float(r2_score(y, self.predict(X, exposure, task), sample_weight=sample_weight))
 
-    def _gpy_observations(self, index: int) -> tuple[str, Floats]:
-        return "Poisson", self._y
+    def _gpy_observations(self, index: int) -> tuple[str, Floats, Floats | None]:
+        return "Poisson", self._y, self._exposure
 
 
 class GPClassifier(ClassifierMixin, _GP):  # type: ignore[misc]
@@ -292,8 +292,8 @@ class GPClassifier(ClassifierMixin, _GP):  # type: ignore[misc]
         """The accuracy."""
         return float(accuracy_score(y, self.predict(X, task), sample_weight=sample_weight))
 
-    def _gpy_observations(self, index: int) -> tuple[str, Floats]:
-        return "Bernoulli", 1.0 * (self._y == (index if len(self.classes_) > 2 else len(self.classes_) - 1))
+    def _gpy_observations(self, index: int) -> tuple[str, Floats, Floats | None]:
+        return "Bernoulli", 1.0 * (self._y == (index if len(self.classes_) > 2 else len(self.classes_) - 1)), None
 
 
 def _class_codes(classes: Any, y: Any) -> Any:

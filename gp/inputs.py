@@ -69,6 +69,13 @@ class Inputs:
     def __getitem__(self, indices: Indices) -> Inputs:
         return Inputs(self.data[indices], self.labels, None if self.codes is None else self.codes[indices])
 
+    def compact(self) -> Inputs:
+        """The same, without the labels that no input has: training inputs must have none such."""
+        if self.codes is None:
+            return self
+        used, codes = np.unique(self.codes, return_inverse=True)
+        return Inputs(self.data, tuple(self.labels[code] for code in used), codes)
+
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_memo": {}}
 

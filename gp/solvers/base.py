@@ -70,10 +70,17 @@ def cholesky(upper: Floats) -> Floats:
     return np.asarray(factor)
 
 
-def normal_draws(covariance: Floats, size: int, rng: np.random.Generator) -> Floats:
-    """Draws of mean 0 from a covariance that may be singular."""
-    factor, order, rank, _ = lapack.dpstrf(covariance, lower=True)
-    return np.asarray(rng.standard_normal((size, rank)) @ np.tril(factor[:, :rank])[np.argsort(order)].T)
+class CovarianceFactor(Factor):
+    """A factor that draws from the posterior through its whole covariance matrix."""
+
+    @abstractmethod
+    def covariance(self, new: Inputs) -> Floats:
+        """The posterior covariance between new inputs."""
+
+    def deviations(self, new: Inputs, size: int, rng: np.random.Generator) -> Floats:
+        refuse_large(48.0 * len(new) ** 2, f"Drawing {len(new):,} values jointly", "Ask for fewer bins or tasks.")
+        factor, order, rank, _ = lapack.dpstrf(self.covariance(new), lower=True)  # pivoted: it may be singular
+        return np.asarray(rng.standard_normal((size, rank)) @ np.tril(factor[:, :rank])[np.argsort(order)].T)
 
 
 def chunks(n: int, width: int) -> list[Indices]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
@@ -23,7 +24,7 @@ class Blocks:
         firsts = np.r_[0, np.flatnonzero(np.diff(sizes)) + 1, len(sizes)]
         self._runs = [
             (int(sizes[a]), slice(self.bounds[a], self.bounds[b]), slice(self.starts[a], self.starts[b]))
-            for a, b in zip(firsts[:-1], firsts[1:], strict=True)
+            for a, b in pairwise(firsts)
         ]
 
     @cached_property

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from pointproc.gp.inputs import Floats, Inputs, task_inputs
 from pointproc.gp.kernels.base import Kernel
-from pointproc.gp.solvers.base import Factor, Solver, cholesky, chunks, normal_draws
+from pointproc.gp.solvers.base import CovarianceFactor, Factor, Solver, cholesky, chunks
 from pointproc.gp.solvers.terms import Term, split
 from scipy.linalg import blas, lapack, solve_triangular
 from scipy.sparse.linalg import LinearOperator, cg
@@ -71,7 +71,7 @@ class Dense(Solver):
         return None if failed else (times(alpha), alpha)
 
 
-class _DenseFactor(Factor):
+class _DenseFactor(CovarianceFactor):
     def __init__(self, prior: Dense, tau: Floats) -> None:
         self.prior, self.s = prior, np.sqrt(np.maximum(tau, _LEAST_TAU))
         matrix = np.empty_like(prior.upper)
@@ -126,6 +126,6 @@ class _DenseFactor(Factor):
             variance[rows] -= np.einsum("ij,ij->j", white, white)
         return mean, variance
 
-    def deviations(self, new: Inputs, size: int, rng: np.random.Generator) -> Floats:
+    def covariance(self, new: Inputs) -> Floats:
         white = self.whiten(self.prior.kernel.gram(new, self.prior.x))
-        return normal_draws(self.prior.kernel.gram(new) - white.T @ white, size, rng)
+        return np.asarray(self.prior.kernel.gram(new) - white.T @ white)

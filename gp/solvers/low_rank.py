@@ -14,7 +14,7 @@ import numpy as np
 from pointproc.gp.inputs import Floats, Indices, Inputs, Rows, dense, join_columns, row_sums, scale_rows
 from pointproc.gp.kernels.base import Kernel
 from pointproc.gp.kernels.tasks import Coregional
-from pointproc.gp.solvers.base import Factor, Solver, cholesky, chunks, normal_draws
+from pointproc.gp.solvers.base import CovarianceFactor, Factor, Solver, cholesky, chunks
 from pointproc.gp.solvers.bases import Basis, Explicit, Spectral, featured_parts
 from pointproc.gp.solvers.blocks import Blocks
 from pointproc.gp.solvers.terms import Term, split
@@ -75,7 +75,7 @@ class LowRank(Solver):
         return _LowRankFactor(self, tau[self.layout.order])
 
 
-class _LowRankFactor(Factor):
+class _LowRankFactor(CovarianceFactor):
     def __init__(self, prior: LowRank, tau: Floats) -> None:
         self.prior, self.blocks, self.tau = prior, prior.blocks, tau
         self.j_inverse = self.blocks.identity + prior.d * tau[self.blocks.columns]
@@ -164,13 +164,13 @@ class _LowRankFactor(Factor):
             results.append((mean, variance + Blocks(np.ones(len(chunk), np.intp)).forms(u, self.q, u)))
         return np.concatenate([mean for mean, _ in results]), np.concatenate([variance for _, variance in results])
 
-    def deviations(self, new: Inputs, size: int, rng: np.random.Generator) -> Floats:
+    def covariance(self, new: Inputs) -> Floats:
         u = dense(self.features(new))
         covariance = self.prior.kernel.gram(new) - u @ u.T
         for rows, old, cross, damped in self.own_covariances(new):
             covariance[np.ix_(rows, rows)] -= damped @ cross.T
             u[rows] -= damped @ self.prior.u[old]
-        return normal_draws(covariance + u @ self.q @ u.T, size, rng)
+        return np.asarray(covariance + u @ self.q @ u.T)
 
 
 class _Sensitivity:

@@ -1,0 +1,203 @@
+"""What Poisson and Cox processes share: events do not excite, so all follows from a rate over time."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+
+from pointproc import binning, checks, labels, limits
+from pointproc.binning import NO_GAPS, Gaps
+from pointproc.checks import Floats, Ints, Seed
+from pointproc.clock import Clock
+from pointproc.estimator import Estimator
+from pointproc.events import Events, as_events
+from pointproc.forecast import Forecast
+from pointproc.labels import Labels
+from pointproc.residuals import Residuals, verdict
+from pointproc.storage import Stored
+
+_DRAWS_AT_ONCE = 10_000_000  # numbers
+
+
+class RateModel(Estimator, Stored, ABC):
+    """Forecasts, simulation and residuals, from the rates in cells of time that a subclass gives."""
+
+    edges_: Floats
+    type_labels_: Labels
+    clock_: Clock
+    _data: dict[str, Any]  # what a summary says about the training data
+    _gaps: Gaps = NO_GAPS
+
+    @abstractmethod
+    def _cells(self, edges: Floats) -> Floats:
+        """`edges`, cut further into cells in which the rate counts as constant."""
+
+    @abstractmethod
+    def _rates(self, times: Floats, sequences: list[Any]) -> Floats:
+        """The expected rates [sequence, type, time]; with one row if all sequences have the same."""
+
+    @abstractmethod
+    def _draws(self, times: Floats, sequence: Any, size: int, rng: np.random.Generator) -> Floats:
+        """Joint draws of the rates, [draw, type, time]."""
+
+    def _given(self, history: Events) -> Self:
+        """The model that knows `history`, which is on its clock."""
+        return self
+
+    def _remember(self, events: Events, fitted: Events) -> None:
+        """Note what the summary says of `events`, of which `fitted` were counted."""
+        test = self.residuals(fitted)
+        self._data = {
+            "data": events.describe(),
+            "events": len(events),
+            "window": [float(events.starts.min()), float(events.ends.max())],
+            "resolution": events.resolution if fitted is not events else 0.0,
+            "residual_test": test.to_dict() if len(test) else None,
+        }
+
+    def _numbers(self, times: Any, name: str = "times") -> Floats:
+        self._check_fitted("edges_")
+        return self.clock_.to_numbers(times, name)
+
+    def _on_clock(self, events: Any) -> Events:
+        """`events` with this model's clock and types."""
+        self._check_fitted("edges_")
+        events = as_events(events)
+        scale, shift = events.clock.relative_to(self.clock_)
+        known = labels.positions("types", events.type_labels, self.type_labels_, "the model's types")
+        moved = {name: getattr(events, name) * scale + shift for name in ("times", "starts", "ends")}
+        kinds = {"type_codes": known[events.type_codes].astype(np.int32), "type_labels": self.type_labels_}
+        return events._with(**moved, **kinds, clock=self.clock_, history=None, _resolution=events.resolution * scale)
+
+    def _compensator(self, events: Events) -> tuple[Floats, Floats, Ints, Floats]:
+        """The rate and its integral at each watched event; the event's run; and each run's whole integral.
+
+        A run is one type in one watched stretch.
+        """
+        owners, firsts, lasts, seen = self._gaps.watched(events)
+        cells = self._cells(np.array([events.starts.min(), events.ends.max()]))
+        rates = self._rates((cells[1:] + cells[:-1]) / 2, events.sequence_labels.tolist())
+        before = np.cumsum(rates * np.diff(cells), axis=2) - rates * np.diff(cells)
+
+        def integral(sequence: Any, kind: Any, times: Floats) -> Floats:
+            cell = np.searchsorted(cells[1:-1], times, "right")
+            at = (sequence % len(rates), kind, cell)
+            return np.asarray(before[at] + rates[at] * (times - cells[cell]))
+
+        kinds = np.arange(events.n_types)
+        opening, closing = (integral(owners[:, None], kinds, edge[:, None]) for edge in (firsts, lasts))
+        sequence, kind, times = events.sequence_codes[seen], events.type_codes[seen], events.times[seen]
+        stretch = np.searchsorted(owners + 1j * firsts, sequence + 1j * times, "right") - 1  # sorts by both
+        at_events = rates[sequence % len(rates), kind, binning.bin_of(events, cells)[seen]]
+        runs = stretch * events.n_types + kind
+        return at_events, integral(sequence, kind, times) - opening[stretch, kind], runs, (closing - opening).ravel()
+
+    def residuals(self, events: Any) -> Residuals:
+        """The time-rescaling test under the expected intensity. Unobserved intervals are left out."""
+        _, integrals, runs, totals = self._compensator(self._on_clock(events).spread())
+        order = np.argsort(runs, kind="stable")
+        return Residuals.from_compensator(integrals[order], runs[order], totals)
+
+    def _integrals(self, edges: Floats, sequence: Any) -> Floats:
+        """The expected counts [type, bin]."""
+        cells = self._cells(edges)
+        rates = self._rates((cells[1:] + cells[:-1]) / 2, [sequence])[0]
+        return np.add.reduceat(rates * np.diff(cells), np.searchsorted(cells, edges[:-1]), axis=1)
+
+    def _integral_draws(self, edges: Floats, sequence: Any, size: int, rng: np.random.Generator) -> Floats:
+        """Joint draws of the integrated rates, [draw, type, bin]."""
+        cells = self._cells(edges)
+        numbers = size * (len(cells) - 1) * len(self.type_labels_)
+        advice = "Ask for a shorter time or fewer samples, or fit with fewer bins."
+        limits.refuse_above(numbers, limits.MAX_FORECAST_CELLS, "samples x bins x types", advice)
+        middles, firsts = (cells[1:] + cells[:-1]) / 2, np.searchsorted(cells, edges[:-1])
+        batches = np.array_split(np.arange(size), min(size, 1 + numbers // _DRAWS_AT_ONCE))
+        draws = (self._draws(middles, sequence, len(batch), rng) * np.diff(cells) for batch in batches)
+        return np.concatenate([np.add.reduceat(batch, firsts, axis=2) for batch in draws])
+
+    def forecast(
+        self, history: Any, edges: Any, seed: Seed = None, n_samples: int = 2000, task: Any = None
+    ) -> Forecast:
+        """The counts of one sequence between `edges`, which are on the clock of `history`.
+
+        With `history=None` the forecast rests on the training data; `task` then names the sequence, if they differ.
+        """
+        self._check_fitted("edges_")
+        model, sequence, clock = self, task, self.clock_
+        if history is not None:
+            history = as_events(history).with_history()
+            model, clock = self._given(self._on_clock(history)), history.clock
+            sequence = history.sequence_labels.tolist()[0] if history.n_sequences == 1 else None
+        edges = checks.increasing("edges", clock.to_numbers(edges, "edges"))
+        scale, shift = clock.relative_to(self.clock_)
+        own, rng = edges * scale + shift, np.random.default_rng(seed)
+        draws = model._integral_draws(own, sequence, checks.count("n_samples", n_samples), rng)
+        samples = rng.poisson(np.minimum(draws.transpose(0, 2, 1), 1e18))
+        return Forecast(edges, model._integrals(own, sequence).T, samples, self.type_labels_, clock)
+
+    def _simulate(self, end: Any, n_sequences: int, seed: Seed, sequence: Any, smooth: bool) -> Events:
+        """Thinning, under rates that are constant in each cell or, if `smooth`, linear between its ends."""
+        self._check_fitted("edges_")
+        clock, rng = Clock(None, self.clock_.unit), np.random.default_rng(seed)
+        end, start = float(checks.positive("end", clock.to_numbers(end, "end"))), self.edges_[0]
+        cells, size = self._cells(np.array([start, start + end])), checks.count("n_sequences", n_sequences)
+        numbers = size * len(cells) * len(self.type_labels_)
+        limits.refuse_above(numbers, limits.MAX_FORECAST_CELLS / 4, "sequences x bins x types", "Simulate fewer.")
+        rates = self._draws(cells if smooth else (cells[1:] + cells[:-1]) / 2, sequence, size, rng)
+        left, right = (rates[..., :-1], rates[..., 1:]) if smooth else (rates, rates)
+        times, (sequences, kinds, _) = thin(
+            np.minimum(cells - start, end),
+            np.maximum(left, right),
+            lambda _, at, along: left[at] + along * (right[at] - left[at]),
+            rng,
+        )
+        names = {"type_labels": self.type_labels_, "sequence_labels": np.arange(size), "unit": clock.unit}
+        return Events(times, self.type_labels_[kinds], sequences, window=(0, end), resolution=0, **names)
+
+    def _described(self) -> dict[str, Any]:
+        """The part of `to_dict` that is the same for every model."""
+        self._check_fitted("edges_")
+        types = [label if isinstance(label, str | int | float) else str(label) for label in self.type_labels_.tolist()]
+        origin = None if self.clock_.origin is None else self.clock_.show(0)
+        return {**self._data, "types": types, "unit": self.clock_.unit, "origin": origin, "edges": self.edges_.tolist()}
+
+    def _summary(self, title: str, lines: list[str], advice: str) -> str:
+        test, tick = self._data["residual_test"], self._data["resolution"]
+        spread = (
+            f"Times are rounded to {tick:.4g} {self.clock_.unit or 'units'}; events were spread within their ticks."
+        )
+        return "\n".join(
+            [title, self._data["data"], *[spread] * (tick > 0), *lines, *([verdict(test, advice)] if test else [])]
+        )
+
+    def _per_unit(self) -> str:
+        return f"events per {(self.clock_.unit or 'units').removesuffix('s')}" + " of time" * (not self.clock_.unit)
+
+    def _state(self) -> dict[str, Any]:
+        self._check_fitted("edges_")
+        parts = {"clock": asdict(self.clock_), "gaps": asdict(self._gaps), "data": self._data}
+        return {"edges": self.edges_, "types": self.type_labels_, **parts}
+
+    def _restore(self, state: dict[str, Any]) -> Self:
+        self.edges_, self.type_labels_ = checks.increasing("edges", state["edges"]), state["types"]
+        self.clock_, self._gaps, self._data = Clock(**state["clock"]), Gaps(**state["gaps"]), state["data"]
+        return self
+
+
+def thin(
+    cells: Floats, bounds: Floats, rate: Callable[[Floats, Any, Floats], Floats], rng: np.random.Generator
+) -> tuple[Floats, tuple[Ints, ...]]:
+    """Draw candidates at the rates `bounds[..., cell]`, and keep each with the chance rate / bound.
+
+    `rate` gets their times, their positions in `bounds`, and how far along their cells they are, from 0 to 1.
+    Returns the times and positions of those kept.
+    """
+    expected = bounds * np.diff(cells)
+    limits.refuse_above(expected.sum(), limits.MAX_SIMULATED_EVENTS, "expected events", "Simulate a shorter time.")
+    at = np.unravel_index(np.repeat(np.arange(bounds.size), rng.poisson(expected).ravel()), bounds.shape)
+    along = rng.random(len(at[-1]))
+    times = cells[at[-1]] + along * np.diff(cells)[at[-1]]
+    kept = rng.random(len(times)) * bounds[at] < rate(times, at, along)
+    return times[kept], tuple(index[kept] for index in at)
