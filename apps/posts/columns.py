@@ -132,7 +132,8 @@ def from_table(table: Table, options: PostOptions, event: str | None, *, threade
     )
     if reddit:
         frame = _as_reddit(frame, table)
-    return frame.with_columns(pl.col("event").fill_null(pl.lit(event, pl.String)))
+    default = pl.lit(event, pl.String)  # a constant column costs nothing to sort
+    return frame.with_columns(event=pl.col("event").fill_null(default) if frame["event"].count() else default)
 
 
 def _links(table: Table, options: PostOptions, threaded: bool) -> dict[str, pl.Series]:

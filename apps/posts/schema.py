@@ -119,25 +119,28 @@ def _flag_cut(posts: pl.DataFrame) -> pl.DataFrame:
 
 def _by_thread(posts: pl.DataFrame) -> pl.DataFrame:
     """Sort the posts, and derive the columns that depend on their thread."""
-    first_row = posts.select(pl.col("row").first().over("thread_id")).to_series().to_numpy()
+    # Ids are compared by their 64-bit hashes, which is several times quicker than as strings.
+    keys = posts.select(pl.col("thread_id", "post_id", "parent_id").hash(), "row")
+    first_row = keys.select(pl.col("row").first().over("thread_id")).to_series().to_numpy()
     time = posts["created_at"].to_physical().fill_null(_NEVER).to_numpy()
     order, starts = _sorted(first_row, time)
     sizes = np.diff(starts, append=len(posts))
 
     # The source is the post that the thread is named after, or else the earliest that replies to nothing.
-    named = (posts["post_id"] == posts["thread_id"]).to_numpy()
-    orphan = (posts["parent_id"] == posts["post_id"]).fill_null(True).to_numpy()
-    claim = np.where(named, 0, np.where(orphan, 1, 2))[order] << 32 | np.arange(len(posts))
-    best = np.minimum.reduceat(claim, starts)
-    has_source, source = best >> 32 < 2, best & _LOW_BITS
-    for start, at in zip(*(index[has_source & (source != starts)] for index in (starts, source)), strict=True):
-        order[start : at + 1] = np.roll(order[start : at + 1], 1)
+    named = (keys["post_id"] == keys["thread_id"]).to_numpy()
+    orphan = ((keys["parent_id"] == keys["post_id"]) | posts["parent_id"].is_null()).to_numpy()
+    claim = (2 * named.view(np.uint8) + orphan.view(np.uint8))[order]
+    best = np.maximum.reduceat(claim, starts)
+    for thread in np.flatnonzero(claim[starts] < best):  # the source is not the earliest: move it to the front
+        members = slice(starts[thread], starts[thread] + sizes[thread])
+        head = order[members][: np.argmax(claim[members]) + 1]
+        head[:] = np.roll(head, 1)
     is_source = np.zeros(len(posts), bool)
-    is_source[starts] = has_source
+    is_source[starts] = best > 0
 
     time = time[order]
     origin = np.where(time[starts] == _NEVER, np.minimum.reduceat(time, starts), time[starts])
-    hours = pl.Series(np.where(time == _NEVER, np.nan, (time - np.repeat(origin, sizes)) / 3.6e9), nan_to_null=True)
+    hours = pl.Series((time - np.repeat(origin, sizes)) / 3.6e9).scatter(np.flatnonzero(time == _NEVER), None)
     if (order[1:] < order[:-1]).any():
         posts = posts[order]
     if posts["as_of"].min() != posts["as_of"].max() or posts["as_of"].has_nulls():

@@ -76,14 +76,16 @@ def _regular(text: pl.Series, precision: Precision) -> pl.Series | None:
     if not isinstance(first, str):
         return pl.Series([None] * len(text), dtype=pl.Datetime(precision, "UTC"))
     if iso := _ISO.fullmatch(first):
-        universal = iso[3] in ("Z", " UTC", "+00:00") and text.str.ends_with(iso[3]).all()
+        universal = iso[3] in ("Z", " UTC", "+00:00")
         layout = f"%Y-%m-%d{iso[1]}%H:%M:%S{'%.f' if iso[2] else ''}{iso[3] if universal else '%#z' if iso[3] else ''}"
     elif _TWITTER.fullmatch(first):
         universal, layout = True, "%a %b %d %H:%M:%S +0000 %Y"
     else:
         return None
     times = text.str.to_datetime(layout, time_unit=precision, strict=False, cache=False)
-    if times.null_count() > text.null_count() or times.dt.replace_time_zone(None).dt.date().min() < date(1000, 1, 1):  # type: ignore[operator]
+    if (
+        times.null_count() > text.null_count() or pl.select(pl.lit(times).min().dt.year() < 1000).item()
+    ):  # %Y would take 15-03-04
         return None
     return times.to_physical().cast(pl.Datetime(precision, "UTC")) if universal else times
 

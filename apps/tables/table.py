@@ -149,7 +149,7 @@ def tidy(table: Table) -> Table:
         return table
     blanks = [_blank(name, dtype) for name, dtype in frame.schema.items()]
     first = frame.to_series(0)
-    if first.has_nulls() or (first.dtype == pl.String and not str(first.min())[:1].strip()):
+    if first.has_nulls() or (first.dtype == pl.String and not str(first.min())[:1].strip()):  # else none is blank
         table = table.filter(~frame.select(pl.all_horizontal(blanks)).to_series())
     if len(table.frame) > 1:
         first = table.frame.to_series(0)
