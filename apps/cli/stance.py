@@ -40,7 +40,10 @@ _protocol_options = common.gathered(
         },
         "--classes": {"type": click.IntRange(3, 4), "help": "4, or 3 to leave comments out. [4]"},
         "--folds": {"type": click.IntRange(2), "help": "Deal the threads or events into this many folds. [one each]"},
-        "--searches": {"type": click.IntRange(2), "help": "How often to search for settings; folds share them. [5]"},
+        "--searches": {
+            "type": click.IntRange(0),
+            "help": "Searches for settings that folds share; 0 for one each. [5]",
+        },
         "--n-jobs": {"type": click.IntRange(1), "help": "Processes to use. [all cores]"},
     },
 )
@@ -138,6 +141,8 @@ def evaluate(
         _note_overlap(model, posts)
         scores = score(posts, model.label(posts))
     else:
+        if protocol.get("searches") == 0:
+            protocol["searches"] = None
         scores = Evaluation(posts, StanceModel(**options), **protocol).scores(first, test_from)
     if as_json:
         common.echo_json(scores.to_dict())

@@ -23,8 +23,8 @@ class Experiment(NamedTuple):
 
 # "5.1" is run by `table_5_1` and "figure-6.3" by `figure_6_3`, in a module that is imported only then.
 EXPERIMENTS = {
-    "4.1": Experiment("stance of an unseen rumour", "stance_gp"),
-    "4.2": Experiment("stance by text representation and model", "stance_gp"),
+    "4.1": Experiment("stance by Gaussian processes, on clusters and on words", "stance_gp"),
+    "4.2": Experiment("stance by model, as labels of the event come in", "stance_gp"),
     "4.3": Experiment("stance by class", "stance_gp"),
     "figure-4.2": Experiment("stance against the number of labelled posts", "stance_gp"),
     "5.1": Experiment("counts of posts, extrapolated and interpolated", "popularity"),
@@ -39,9 +39,11 @@ EXPERIMENTS = {
     "6.6": Experiment("whether a rumour stays popular", "popularity"),
     "figure-6.5": Experiment("intensities with the text-by-time kernel", "popularity_figures"),
     "7.1": Experiment("stance as sequence classification", "stance_hawkes"),
-    "7.2": Experiment("stance by class, as sequence classification", "stance_hawkes"),
-    "7.3": Experiment("confusion between stances", "stance_hawkes"),
+    "7.2": Experiment("stance by class in Ottawa and Ferguson", "stance_hawkes"),
+    "7.3": Experiment("stance by class in Charlie Hebdo and Sydney", "stance_hawkes"),
     "figure-7.5": Experiment("stance against the Hawkes decay", "stance_hawkes"),
+    "stance": Experiment("the default stance model, which is not in the thesis", "stance_default"),
+    "stance-embeddings": Experiment("the same with sentence embeddings, which it downloads", "stance_default"),
 }
 
 
@@ -58,7 +60,7 @@ def reproduce(name: str, data: str | os.PathLike[str] | None = None) -> Reproduc
     experiment = EXPERIMENTS[key]
     arguments = [_folder(key, data)] if experiment.needs_data else []
     module = importlib.import_module(f"{__name__}.{experiment.module}")
-    result: Reproduction = getattr(module, f"{kind}_{number.replace('.', '_')}")(*arguments)
+    result: Reproduction = getattr(module, f"{kind}_{re.sub('[.-]', '_', number)}")(*arguments)
     return result
 
 

@@ -17,6 +17,7 @@ from pointproc.progress import track
 EVENTS = ("ottawashooting", "ferguson", "charliehebdo", "sydneysiege", "germanwings-crash")
 _NOTES = [
     "Each of five events is held out in turn, and scored after its first 50 labelled posts. Comments are left out.",
+    "Settings and kernels are chosen on the other events alone; the thesis chooses them again for each size.",
     "Only the PHEME half is here, as the England riots data is not public.",
 ]
 

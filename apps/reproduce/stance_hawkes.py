@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 
+import polars as pl
 from pointproc.apps.posts import read_posts
 from pointproc.apps.reproduce.result import Cell, Reproduction
 from pointproc.apps.reproduce.stance_cells import MEASURES, by_class, curves, measured
@@ -20,10 +21,14 @@ _SHARED = (
 )
 
 
+def authors_posts(data: Path, event: str) -> pl.DataFrame:
+    """The posts of one of `FILES`."""
+    return read_posts(data / "pheme_stance_lukasik" / f"{FILES[event]}.txt")
+
+
 @cache
 def _scores(data: Path, event: str, model: str, decay: float | None = None) -> Scores:
-    posts = read_posts(data / "pheme_stance_lukasik" / f"{FILES[event]}.txt")
-    return evaluate(posts, StanceModel(model, decay=decay), searches=_SEARCHES)
+    return evaluate(authors_posts(data, event), StanceModel(model, decay=decay), searches=_SEARCHES)
 
 
 def table_7_1(data: Path) -> Reproduction:

@@ -96,8 +96,7 @@ class Baseline:
         return prediction
 
     def _samples(self, threads: Threads, features: Features, fold: Fold) -> tuple[Sample, Sample]:
-        rows = threads.trainable(fold.known)
-        rows = rows if self.target_only else np.concatenate([fold.reference, rows])
+        rows = threads.trainable(fold.known) if self.target_only else fold.training(threads)
         self._limit(rows)
         train, target = features.matrix[rows], features.matrix[fold.target]
         if not self.whole_vocabulary:

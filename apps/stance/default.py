@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from pointproc.apps.stance.adaptation import adapt
+from pointproc.apps.stance.decisions import LIKELIEST, Rule, favouring_rare, for_accuracy, for_macro_f1
 from pointproc.apps.stance.features import Hashes, is_term
-from pointproc.apps.stance.names import GOALS
 from pointproc.apps.stance.regression import blend, regress_centred, softmax
 from pointproc.apps.stance.temporal import TemporalPrior
 from pointproc.apps.stance.threads import N_STANCES, Features, Floats, Prediction, Rows, Threads, balanced_blocks
@@ -22,9 +22,6 @@ _VARIANCE = 0.12  # of each weight, before the data is seen
 # How far calibration is expected to move the sharpness of replies and of sources, and the Hawkes prior's weight.
 _CALIBRATION_SPREAD = np.array([0.08, 0.5, 0.2])
 _CALIBRATION_FOLDS = 5
-# Macro-F1 rewards finding the rare stances: a probability is divided by its stance's frequency to this power.
-_RARITY = 0.7
-_CAUTIOUS_MARGIN = 3.0
 _CHUNK = 10_000
 
 
@@ -47,14 +44,14 @@ class Linear(NamedTuple):
 class Calibration:
     """What is learned from predictions for held-out threads.
 
-    The first two scale the logits of replies and of sources, and `temporal` weighs the Hawkes prior. When accuracy
-    is the goal, a reply gets the commonest stance of replies unless another leads by `margin` in log-probability.
+    `rules` holds the decision rule for each goal. The sharpnesses scale the logits of replies and of sources, and
+    `temporal` weighs the Hawkes prior.
     """
 
+    rules: dict[str, Rule]
     reply_sharpness: float = 1.0
     source_sharpness: float = 1.0
     temporal: float = 0.0
-    margin: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -97,9 +94,9 @@ class Fitted:
         probabilities = softmax(logits + calibration.temporal * self.prior.evidence(threads, beliefs, usual))
         probabilities[known] = beliefs[known]
         possible = self.counts.sum(axis=0) + np.bincount(threads.label[known], minlength=N_STANCES) > 0
-        return Prediction(
-            _decide(threads, probabilities * possible, self.counts, goal, calibration.margin), probabilities
-        )
+        labels = calibration.rules[goal].apply(threads, probabilities, possible)
+        labels[known] = threads.label[known]
+        return Prediction(labels, probabilities)
 
 
 def fit(threads: Threads, features: Features, calibration: Calibration) -> Fitted:
@@ -115,47 +112,34 @@ def fit(threads: Threads, features: Features, calibration: Calibration) -> Fitte
     return Fitted(linear, intercept, counts, TemporalPrior.fit(threads), calibration)
 
 
-def calibrate(threads: Threads, features: Features) -> tuple[Calibration, dict[str, Rows]]:
+def calibrate(threads: Threads, features: Features, temporal: bool) -> tuple[Calibration, dict[str, Rows]]:
     """The calibration for these labelled posts, and their held-out decisions by goal (none with too few threads).
 
     Whole events are held out where there are enough of them, as a model is mostly used on events that it has not seen.
     """
+    totals = _counts(threads).sum(axis=0)
+    plain = Calibration({"macro-f1": favouring_rare(_frequencies(totals)), "accuracy": LIKELIEST})
     if len(np.unique(threads.thread)) < _CALIBRATION_FOLDS:
-        return Calibration(), {}
+        return plain, {}
     sizes = np.bincount(threads.event)
     by_event = np.count_nonzero(sizes) >= 3 and sizes.max() <= sizes.sum() / 2
     blocks = balanced_blocks(threads.event if by_event else threads.thread, _CALIBRATION_FOLDS)
     usual, logits, evidence = np.empty((3, len(blocks), N_STANCES))
     for block in range(blocks.max() + 1):
         rest, held = np.flatnonzero(blocks != block), np.flatnonzero(blocks == block)
-        model, unseen = fit(threads.take(rest), features.take(rest), Calibration()), threads.take(held)
+        model, unseen = fit(threads.take(rest), features.take(rest), plain), threads.take(held)
         logits[held] = model.linear.logits(features.take(held)) + model.intercept
         usual[held] = model.usual(unseen)
         evidence[held] = model.prior.evidence(unseen, softmax(logits[held]), usual[held])
 
     news, is_source = logits - np.log(usual), threads.is_source[:, None]
-    terms = np.stack([news * ~is_source, news * is_source, evidence], axis=2)
+    terms = np.stack([news * ~is_source, news * is_source, temporal * evidence], axis=2)
     changes = _CALIBRATION_SPREAD * blend(terms * _CALIBRATION_SPREAD, threads.label, logits)
     changes = np.maximum(changes, [-0.75, -0.75, 0])  # a few odd threads must not turn the evidence round
-    counts = _counts(threads)
-    probabilities = softmax(logits + terms @ changes) * counts.any(axis=0)
-    bold, cautious = (
-        _decide(threads, probabilities, counts, "accuracy", m) == threads.label for m in (0, _CAUTIOUS_MARGIN)
-    )
-    margin = _CAUTIOUS_MARGIN if cautious.sum() - bold.sum() > np.sqrt(np.sum(cautious != bold)) else 0.0  # a sign test
-    reply, source, temporal = changes.tolist()
-    decisions = {goal: _decide(threads, probabilities, counts, goal, margin) for goal in GOALS}
-    return Calibration(1 + reply, 1 + source, temporal, margin), decisions
-
-
-def _decide(threads: Threads, probabilities: Floats, counts: Rows, goal: str, margin: float) -> Rows:
-    if goal == "accuracy":
-        gains = np.ones_like(probabilities)
-        gains[~threads.is_source, counts[0].argmax()] = np.exp(margin)
-    else:
-        gains = np.maximum(_frequencies(counts.sum(axis=0)), 0.05) ** -_RARITY
-    decisions: Rows = (probabilities * gains).argmax(axis=1)
-    return decisions
+    held_out = threads, softmax(logits + terms @ changes), totals > 0
+    rules = {"macro-f1": for_macro_f1(*held_out), "accuracy": for_accuracy(*held_out)}
+    reply, source, weight = changes.tolist()
+    return Calibration(rules, 1 + reply, 1 + source, weight), {goal: r.apply(*held_out) for goal, r in rules.items()}
 
 
 def _counts(threads: Threads) -> Rows:

@@ -56,9 +56,10 @@ class Evaluation:
     the threads or events into that many folds, in place of one each. With `classes=3` comments are neither learned
     nor scored.
 
-    A model's settings (a grid search, or the default model's calibration) are found `searches` times: the folds are
+    A model's settings (a grid search, a kernel, the default's calibration) are found `searches` times: the folds are
     dealt into that many blocks, and a block uses the settings found on the other blocks. So no post ever has a say
-    in its own label. With `searches=None` each fold has a search of its own.
+    in its own label. With `searches=None` each fold has a search of its own, which also sees the fold's given labels,
+    as in the thesis.
 
     Folds run through joblib. `n_jobs=None` follows `joblib.parallel_config`, or else uses all cores where that pays.
     """
@@ -82,16 +83,9 @@ class Evaluation:
         threads = Threads.of(self._posts, classes)
         self._threads, self._method = threads, model.method(self._posts, evaluating=True)
         self._unit, self._fold = _deal(self._posts, threads, leave_out, folds)
-        self._trainable = threads.trainable(np.arange(len(self._posts)))
         self._features = self._method.encode(self._posts, threads, model.reader(self._posts))
 
-        held = self._fold >= 0
-        block = np.full(len(held), -1)
-        block[held] = balanced_blocks(self._fold[held], searches or len(held))
-        tuned = self._run(_tune, "tuning", [(self._without(block, b),) for b in range(block.max() + 1)])
-        self._settings = {
-            fold: tuned[b] for fold, b in zip(self._fold[held].tolist(), block[held].tolist(), strict=True)
-        }
+        self._settings = {} if searches is None else self._search(searches)
 
     def scores(self, first: int | None = None, test_from: int | None = None) -> Scores:
         """The scores of all held-out predictions together.
@@ -125,7 +119,7 @@ class Evaluation:
                 "Leave an event out (--leave-out event), or start it earlier (--test-from)."
             )
         tasks = [
-            (self._fold, number, (rank >= 0) & (rank < first), self._settings[number])
+            (self._fold, number, (rank >= 0) & (rank < first), self._settings.get(number))
             for number in np.unique(self._fold[tested]).tolist()
         ]
         labels, probabilities = np.full(len(rank), UNLABELLED), np.zeros((len(rank), N_STANCES))
@@ -133,11 +127,13 @@ class Evaluation:
             labels[rows], probabilities[rows] = prediction
         return Prediction(np.where(tested, labels, UNLABELLED), probabilities)
 
-    def _without(self, groups: Rows, group: int) -> Rows:
-        rows: Rows = self._trainable[groups[self._trainable] != group]
-        if not len(rows):
-            raise ValueError(f"With a {self._leave_out} left out, nothing is left to learn from but simple retweets.")
-        return rows
+    def _search(self, searches: int) -> dict[int, Any]:
+        """Settings for each fold, found without the block of folds that it is in."""
+        held = self._fold >= 0
+        block = np.full(len(held), -1)
+        block[held] = balanced_blocks(self._fold[held], searches)
+        tuned = self._run(_tune, "tuning", [(block, number) for number in range(block.max() + 1)])
+        return {fold: tuned[number] for fold, number in zip(self._fold[held].tolist(), block[held], strict=True)}
 
     def _run(self, function: Callable[..., Any], label: str, tasks: list[tuple[Any, ...]]) -> list[Any]:
         from joblib import Parallel, delayed
@@ -149,15 +145,24 @@ class Evaluation:
         return list(track(results, label, len(tasks)))
 
 
-def _tune(method: Method, threads: Threads, features: Features, rows: Rows) -> Any:
-    return method.tune(threads, features, rows)
+def _outside(threads: Threads, groups: Rows, number: int) -> Rows:
+    rows = threads.trainable(np.flatnonzero(groups != number))
+    if not len(rows):
+        raise ValueError("With a fold left out, nothing is left to learn from but simple retweets.")
+    return rows
+
+
+def _tune(method: Method, threads: Threads, features: Features, blocks: Rows, number: int) -> Any:
+    return method.tune(threads, features, _outside(threads, blocks, number))
 
 
 def _label_fold(
     method: Method, threads: Threads, features: Features, folds: Rows, number: int, known: Any, settings: Any
 ) -> tuple[Rows, Prediction]:
     inside = folds == number
-    fold = Fold(threads.trainable(np.flatnonzero(~inside)), np.flatnonzero(inside & known), np.flatnonzero(inside))
+    fold = Fold(_outside(threads, folds, number), np.flatnonzero(inside & known), np.flatnonzero(inside))
+    if settings is None:
+        settings = method.tune(threads, features, fold.training(threads))
     return fold.target, method.predict(threads, features, fold, settings)
 
 

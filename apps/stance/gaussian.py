@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from pointproc.apps.stance.learners import Sample, spread
-from pointproc.apps.stance.threads import UNLABELLED, Prediction, Threads
+from pointproc.apps.stance.threads import Prediction, Threads
 
 
 def task_unit(threads: Threads) -> str:
@@ -27,13 +27,12 @@ def choose_kernels(train: Sample, threads: Threads, *, icm: bool) -> dict[str, A
 
 
 def classify(train: Sample, target: Sample, *, kernels: Any = None, unit: str | None = None) -> Prediction:
-    """Label `target`. The kernels are learned again where the ICM has labels of the target's task to learn from."""
+    """Label `target`. Kernels that are not given are learned. A new task gets the mean values of the others."""
     from pointproc.gp.saving import decode
 
     chosen = decode(kernels) if kernels else {}
     starts = {stance: chosen.get(stance, base_kernel(unit)) for stance in np.unique(train.threads.label).tolist()}
-    has_news = unit is not None and bool(np.any(target.threads.label != UNLABELLED))
-    model = fit(train, starts, unit, optimize=has_news or not starts.keys() <= chosen.keys())
+    model = fit(train, starts, unit, optimize=not starts.keys() <= chosen.keys())
     return spread(model.classes_, model.predict_proba(target.counts, task=_tasks(target, unit)))
 
 

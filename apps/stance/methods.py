@@ -36,13 +36,14 @@ class DefaultMethod:
     """The default model, which adapts to known labels as it does for a user, without seeing its training data again."""
 
     goal: str
+    temporal: bool
     costly: bool = True
 
     def encode(self, posts: pl.DataFrame, threads: Threads, reader: Reader) -> Features:
         return encode(posts, structure(posts, threads), np.arange(len(posts)), reader)
 
     def tune(self, threads: Threads, features: Features, rows: Rows) -> default.Calibration:
-        return default.calibrate(threads.take(rows), features.take(rows))[0]
+        return default.calibrate(threads.take(rows), features.take(rows), self.temporal)[0]
 
     def predict(self, threads: Threads, features: Features, fold: Fold, settings: default.Calibration) -> Prediction:
         model = default.fit(threads.take(fold.reference), features.take(fold.reference), settings)

@@ -36,14 +36,20 @@ _log = logging.getLogger("pointproc")
 class StanceModel(Estimator, Stored):
     """Labels each post of a rumour's thread as support, deny, query or comment.
 
-    `model` is "default" or one of the papers' models (see `MODELS`). `clusters` names a file of Brown clusters: the
-    default model reads them beside the words, and the others in place of the words. Two options are for the
-    default model only. `embeddings` names a sentence-embedding model, by hub name or folder. `goal`, "macro-f1" or
-    "accuracy", says how probabilities become labels, and may be changed after fitting. `decay` is for the two
-    Hawkes models: a rate per hour, in place of the thesis' 0.1.
+    Parameters
+    ----------
+    model : "default", or one of the papers' models in `MODELS`.
+    clusters : a file of Brown clusters. The default model reads them beside the words, the others in their place.
+    embeddings : a sentence-embedding model for the default model to add, by hub name or folder.
+    goal : what the default model's labels aim at, "macro-f1" or "accuracy". It may be changed after fitting.
+    temporal : whether the default model uses its Hawkes prior.
+    decay : the rate per hour of "hawkes-approx" and "hawkes-grad", in place of the thesis' 0.1.
 
-    After `fit`, `held_out_` has the default model's scores in cross-validation over the training events (threads,
-    where there are few events). It is None with fewer than five threads, and for the other models.
+    Attributes
+    ----------
+    n_posts_ : the number of posts learned from.
+    held_out_ : the default model's `Scores` in cross-validation over the training events, or over threads where
+        there are few events. None with fewer than five threads, and for the other models.
     """
 
     def __init__(
@@ -53,12 +59,14 @@ class StanceModel(Estimator, Stored):
         clusters: str | os.PathLike[str] | None = None,
         embeddings: str | os.PathLike[str] | None = None,
         goal: str = "macro-f1",
+        temporal: bool = True,
         decay: float | None = None,
     ) -> None:
         self.model = model
         self.clusters = clusters
         self.embeddings = embeddings
         self.goal = goal
+        self.temporal = temporal
         self.decay = decay
 
     @classmethod
@@ -91,7 +99,7 @@ class StanceModel(Estimator, Stored):
             settings = method.tune(training, features, np.arange(len(rows)))
             self._trained = Examples(self.model, training, features, settings)
         else:
-            calibration, decisions = default.calibrate(training, features)
+            calibration, decisions = default.calibrate(training, features, self.temporal)
             self._trained = Weights(default.fit(training, features, calibration))
             held_out = {goal: compare(training, labels) for goal, labels in decisions.items()}
         self._reader, self._held_out = reader, held_out or {}
@@ -136,7 +144,7 @@ class StanceModel(Estimator, Stored):
         """The steps of learning that the options call for."""
         self._check_options()
         if self.model == "default":
-            return DefaultMethod(self.goal)
+            return DefaultMethod(self.goal, self.temporal)
         baseline = BASELINES[self.model]
         # On their own files, the thesis' authors smooth the language models over all clusters of a file.
         as_authors = evaluating and not baseline.costly and posts["clusters"].count() > 0
@@ -150,8 +158,10 @@ class StanceModel(Estimator, Stored):
     def _check_options(self) -> None:
         for name, choices in {"model": MODELS, "goal": GOALS}.items():
             checks.one_of(name, getattr(self, name), choices)
-        if self.model != "default" and (self.embeddings is not None or self.goal != GOALS[0]):
-            raise ValueError(f"Embeddings and a goal are options of the default model, and {self.model} has neither.")
+        if self.model != "default" and (self.embeddings is not None or self.goal != GOALS[0] or not self.temporal):
+            raise ValueError(
+                f"embeddings, goal and temporal are options of the default model, and not of {self.model}."
+            )
         if self.decay is not None and not (self.model.startswith("hawkes") and 0 < self.decay < np.inf):
             raise ValueError(
                 f"A decay is a positive option of the Hawkes models, but got {self.decay} for {self.model}."

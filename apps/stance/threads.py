@@ -77,6 +77,10 @@ class Fold(NamedTuple):
     known: Rows
     target: Rows
 
+    def training(self, threads: Threads) -> Rows:
+        """All rows that a model may learn from, in order."""
+        return np.union1d(self.reference, threads.trainable(self.known))
+
 
 class Prediction(NamedTuple):
     """For each post a position in `STANCES`, and a probability for each stance."""

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from pointproc.apps.stance import features
 from pointproc.apps.stance.baselines import BASELINES, Settings
+from pointproc.apps.stance.decisions import Rule
 from pointproc.apps.stance.default import Calibration, Fitted, Linear
 from pointproc.apps.stance.reading import Reader
 from pointproc.apps.stance.structure import structure
@@ -53,7 +54,9 @@ class Weights:
             if state[name].shape != shape or not np.isfinite(state[name]).all():
                 raise ValueError(f"The model is damaged: {name} must be finite numbers of shape {shape}.")
         linear, prior = Linear(state["columns"], state["weights"]), TemporalPrior(state["baseline"], state["influence"])
-        return cls(Fitted(linear, state["intercept"], state["counts"], prior, Calibration(**state["calibration"])))
+        rules = {goal: Rule(*arrays) for goal, arrays in state["calibration"]["rules"].items()}
+        calibration = Calibration(**state["calibration"] | {"rules": rules})
+        return cls(Fitted(linear, state["intercept"], state["counts"], prior, calibration))
 
 
 @dataclass(frozen=True)
@@ -79,9 +82,10 @@ class Examples:
         )
         both = Threads(**{name: np.concatenate([values, getattr(threads, name)]) for name, values in vars(old).items()})
         fold = Fold(np.arange(n_old), n_old + known, n_old + np.arange(len(posts)))
-        return baseline.predict(
-            both, Features(vstack([counts, new.matrix], format="csr"), new.columns), fold, self.settings
-        )
+        stacked, settings = Features(vstack([counts, new.matrix], format="csr"), new.columns), self.settings
+        if len(known) and baseline.choose:  # the evidence is cheap enough to be maximised again
+            settings = baseline.tune(both, stacked, fold.training(both))
+        return baseline.predict(both, stacked, fold, settings)
 
     def state(self) -> State:
         matrix = self.features.matrix

@@ -1,0 +1,126 @@
+"""The default stance model's held-out figures: against the thesis' best, on RumourEval, and what its parts add."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from pointproc.apps.posts import STANCES, read_posts
+from pointproc.apps.reproduce.result import Cell, Reproduction
+from pointproc.apps.reproduce.stance_hawkes import FILES, authors_posts
+from pointproc.apps.reproduce.stance_published import ACCURACY, LEAVE_THREAD_OUT, MACRO_F1
+from pointproc.apps.stance import Evaluation, Scores, StanceModel, evaluate, score
+from pointproc.apps.text import DEFAULT_EMBEDDINGS
+
+_NOTE = "After +- is half the width of the 95% bootstrap interval over threads."
+_MIN_REPLIES = 10
+
+
+def table_stance(data: Path) -> Reproduction:
+    """All the figures that need no download."""
+    cells = [*_against_the_thesis(data), *_rumoureval_2017(data, StanceModel()), *_new_events(data), *_reddit(data)]
+    notes = [
+        _NOTE,
+        "The thesis' figure is its best model's for that event and measure.",
+        "Events: the Twitter posts of RumourEval 2019 train, leaving one event out. With labels, an event is scored "
+        "after its first 50 posts, and a thread after its first 5.",
+        f"Ranking is Spearman's correlation, over threads with {_MIN_REPLIES} or more replies, between the true share "
+        "of denying and querying replies and their mean probability. Miscalibration is the expected calibration error "
+        "in ten bins, averaged over the stances.",
+    ]
+    return Reproduction("The default stance model", cells, notes)
+
+
+def table_stance_embeddings(data: Path) -> Reproduction:
+    """The figures with sentence embeddings."""
+    model = StanceModel(embeddings=DEFAULT_EMBEDDINGS)
+    cells = [*_rumoureval_2017(data, model), *_row("events", *_held_out_events(data, model))]
+    return Reproduction(f"The default stance model with {DEFAULT_EMBEDDINGS}", cells, [_NOTE])
+
+
+def _against_the_thesis(data: Path) -> Iterator[Cell]:
+    for measure, goal in {MACRO_F1: "macro-f1", ACCURACY: "accuracy"}.items():
+        best = np.max(list(LEAVE_THREAD_OUT[measure].values()), axis=0).tolist()
+        for event, thesis in zip(FILES, best, strict=True):
+            scores = evaluate(authors_posts(data, event), StanceModel(goal=goal))
+            yield _cell(f"{event}, goal {goal}", measure, scores, thesis)
+
+
+def _rumoureval_2017(data: Path, model: StanceModel) -> Iterator[Cell]:
+    folder = data / "rumoureval2017"
+    model.fit(read_posts([folder / "train.jsonl.gz", folder / "dev.jsonl.gz"]))
+    test = read_posts(folder / "test.jsonl.gz")
+    yield from _row("RumourEval 2017 test", test, model.label(test))
+    yield from _row("RumourEval 2017 test, goal accuracy", test, model.set_params(goal="accuracy").label(test))
+    model.set_params(goal="macro-f1")
+
+
+def _rumoureval_2019(data: Path, platform: str, *splits: str) -> pl.DataFrame:
+    posts = read_posts([data / "rumoureval2019" / f"{split}.jsonl.gz" for split in splits])
+    return posts.filter(pl.col("platform") == platform)
+
+
+def _held_out_events(data: Path, model: StanceModel) -> tuple[pl.DataFrame, pl.DataFrame]:
+    posts = _rumoureval_2019(data, "twitter", "train")
+    return posts, Evaluation(posts, model, leave_out="event").labels()
+
+
+def _new_events(data: Path) -> Iterator[Cell]:
+    posts = _rumoureval_2019(data, "twitter", "train")
+    events = Evaluation(posts, leave_out="event")
+    yield from _row("events", posts, events.labels())
+    yield from _row("events, no Hawkes prior", *_held_out_events(data, StanceModel(temporal=False)))
+    for first in (0, 10, 50):
+        yield from _row(f"events, {first} labels an event", posts, events.labels(first))
+    threads = Evaluation(posts, folds=5, searches=2)
+    for first in (0, 5):
+        yield from _row(f"threads, {first} labels a thread", posts, threads.labels(first, 5))
+
+
+def _reddit(data: Path) -> Iterator[Cell]:
+    twitter, reddit = _rumoureval_2019(data, "twitter", "train"), _rumoureval_2019(data, "reddit", "train", "dev")
+    model = StanceModel().fit(twitter)
+    yield from _row("Twitter to Reddit", reddit, model.label(reddit))
+    early = reddit.sort("created_at", nulls_last=True).head(50)
+    later = reddit.with_columns(pl.when(~pl.col("post_id").is_in(early["post_id"].implode())).then("stance"))
+    yield from _row("Twitter to Reddit, 0 labels", later, model.label(reddit))
+    yield from _row("Twitter to Reddit, 50 labels", later, model.label(reddit, early))
+    both = Evaluation(pl.concat([twitter, reddit]), folds=5, searches=2).labels()
+    yield from _row("both to Reddit", reddit, both.join(reddit, on="post_id", how="semi"))
+
+
+def _cell(row: str, measure: str, scores: Scores, thesis: float | None = None) -> Cell:
+    values = {
+        MACRO_F1: (scores.macro_f1, scores.macro_f1_interval),
+        ACCURACY: (scores.accuracy, scores.accuracy_interval),
+    }
+    value, interval = values[measure]
+    return Cell(row, measure, value, thesis, interval and (interval[1] - interval[0]) / 2)
+
+
+def _row(name: str, posts: pl.DataFrame, labelled: pl.DataFrame) -> Iterator[Cell]:
+    from scipy.stats import spearmanr
+
+    scores = score(posts, labelled)
+    yield from (_cell(name, measure, scores) for measure in (MACRO_F1, ACCURACY))
+    yield Cell(name, "replies' macro-F1", scores.replies and scores.replies.macro_f1)
+    yield Cell(name, "deny recall", scores.recall["deny"])
+    yield Cell(name, "deny precision", scores.precision["deny"])
+
+    both = posts.drop_nulls("stance").join(labelled.drop("stance"), on="post_id")
+    probabilities, truth = both.select(STANCES).to_numpy(), both["stance"].to_numpy()[:, None] == np.array(STANCES)
+    yield Cell(name, "log loss", float(-np.log(probabilities[truth]).mean()))
+    gaps = [np.bincount((10 * p).astype(int), p - t) for p, t in zip(probabilities.T, truth.T, strict=True)]
+    yield Cell(name, "miscalibration", float(np.mean([np.abs(gap).sum() for gap in gaps]) / len(both)))
+
+    shares = (
+        both.filter(~pl.col("is_source"))
+        .group_by("thread_id")
+        .agg(
+            pl.len(),
+            true=pl.col("stance").is_in(["deny", "query"]).mean(),
+            ours=(pl.col("deny") + pl.col("query")).mean(),
+        )
+        .filter(pl.col("len") >= _MIN_REPLIES)
+    )
+    yield Cell(name, "ranking", float(spearmanr(shares["true"], shares["ours"]).statistic))
