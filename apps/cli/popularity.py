@@ -61,7 +61,7 @@ def forecast(
     """Forecast each thread's new posts, and print those expected to grow most."""
     from pointproc.apps import popularity
     from pointproc.apps.posts import read_posts
-    from pointproc.apps.tables import write_table
+    from pointproc.apps.tables.write import write_table
 
     posts = read_posts(paths, as_of=as_of, **reading)
     common.say_as_of(posts)
@@ -151,7 +151,7 @@ def evaluate(
     """Score a model on held-out posts."""
     from pointproc.apps import popularity, text
     from pointproc.apps.posts import read_posts
-    from pointproc.apps.tables import write_table
+    from pointproc.apps.tables.write import write_table
 
     if "threshold" in options and task != "popular":
         raise click.UsageError("--threshold belongs to --task popular.")

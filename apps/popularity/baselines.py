@@ -22,8 +22,8 @@ def zero(task: Task) -> Answer:
 
 
 def hpp(task: Task) -> Answer:
-    """A homogeneous Poisson process at the mean rate of the observed bins."""
-    rate = task.at_observed(task.counts).sum(axis=1) / task.at_observed(task.widths).sum(axis=1)
+    """A homogeneous Poisson process at the mean rate of the observed bins, or at half a post if they hold none."""
+    rate = task.at_observed(task.counts).sum(axis=1).clip(min=0.5) / task.at_observed(task.widths).sum(axis=1)
     mean = rate[:, None] * task.at_held_out(task.widths)
     return Answer(PoissonLaw(mean), PoissonLaw(mean.sum(axis=1)))
 
@@ -34,3 +34,15 @@ def interpolate(task: Task) -> Answer:
     to_the_left = task.at_held_out((~task.held_out).cumsum(axis=1))
     left, right = (np.take_along_axis(rates, (to_the_left + side).clip(0, rates.shape[1] - 1), 1) for side in (-1, 0))
     return Answer(Prediction((left + right) / 2 * task.at_held_out(task.widths)))
+
+
+def gp(task: Task) -> Answer:
+    """Gaussian-process regression of the observed counts on time, with an RBF kernel and a prior mean of 0."""
+    from pointproc.gp import GPRegressor
+
+    times, rates = task.centres / task.spans.horizon, task.counts / task.widths
+    means = [
+        GPRegressor(mean=0.0).fit(times[~hidden, None], rate[~hidden]).predict(times[hidden, None])
+        for rate, hidden in zip(rates, task.held_out, strict=True)
+    ]
+    return Answer(Prediction(np.maximum(means, 0) * task.at_held_out(task.widths)))

@@ -76,8 +76,8 @@ class Cascade:
 
 def cross_predict(threads: Threads, spans: Spans, n_jobs: int | None = None) -> Outlook:
     """Forecast each thread with a model that has seen only other threads."""
-    # Without an observed span every fold needs many bands, and a thread's past could not leak its future anyway.
-    folds = threads.folds(10 if spans.observed else 5)
+    # Fewer folds where half of the threads are more than a fit can use, or where each fold needs many bands.
+    folds = threads.folds(2 if len(threads) > 2 * MAX_THREADS else 10 if spans.observed else 5)
     rows = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
     jobs = (
         delayed(learn_and_predict)(threads.take(folds != k), threads.take(some), spans) for k, some in enumerate(rows)

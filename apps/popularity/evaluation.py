@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 import polars as pl
+from pointproc.apps.popularity import baselines
 from pointproc.apps.popularity.laws import CountLaw
 from pointproc.apps.popularity.scores import Scores
 from pointproc.apps.popularity.spans import Duration, Spans
@@ -19,12 +19,8 @@ from pointproc.apps.posts import as_posts
 from pointproc import checks
 from pointproc.checks import Floats, Ints
 
-# Each model is the function of its name in the module given here, which is imported only when it is used.
-MODELS = {
-    **dict.fromkeys(["default", "zero", "hpp", "interpolate"], "baselines"),
-    **dict.fromkeys(["gp", "lgcp", "lgcp-pooled", "lgcp-icm", "lgcp-text", "lgcp-icm-text", "lgcp-text-time"], "cox"),
-    "hawkes": "hawkes",
-}
+COX_MODELS = ("lgcp", "lgcp-pooled", "lgcp-icm", "lgcp-text", "lgcp-icm-text", "lgcp-text-time")
+MODELS = ("default", "zero", "hpp", "interpolate", "gp", *COX_MODELS, "hawkes")
 FORWARD_ONLY = ("default", "hawkes")
 _LARGEST_COUNT = 25
 
@@ -100,9 +96,16 @@ def predict(task: Task, model: str) -> Answer:
     checks.one_of("model", model, MODELS)
     if task.setting == "interpolation" and model in FORWARD_ONLY:
         raise ValueError(f"The {model} model only forecasts what follows. To interpolate, choose one such as lgcp-icm.")
-    module = import_module(f"{__package__}.{MODELS[model]}")
-    function: Callable[[Task], Answer] = getattr(module, model.replace("-", "_"))
-    return function(task)
+    if model in COX_MODELS:
+        from pointproc.apps.popularity import cox
+
+        return cox.predict(task, model)
+    if model == "hawkes":
+        from pointproc.apps.popularity import hawkes
+
+        return hawkes.predict(task)
+    baseline: Callable[[Task], Answer] = getattr(baselines, model)
+    return baseline(task)
 
 
 def score_counts(task: Task, model: str) -> CountScores:

@@ -9,7 +9,7 @@ from pointproc.gp.kernels.convolution import Streams
 from pointproc.checks import Floats, Ints
 
 # The thesis gives neither variance, and says only that the noise is small.
-TEXT_VARIANCE = TIME_VARIANCE = 0.001
+TEXT_VARIANCE = TIME_VARIANCE = 0.01
 
 
 def shapes_in_time(rng: np.random.Generator) -> tuple[Streams, Ints]:

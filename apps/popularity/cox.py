@@ -1,0 +1,130 @@
+"""The log-Gaussian Cox models of chapters 5 and 6.
+
+Time is measured in horizons, and as in the thesis the log rate has a prior mean of 0. A model across threads leaves out
+one thread's bins at a time, and sees all bins of the other scored threads. Its hyperparameters are fitted once for each
+group of threads, without any bin that the group holds out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from pointproc.apps.popularity.laws import CountLaw
+from pointproc.apps.popularity.task import Answer, Task
+from pointproc.gp import LGCP
+from pointproc.gp.counts import LognormalCounts
+from pointproc.gp.inputs import row_sums, scale_rows
+from pointproc.gp.kernels import RBF, Bias, Coregional, Kernel, Linear, PerTask, TextTimeConvolution
+
+from pointproc.checks import Floats, Ints
+from pointproc.progress import track
+
+Question = Callable[[LGCP, int], Floats]
+
+
+@dataclass(frozen=True)
+class PoissonLogNormal(CountLaw):
+    """Poisson counts whose log mean is normal, with this variance."""
+
+    log_variance: Floats
+
+    @property
+    def median_rate(self) -> Floats:
+        """The median of the Poisson mean. Unlike `mean`, it does not grow with the uncertainty."""
+        return self.mean * np.exp(-self.log_variance / 2)
+
+    def _flat(self) -> LognormalCounts:
+        return LognormalCounts(np.log(self.median_rate).ravel(), self.log_variance.ravel())
+
+    def log_pmf(self, counts: Ints) -> Floats:
+        return self._flat().log_pmf(counts.ravel()).reshape(counts.shape)
+
+    def cdf(self, counts: Ints) -> Floats:
+        return self._flat().cdf(counts.ravel()).reshape(counts.shape)
+
+
+def predict(task: Task, model: str) -> Answer:
+    """The distributions of the held-out counts."""
+    law = every_bin(task, model)
+    return Answer(PoissonLogNormal(task.at_held_out(law.mean), task.at_held_out(law.log_variance)))
+
+
+def every_bin(task: Task, model: str, threads: Ints | None = None) -> PoissonLogNormal:
+    """The distribution of each `[thread, bin]`, held out or not."""
+    question = partial(_log_intensity, task.centres / task.spans.horizon)
+    location, variance = np.stack(ask(task, model, question, threads), axis=1)
+    return PoissonLogNormal(np.diff(task.edges) / task.spans.horizon * np.exp(location + variance / 2), variance)
+
+
+def arrival_times(task: Task, model: str, method: str, threads: Ints | None = None) -> list[Floats]:
+    """Each thread's predicted posts in the horizon, as ages."""
+    end = task.edges[-1] / task.spans.horizon
+    question = partial(_arrival_times, end - 1, end, method, task.seed)
+    return [times * task.spans.horizon for times in ask(task, model, question, threads)]
+
+
+def ask(task: Task, model: str, question: Question, threads: Ints | None = None) -> list[Floats]:
+    """`question(lgcp, thread)` for each scored thread, or for some, of an LGCP that has not seen its held-out bins."""
+    threads = np.arange(len(task.scored)) if threads is None else threads
+    kernel, edges, run = (
+        _kernel(task, model),
+        task.edges / task.spans.horizon,
+        Parallel(task.n_jobs, return_as="generator"),
+    )
+
+    def without(hidden: Any) -> Floats:
+        counts = task.counts.astype(float)
+        counts[hidden] = np.where(task.held_out[hidden], np.nan, counts[hidden])
+        return counts
+
+    if model == "lgcp":
+        own = without(threads)
+        jobs = (delayed(_answer)(LGCP(kernel, mean=0.0), own[[i]], edges, 0, question) for i in threads)
+    else:
+        task.need_others(model)
+        groups = task.threads.folds(task.n_groups)
+        needed = np.unique(groups[threads])
+        fits = run(delayed(_hyperparameters)(kernel, without(groups == group), edges) for group in needed)
+        fitted = dict(zip(needed, track(fits, f"{model}, hyperparameters", len(needed)), strict=True))
+        jobs = (
+            delayed(_answer)(LGCP(fitted[groups[i]], mean=0.0, optimize=False), without(i), edges, int(i), question)
+            for i in threads
+        )
+    return list(track(run(jobs), model, len(threads)))
+
+
+def _kernel(task: Task, model: str) -> Kernel:
+    if model in ("lgcp", "lgcp-pooled"):
+        return RBF()
+    time = RBF(fixed=["variance"])  # the kernel between threads carries the scale
+    if model == "lgcp-icm":
+        return time * Coregional()
+    if model == "lgcp-text-time":
+        return time * PerTask(TextTimeConvolution(normalize=False) + Bias(), task.streams())
+    # Raw sums would give a wordy thread a log rate of such variance that its expected count ran into thousands.
+    streams = task.streams()
+    sums = streams.sums(streams.words, normalize=False)
+    lengths = np.sqrt(row_sums(sums * sums))
+    text = time * PerTask(Linear() + Bias(), scale_rows(sums, 1 / np.where(lengths > 0, lengths, 1)))
+    return text if model == "lgcp-text" else time * Coregional() + text
+
+
+def _hyperparameters(kernel: Kernel, counts: Floats, edges: Floats) -> Kernel:
+    return LGCP(kernel, mean=0.0).fit_counts(counts, edges).kernel_
+
+
+def _answer(lgcp: LGCP, counts: Floats, edges: Floats, thread: int, question: Question) -> Floats:
+    return question(lgcp.fit_counts(counts, edges), thread)
+
+
+def _log_intensity(times: Floats, lgcp: LGCP, thread: int) -> Floats:
+    return np.array(lgcp.log_intensity(times, thread))
+
+
+def _arrival_times(start: float, end: float, method: str, seed: int, lgcp: LGCP, thread: int) -> Floats:
+    return lgcp.arrival_times(start, end, thread, method, 2.0 if method == "midpoint" else None, seed=seed)
