@@ -74,10 +74,11 @@ class LognormalCounts(Counts):
     def _log_pmf(self, y: Floats, which: Any) -> Floats:
         m, v = self._location[which], self._variance[which]
         rate = wrightomega(m + y * v + np.log(v)) / v  # at the mode of the integrand
-        pull = y - rate  # the mode is m + v pull
+        # The mode less m, by whichever of two equal forms does not cancel.
+        shift = np.where(rate * v > 1, np.log(np.maximum(rate, 1 / v)) - m, v * (y - rate))
         d, step = _nodes(rate, 1 / v)
         shape = -rate[:, None] * (np.expm1(d) - d) - d**2 / (2 * v[:, None])
-        peak = y * (m + v * pull) - rate - gammaln(y + 1) - v * pull**2 / 2 - np.log(2 * np.pi * v) / 2
+        peak = y * (m + shift) - rate - gammaln(y + 1) - shift**2 / (2 * v) - np.log(2 * np.pi * v) / 2
         return np.asarray(peak + np.log(np.exp(shape).sum(axis=1) * step))
 
     def _cdf(self, y: Floats, which: Any) -> Floats:

@@ -259,7 +259,7 @@ class LGCP(RateModel):
         return lgcp_report.plot(self, task, level, self.edges_[-1] if end is None else self._numbers(end, "end"), ax)
 
     def to_gpy(self) -> Any:
-        """A `GPy.core.GP` of the same log intensity, over the time since the first bin's start. Needs the extra `gpy`."""
+        """A `GPy.core.GP` of the same log intensity, over the time since `edges_[0]`. Needs the extra `gpy`."""
         from pointproc.gp.export import to_gpy
 
         self._check_fitted("edges_")

@@ -13,7 +13,6 @@ from pointproc.gp.solvers.base import Solver
 
 REACH = 12.0  # how far the log of a hyperparameter may go beyond the starts
 LEAST_GAIN = 1e-3  # the search ends when three steps together gain less log evidence than this
-_TOLERANCE = 1e-4  # of the inference at each step
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ class _Trial:
         self._gradient: Floats | None = None
         try:
             with np.errstate(all="ignore"):
-                found = inference.run(solver(kernel, x), theta[len(kernel.theta) :], _TOLERANCE)
+                found = inference.run(solver(kernel, x), theta[len(kernel.theta) :], inference.rough_tolerance)
         except np.linalg.LinAlgError:
             return
         if found.converged and np.isfinite(found.log_evidence):

@@ -10,6 +10,8 @@ import numpy as np
 from pointproc.gp.inputs import Floats
 from pointproc.gp.solvers.base import Factor, Solver
 
+ROUNDING = 1e-4  # steps below this that have stopped shrinking are rounding error
+
 
 @dataclass(frozen=True)
 class Approximation:
@@ -31,6 +33,7 @@ class Approximation:
 class Inference(ABC):
     """The observations under their likelihood. Each run starts from the result of the last."""
 
+    rough_tolerance = 1e-5  # enough for the steps of a search
     variance: float = 1.0  # a guess at the variance of f
     own: Floats = np.zeros(0)  # the likelihood's hyperparameters, as given
     own_guess: Floats = np.zeros(0)  # and as the data suggest

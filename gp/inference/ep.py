@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import numpy as np
-from pointproc.gp.inference.base import Approximation, Inference
+from pointproc.gp.inference.base import ROUNDING, Approximation, Inference
 from pointproc.gp.inputs import Floats
-from pointproc.gp.solvers.base import Solver
+from pointproc.gp.solvers.base import Factor, Solver
 from scipy.special import erfcx, log_ndtr
 
 MAX_SWEEPS = 500
+_MEAN_STEPS = 4  # for each factor
 _MEMORY = 6  # the sweeps that Anderson's extrapolation looks back on
 
 
 class ProbitEP(Inference):
     """P(y | f) = Phi(y f), for y of -1 or 1."""
+
+    rough_tolerance = 2e-3  # the evidence is stationary in the sites, so its error is about the square of this
 
     def __init__(self, y: Floats) -> None:
         self.y = y
@@ -22,17 +25,20 @@ class ProbitEP(Inference):
     def run(self, solver: Solver, own: Floats, tolerance: float) -> Approximation:
         if self.sites is None:
             self.sites = self._matched_sites(np.zeros(len(self.y)), solver.kernel.diag(solver.x))
-        mixer = _Mixer()
+        mixer, size = _Mixer(), np.inf
         for _ in range(MAX_SWEEPS):
-            tau, nu = sites = self.sites
+            tau = self.sites[0]
             factor = solver.factor(tau)
-            (mean, alpha), variance = factor.solve(nu), np.maximum(factor.variances(), 0)
+            variance = np.maximum(factor.variances(), 0)
             cavity_variance = variance / np.maximum(1 - tau * variance, 1e-12)
-            cavity_mean = mean - cavity_variance * alpha
+            nu, mean, alpha = self._match_means(factor, cavity_variance, _MEAN_STEPS if mixer.calm else 1, tolerance)
+            sites, cavity_mean = np.array([tau, nu]), mean - cavity_variance * alpha
             step = self._matched_sites(cavity_mean, cavity_variance) - sites
             # What the step does to each marginal, on the scale on which the probit sees it.
-            effect = np.r_[step[0] * (1 + variance), (step[1] - step[0] * mean) * np.sqrt(1 + variance)]
-            if converged := bool(np.abs(effect).max() < tolerance):
+            shift = factor.solve(step[1] - step[0] * mean)[0]
+            effect = np.r_[step[0] * (1 + variance), shift / np.sqrt(1 + variance)]
+            last, size = size, float(np.abs(effect).max())
+            if converged := size < tolerance or last < size < ROUNDING:
                 break
             self.sites = mixer.advance(sites, step, effect)
 
@@ -42,13 +48,35 @@ class ProbitEP(Inference):
         evidence = float(tilted_mass.sum() + (nu @ mean - factor.log_det() - site_mass.sum()) / 2)
         return Approximation(tau, nu, factor, evidence, lambda: factor.gradient(alpha, alpha / 2), converged=converged)
 
-    def _matched_sites(self, mean: Floats, variance: Floats) -> Floats:
-        """(tau, nu) that give each cavity the mean and variance that the true likelihood would."""
+    def _match_means(
+        self, factor: Factor, cavity_variance: Floats, steps: int, tolerance: float
+    ) -> tuple[Floats, Floats, Floats]:
+        """nu, the mean and alpha after updates of nu alone, which need no new factor, for as long as they help."""
+        assert self.sites is not None
+        (tau, nu), least = self.sites, np.inf
+        for _ in range(steps):
+            mean, alpha = factor.solve(nu)
+            miss = self._derivatives(mean - cavity_variance * alpha, cavity_variance)[0] - alpha
+            size = float(np.linalg.norm(miss * np.sqrt(1 + cavity_variance)))
+            if size > least:
+                break
+            best, least = (nu, mean, alpha), size
+            if size < tolerance:
+                break
+            nu = nu + miss * (1 + tau * cavity_variance)
+        return best
+
+    def _derivatives(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        """The slope and minus the curvature, by the cavity's mean, of the log probability of each label."""
         scale = np.sqrt(1 + variance)
         z = self.y * mean / scale
         ratio = np.sqrt(2 / np.pi) / erfcx(-z / np.sqrt(2))  # phi(z) / Phi(z)
-        curvature = np.clip(ratio * (z + ratio), 0, 1) / (1 + variance)
-        return np.asarray(np.array([curvature, self.y * ratio / scale + mean * curvature]) / (1 - variance * curvature))
+        return self.y * ratio / scale, np.clip(ratio * (z + ratio), 0, 1) / (1 + variance)
+
+    def _matched_sites(self, mean: Floats, variance: Floats) -> Floats:
+        """(tau, nu) that give each cavity the mean and variance that the true likelihood would."""
+        slope, curvature = self._derivatives(mean, variance)
+        return np.asarray(np.array([curvature, slope + mean * curvature]) / (1 - variance * curvature))
 
 
 class _Mixer:
@@ -56,6 +84,7 @@ class _Mixer:
 
     def __init__(self) -> None:
         self.damping = 1.0
+        self.calm = True  # every step so far was shorter than the one before
         self.targets: list[Floats] = []
         self.effects: list[Floats] = []
 
@@ -63,7 +92,7 @@ class _Mixer:
         if self.effects and np.linalg.norm(effect) > 0.9 * np.linalg.norm(self.effects[-1]):
             reversed_ = effect @ self.effects[-1] < 0
             self.damping = self.damping / 2 if reversed_ else min(1.0, self.damping * 1.2)
-            self.targets, self.effects = [], []
+            self.targets, self.effects, self.calm = [], [], False
         self.targets = [*self.targets[-_MEMORY:], sites + self.damping * step]
         self.effects = [*self.effects[-_MEMORY:], effect]
         target = self.targets[-1]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from pointproc.gp.inference.base import Approximation, Inference
+from pointproc.gp.inference.base import ROUNDING, Approximation, Inference
 from pointproc.gp.inputs import Floats, Inputs
 from pointproc.gp.kernels.base import Kernel, Sum
 from pointproc.gp.kernels.stationary import Stationary
@@ -53,8 +53,7 @@ class PoissonLaplace(Inference):
                 factor = solver.factor(point.rate)
             df, dalpha = step or factor.solve(residual)
             size = float(np.abs(df).max())
-            # Steps that are tiny and have stopped shrinking are rounding error.
-            if converged := factored and (size < tolerance or last / 2 < size < 1e-4):
+            if converged := factored and (size < tolerance or last / 2 < size < ROUNDING):
                 break
             point = point.moved(df, dalpha, size)
         else:

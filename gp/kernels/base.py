@@ -64,8 +64,9 @@ class Kernel(Estimator, ABC):
         return Product((*Product.parts_of(self), *Product.parts_of(as_kernel(other))))
 
     def __repr__(self) -> str:
-        shown = (f for f in fields(self) if f.name in self.positive or getattr(self, f.name) is not f.default)
-        return f"{type(self).__name__}({', '.join(f'{f.name}={_brief(getattr(self, f.name))}' for f in shown)})"
+        options = [(f.name, _brief(getattr(self, f.name)), _brief(f.default)) for f in fields(self)]
+        shown = [f"{name}={value}" for name, value, default in options if value != default or name in self.positive]
+        return f"{type(self).__name__}({', '.join(shown)})"
 
     def check(self) -> None:
         """Raise ValueError unless the options are valid."""
