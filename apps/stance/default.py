@@ -160,7 +160,7 @@ def _shared_columns(features: Features, thread: Rows) -> Rows:
 
 def _freedom(matrix: csr_array, labels: Rows, frequencies: Floats) -> Floats:
     """How much wider each term's prior is. Most words say nothing and a few say much; a G-test picks those out."""
-    observed = matrix.sign().T @ np.eye(N_STANCES)[labels] + 1e-9
+    observed = (matrix != 0).T @ np.eye(N_STANCES)[labels] + 1e-9
     g = 2 * np.sum(observed * np.log(observed / (observed.sum(axis=1, keepdims=True) * frequencies)), axis=1)
     freedom: Floats = np.sqrt(1 + np.clip(g - 8, 0, 40) / 10)
     return freedom
