@@ -10,7 +10,7 @@ from pointproc.gp import saving
 from pointproc.gp.counts import Counts, LognormalCounts, as_counts
 from pointproc.gp.inference.ep import ProbitEP
 from pointproc.gp.inference.gaussian import Gaussian
-from pointproc.gp.inference.laplace import PoissonLaplace
+from pointproc.gp.inference.variational import poisson_inference
 from pointproc.gp.inputs import Floats, Inputs
 from pointproc.gp.kernels.base import Kernel, as_kernel
 from pointproc.gp.kernels.stationary import RBF
@@ -24,11 +24,14 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from pointproc import checks
 from pointproc.storage import Stored
 
+_KEPT = ("n_features_in_", "feature_names_in_", "classes_", "_y", "_exposure")  # in a model file, where they exist
+
 
 class _GP(Stored, BaseEstimator):  # type: ignore[misc]
     """What the three estimators share: one or more posteriors over the same inputs."""
 
     kernel: Any
+    _y: Any
     _posteriors: list[Posterior]
 
     def __sklearn_tags__(self) -> Any:
@@ -83,26 +86,25 @@ class _GP(Stored, BaseEstimator):  # type: ignore[misc]
         models = [to_gpy(posterior, *self._gpy_observations(i)) for i, posterior in enumerate(self._posteriors)]
         return models[0] if len(models) == 1 else dict(zip(self.kernel_, models, strict=True))
 
-    def _gpy_observations(self, index: int) -> tuple[str, Floats, Floats | None]:
-        """The name of GPy's likelihood, what was observed and its exposure, for one posterior."""
-        raise NotImplementedError
+    def _gpy_observations(self, index: int) -> tuple[Floats, Floats | None]:
+        """What was observed and its exposure, for one posterior."""
+        return self._y, getattr(self, "_exposure", None)
 
     def _state(self) -> dict[str, Any]:
         check_is_fitted(self)
-        kept = ("n_features_in_", "feature_names_in_", "classes_", "_y", "_exposure")
         return {
             "options": saving.encode(self.get_params(deep=False)),
             "inputs": saving.encode_inputs(self._posteriors[0].x),
             "posteriors": [posterior.state() for posterior in self._posteriors],
-            **{name: getattr(self, name) for name in kept if hasattr(self, name)},
+            **{name: getattr(self, name) for name in _KEPT if hasattr(self, name)},
         }
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        model = cls(**saving.decode(state.pop("options")))
-        inputs = state.pop("inputs")
-        posteriors = [Posterior.from_state(saved, inputs) for saved in state.pop("posteriors")]
-        vars(model).update(state)
+        model = cls(**saving.decode(state["options"]))
+        posteriors = [Posterior.from_state(saved, state["inputs"]) for saved in state["posteriors"]]
+        for name in state.keys() & _KEPT:
+            setattr(model, name, state[name])
         return model._adopt(posteriors)
 
 
@@ -158,29 +160,30 @@ class GPRegressor(RegressorMixin, _GP):  # type: ignore[misc]
         """R^2 of the predictions."""
         return float(r2_score(y, self.predict(X, task), sample_weight=sample_weight))
 
-    def _gpy_observations(self, index: int) -> tuple[str, Floats, Floats | None]:
-        return "Gaussian", self._y, None
-
 
 class GPPoisson(RegressorMixin, _GP):  # type: ignore[misc]
-    """Poisson regression: y ~ Poisson(exposure * exp(mean + f(x))), by Laplace's approximation.
+    """Poisson regression: y ~ Poisson(exposure * exp(mean + f(x))).
 
     Parameters
     ----------
     kernel : one of `pointproc.gp.kernels`, or GPy's; `RBF()` by default.
     mean : a constant log rate, or "auto" for the one under which the rate expected far from the data is their average.
+    method : "laplace" or "variational". With "auto" it is Laplace's, unless the mean is "auto" too and that fit
+        expects clearly more events in the data than there are, as it does after bursts among long runs of zeros.
     optimize : learn the kernel's hyperparameters by the evidence. The values given are then one start.
     max_iter : the most steps of that search.
 
     Attributes
     ----------
-    kernel_, mean_ : the fitted values.
+    kernel_, mean_, method_ : the fitted values, and the approximation used.
     log_evidence_ : the approximate log marginal likelihood.
     converged_, at_bound_ : whether the fit converged, and the hyperparameters that ended on a bound.
     """
 
-    def __init__(self, kernel: Any = None, mean: Any = "auto", optimize: bool = True, max_iter: int = 500) -> None:
-        self.kernel, self.mean, self.optimize, self.max_iter = kernel, mean, optimize, max_iter
+    def __init__(
+        self, kernel: Any = None, mean: Any = "auto", optimize: bool = True, max_iter: int = 500, method: str = "auto"
+    ) -> None:
+        self.kernel, self.mean, self.optimize, self.max_iter, self.method = kernel, mean, optimize, max_iter, method
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -192,13 +195,13 @@ class GPPoisson(RegressorMixin, _GP):  # type: ignore[misc]
         kernel = self._given_kernel()
         x, y = self._training(kernel, X, y, task)
         y, exposure = as_counts("y", y), _exposure(exposure, len(y))
-        inference = PoissonLaplace(y, exposure, constant_mean(self.mean))
+        inference = poisson_inference(self.method, y, exposure, constant_mean(self.mean))
         posterior = Posterior.fit(kernel, x, inference, self.optimize, self.max_iter)
         self._y, self._exposure = y, exposure
         return self._adopt([posterior])
 
     def _adopt(self, posteriors: list[Posterior]) -> Self:
-        self.mean_ = posteriors[0].mean
+        self.mean_, self.method_ = posteriors[0].mean, posteriors[0].method
         return super()._adopt(posteriors)
 
     def predict_counts(self, X: Any, exposure: Any = None, task: Any = None) -> Counts:
@@ -217,9 +220,6 @@ class GPPoisson(RegressorMixin, _GP):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None, task: Any = None) -> float:
         """R^2 of the expected counts."""
         return float(r2_score(y, self.predict(X, exposure, task), sample_weight=sample_weight))
-
-    def _gpy_observations(self, index: int) -> tuple[str, Floats, Floats | None]:
-        return "Poisson", self._y, self._exposure
 
 
 class GPClassifier(ClassifierMixin, _GP):  # type: ignore[misc]
@@ -292,8 +292,8 @@ class GPClassifier(ClassifierMixin, _GP):  # type: ignore[misc]
         """The accuracy."""
         return float(accuracy_score(y, self.predict(X, task), sample_weight=sample_weight))
 
-    def _gpy_observations(self, index: int) -> tuple[str, Floats, Floats | None]:
-        return "Bernoulli", 1.0 * (self._y == (index if len(self.classes_) > 2 else len(self.classes_) - 1)), None
+    def _gpy_observations(self, index: int) -> tuple[Floats, Floats | None]:
+        return 1.0 * (self._y == (index if len(self.classes_) > 2 else len(self.classes_) - 1)), None
 
 
 def _class_codes(classes: Any, y: Any) -> Any:

@@ -8,22 +8,21 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from pointproc.gp.inference.base import Inference
 from pointproc.gp.inference.ep import ProbitEP
-from pointproc.gp.inference.laplace import PoissonLaplace
+from pointproc.gp.inference.variational import poisson_inference
 from pointproc.gp.inputs import Floats, Inputs, dense, task_inputs
 from pointproc.gp.kernels import RBF, Bias, Coregional, Kernel, Linear, Matern, Periodic, PerTask, Product, Sum
 from pointproc.gp.kernels.gpy import GPyKernel
 from pointproc.gp.posterior import TOLERANCE, Posterior
-from pointproc.gp.solvers import Dense
 from pointproc.gp.solvers.base import refuse_large
+from pointproc.gp.solvers.dense import Dense
 
 from pointproc.extras import require
 
 GPy = require("GPy", "gpy")
 
 
-def to_gpy(posterior: Posterior, likelihood: str, y: Floats, exposure: Floats | None) -> Any:
+def to_gpy(posterior: Posterior, y: Floats, exposure: Floats | None) -> Any:
     """A `GPy.core.GP` with GPy's own kernels and likelihood. Its attribute `tasks` lists the labels of the tasks."""
     x, kernel = posterior.x, posterior.kernel
     if kernel.collection is not None:
@@ -35,11 +34,12 @@ def to_gpy(posterior: Posterior, likelihood: str, y: Floats, exposure: Floats | 
     X = np.c_[dense(x.rows), x.tasks] if kernel.needs_tasks else dense(x.rows)
     mean = GPy.mappings.Constant(X.shape[1], 1, posterior.mean)
     mean.fix()
-    if likelihood == "Gaussian":
-        noise, method = {"variance": float(np.exp(posterior.own[0]))}, None
+    if posterior.method == "exact":
+        likelihood, method = GPy.likelihoods.Gaussian(variance=np.exp(posterior.own[0])), None
     else:
-        noise, method = {}, _OurInference(exposure)
-    parts = convert(kernel, x.rows.shape[1], tasks), getattr(GPy.likelihoods, likelihood)(**noise)
+        likelihood = GPy.likelihoods.Bernoulli() if exposure is None else GPy.likelihoods.Poisson()
+        method = _OurInference(posterior.method, exposure)
+    parts = convert(kernel, x.rows.shape[1], tasks), likelihood
     model = GPy.core.GP(X, y[:, None], *parts, mean_function=mean, inference_method=method)
     model.tasks = tasks if kernel.needs_tasks else ()
     return model
@@ -100,15 +100,17 @@ class _Matrix(Kernel):
 
 
 class _OurInference(GPy.inference.latent_function_inference.LatentFunctionInference):  # type: ignore[misc,name-defined]
-    """EP or, given exposures, Laplace, inside a GPy model: GPy's own have no exposure and fail on large counts."""
+    """Our inference inside a GPy model: GPy's own has no exposure, and fails on large counts."""
 
-    def __init__(self, exposure: Floats | None) -> None:
-        self.exposure = exposure
+    def __init__(self, method: str, exposure: Floats | None) -> None:
+        self.method, self.exposure = method, exposure
 
     def inference(self, kern: Any, X: Any, likelihood: Any, Y: Any, mean_function: Any, *_: Any, **__: Any) -> Any:
         y, n, kernel = np.array(Y[:, 0]), len(Y), _Matrix(np.array(kern.K(X)))
         mean = float(mean_function.f(X)[0, 0])
-        method: Inference = ProbitEP(2 * y - 1) if self.exposure is None else PoissonLaplace(y, self.exposure, mean)
+        method = (
+            ProbitEP(2 * y - 1) if self.exposure is None else poisson_inference(self.method, y, self.exposure, mean)
+        )
         found = method.run(Dense(kernel, Inputs(np.zeros((n, 0)))), np.zeros(0), TOLERANCE)
         found.gradient()
         s = np.sqrt(found.tau)

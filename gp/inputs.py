@@ -111,7 +111,9 @@ def as_rows(X: Any, name: str = "X") -> Rows | Objects:
     if isinstance(X, Objects):
         return X
     try:
-        rows = sp.csr_array(X, dtype=np.float64, copy=True) if sp.issparse(X) else np.array(X, np.float64, order="C")
+        rows: Rows = (
+            sp.csr_array(X, dtype=np.float64, copy=True) if sp.issparse(X) else np.array(X, np.float64, order="C")
+        )
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a matrix of numbers with one row for each input: {error}.") from None
     if rows.ndim != 2:

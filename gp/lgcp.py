@@ -29,7 +29,7 @@ _CELLS_OUTSIDE = 1000  # a longer stretch outside the fitted bins is cut into th
 
 
 class LGCP(RateModel):
-    """A Poisson process whose log intensity is a Gaussian process, fitted to binned counts by Laplace's method.
+    """A Poisson process whose log intensity is a Gaussian process, fitted to binned counts.
 
     Parameters
     ----------
@@ -40,12 +40,14 @@ class LGCP(RateModel):
         each has an intensity of its own. "auto" is "sequences" if the kernel compares tasks and there is one type.
     mean : a constant log rate, or "auto" for the one under which each type's expected rate far from the data is its
         average rate.
+    method : "laplace" or "variational". With "auto" it is Laplace's, unless the mean is "auto" too and that fit
+        expects clearly more events in the data than there are, as it does after bursts among long runs of zeros.
     optimize : learn the kernel's hyperparameters by the evidence. The values given are then one start.
     max_iter : the most steps of that search.
 
     Attributes
     ----------
-    kernel_, mean_ : the fitted values.
+    kernel_, mean_, method_ : the fitted values, and the approximation used.
     edges_, tasks_ : the edges of the bins, and the labels of the tasks.
     counts_, exposure_ : [task, bin]: the events, and the time watched.
     log_evidence_ : the approximate log marginal likelihood of the counts.
@@ -60,8 +62,9 @@ class LGCP(RateModel):
         mean: Any = "auto",
         optimize: bool = True,
         max_iter: int = 500,
+        method: str = "auto",
     ) -> None:
-        self.kernel, self.bins, self.tasks = kernel, bins, tasks
+        self.kernel, self.bins, self.tasks, self.method = kernel, bins, tasks, method
         self.mean, self.optimize, self.max_iter = mean, optimize, max_iter
 
     def fit(self, events: Any, unobserved: Any = None) -> Self:
@@ -109,13 +112,13 @@ class LGCP(RateModel):
             kernel = Matern(lengthscale=float(table.edges[-1] - table.edges[0]) / 10)
             kernel = kernel * Coregional() if len(table.tasks) > 1 else kernel
         table = table.levelled() if mean is None else table
-        self._adopt(table, table.posterior(as_kernel(kernel), mean, self.optimize, self.max_iter))
+        self._adopt(table, table.posterior(as_kernel(kernel), mean, self.method, self.optimize, self.max_iter))
 
     def _adopt(self, table: CountTable, posterior: Posterior) -> Self:
         self._table, self._posterior = table, posterior
         self.edges_, self.tasks_, self.counts_, self.exposure_ = table.edges, table.tasks, table.counts, table.exposure
         self.kernel_, self.mean_, self.log_evidence_ = posterior.kernel, posterior.mean, posterior.log_evidence
-        self.converged_, self.at_bound_ = posterior.converged, posterior.at_bound
+        self.converged_, self.at_bound_, self.method_ = posterior.converged, posterior.at_bound, posterior.method
         return self
 
     def _latent(self, times: Floats, tasks: list[Any]) -> tuple[Floats, Floats]:
@@ -238,7 +241,7 @@ class LGCP(RateModel):
         history = history.spread() if self._data["resolution"] else history
         reach = np.array([min(self.edges_[0], history.starts.min()), max(self.edges_[-1], history.ends.max())])
         table = self._table.with_history(history, self._cells(reach), self._gaps)
-        return copy(self)._adopt(table, table.posterior(self.kernel_, self.mean_, False, 1))
+        return copy(self)._adopt(table, table.posterior(self.kernel_, self.mean_, self.method_, False, 1))
 
     def summary(self) -> str:
         """The fit in a few lines."""
@@ -263,7 +266,7 @@ class LGCP(RateModel):
         from pointproc.gp.export import to_gpy
 
         self._check_fitted("edges_")
-        return to_gpy(self._posterior, "Poisson", *self._table.observations(self.kernel_)[1:])
+        return to_gpy(self._posterior, *self._table.observations(self.kernel_)[1:])
 
     def _state(self) -> dict[str, Any]:
         shared = super()._state()
@@ -286,4 +289,6 @@ def _default_bins(kernel: Kernel | None, n_events: int, n_tasks: int) -> int:
     by_task = n_tasks > 1 if kernel is None else kernel.needs_tasks
     if not by_task and (kernel is None or isinstance(kernel, Matern)):
         return int(np.clip(n_events, 200, 20_000))
+    if kernel is None:
+        return int(max((1e7 / n_tasks) ** (1 / 3), 20))  # each task costs the cube of its bins
     return int(np.clip(1000 // n_tasks, 20, 100) if by_task else np.clip(n_events, 200, 500))

@@ -29,7 +29,7 @@ def lines(model: LGCP, per_unit: str) -> list[str]:
         text.append(f"intensity{f' of {task}' * many}: {span} {per_unit}")
     if len(model.tasks_) > _SHOWN:
         text.append(f"and {len(model.tasks_) - _SHOWN:,} more tasks")
-    text.append(f"log evidence of the counts: {model.log_evidence_:.4f}")
+    text.append(f"log evidence of the counts: {model.log_evidence_:.4f} ({model.method_})")
     if model.at_bound_:
         text.append(f"On a bound, so not determined by the data: {', '.join(model.at_bound_)}.")
     return text if model.converged_ else [*text, "The fit did not converge."]
@@ -43,6 +43,7 @@ def values(model: LGCP) -> dict[str, Any]:
         "tasks": [task if isinstance(task, str | int | float) else str(task) for task in model.tasks_],
         "kernel": repr(model.kernel_),
         "mean": model.mean_,
+        "method": model.method_,
         "log_evidence": model.log_evidence_,
         "converged": model.converged_,
         "at_bound": model.at_bound_,
@@ -55,7 +56,8 @@ def plot(model: LGCP, task: Any, level: float, end: Any, ax: Axes | None) -> Axe
     from pointproc import plots
 
     tasks = model.tasks_[:_SHOWN] if task is None else [task]
-    grid = np.linspace(*checks.increasing("(start, end)", [model.edges_[0], end]), 2000)
+    start, end = checks.increasing("(start, end)", [model.edges_[0], end])
+    grid = np.linspace(start, end, 2000)
     mean, lower, upper = np.stack([_curves(model, grid, task, level) for task in tasks], axis=2)
     ax = plots.axes(ax)
     first, dates = len(ax.lines), model.clock_.to_datetimes

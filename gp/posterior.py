@@ -32,19 +32,24 @@ class Posterior:
     nu: Floats
     mean: float
     own: Floats
+    method: str
     log_evidence: float
     n_iter: int
     converged: bool
     at_bound: list[str]
 
     @classmethod
-    def fit(cls, kernel: Any, x: Inputs, inference: Inference, optimize: bool, max_iter: int) -> Posterior:
-        """Run the inference, after learning the hyperparameters if asked."""
+    def fit(
+        cls, kernel: Any, x: Inputs, inference: Inference, optimize: bool, max_iter: int, shortest: float = 0
+    ) -> Posterior:
+        """Run the inference, after learning the hyperparameters if asked, with no length scale below `shortest`."""
         checks.count("max_iter", max_iter)
         kernel = as_kernel(kernel).bind(x)
         solver = choose(kernel, x)
-        best = search(kernel, x, solver, inference, max_iter) if optimize else Optimum(kernel, inference.own)
+        best = search(kernel, x, solver, inference, max_iter, shortest) if optimize else Optimum(kernel, inference.own)
         found = inference.run(solver(best.kernel, x), best.own, TOLERANCE)
+        if (successor := inference.successor(found)) is not None:
+            return cls.fit(kernel, x, successor, optimize, max_iter, shortest)
         if not np.isfinite(found.log_evidence):
             raise ValueError("The evidence overflowed. Scale the inputs, or lower the kernel's variance or the mean.")
         if not found.converged:
@@ -54,7 +59,7 @@ class Posterior:
             message = f"The hyperparameters had not converged after {best.n_iter} of max_iter={max_iter} steps."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         outcome = found.log_evidence, best.n_iter, best.converged and found.converged, list(best.at_bound)
-        posterior = cls(best.kernel, x, found.tau, found.nu, found.mean, best.own, *outcome)
+        posterior = cls(best.kernel, x, found.tau, found.nu, found.mean, best.own, inference.name, *outcome)
         posterior.factor = found.factor
         return posterior
 
@@ -85,7 +90,8 @@ class Posterior:
         tau, nu = checks.non_negative("tau", values["tau"]), checks.finite("nu", values["nu"])
         if not tau.shape == nu.shape == (len(x),):
             raise ValueError("there must be one site for each input")
-        return cls(**values | {"kernel": values["kernel"].bind(x), "x": x, "tau": tau, "nu": nu})
+        values.update(kernel=values["kernel"].bind(x), x=x, tau=tau, nu=nu)
+        return cls(**values)
 
 
 def constant_mean(mean: Any) -> float | None:

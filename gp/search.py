@@ -26,8 +26,10 @@ class Optimum:
     at_bound: tuple[str, ...] = ()
 
 
-def search(kernel: Kernel, x: Inputs, solver: type[Solver], inference: Inference, max_iter: int) -> Optimum:
-    """Maximise the log evidence plus the log prior of the hyperparameters."""
+def search(
+    kernel: Kernel, x: Inputs, solver: type[Solver], inference: Inference, max_iter: int, shortest: float
+) -> Optimum:
+    """Maximise the log evidence plus the log prior of the hyperparameters, with no length scale below `shortest`."""
     from scipy.optimize import minimize
 
     n = len(kernel.theta)
@@ -38,7 +40,9 @@ def search(kernel: Kernel, x: Inputs, solver: type[Solver], inference: Inference
     def evaluate(theta: Floats) -> _Trial:
         return _Trial(kernel.with_theta(theta[:n]), theta, x, solver, inference)
 
-    starts = _starts(kernel, x, inference)
+    floor = np.full(len(names), -np.inf)
+    floor[np.isin(names, ["RBF.lengthscale", "Matern.lengthscale"])] = np.log(shortest) if shortest else -np.inf
+    starts = np.maximum(_starts(kernel, x, inference), floor)
     best = max(map(evaluate, starts), key=lambda trial: trial.value)
     if best.found is None:
         return Optimum(kernel, inference.own)  # the final inference will name the cause
@@ -59,7 +63,7 @@ def search(kernel: Kernel, x: Inputs, solver: type[Solver], inference: Inference
         if len(values) > 3 and values[-1] - values[-4] < LEAST_GAIN:
             raise StopIteration
 
-    lower, upper = np.min(starts, axis=0) - REACH, np.max(starts, axis=0) + REACH
+    lower, upper = np.maximum(starts.min(axis=0) - REACH, floor), starts.max(axis=0) + REACH
     options = {"maxiter": max_iter, "ftol": 0, "gtol": 1e-3 / scale, "maxcor": 20, "maxls": 10}
     bounds = np.c_[lower, upper]
     result = minimize(

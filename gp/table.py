@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from pointproc.gp.counts import as_counts
-from pointproc.gp.inference.laplace import PoissonLaplace
+from pointproc.gp.inference.variational import poisson_inference
 from pointproc.gp.inputs import Inputs
 from pointproc.gp.kernels.base import Kernel
 from pointproc.gp.posterior import Posterior
@@ -113,11 +113,12 @@ class CountTable:
             raise ValueError("Every bin is unobserved, so there is nothing to fit.")
         return x[seen].compact(), counts[seen], exposure[seen]
 
-    def posterior(self, kernel: Kernel, mean: float | None, optimize: bool, max_iter: int) -> Posterior:
-        """Fit the latent function."""
+    def posterior(self, kernel: Kernel, mean: float | None, method: str, optimize: bool, max_iter: int) -> Posterior:
+        """Fit the latent function. Counts say nothing of changes within a bin, so no length scale gets shorter."""
         if kernel.collection is not None:
             raise TypeError(
                 "An LGCP's kernel compares times. To compare streams too: RBF() * PerTask(kernel, streams)."
             )
         x, counts, exposure = self.observations(kernel)
-        return Posterior.fit(kernel, x, PoissonLaplace(counts, exposure, mean), optimize, max_iter)
+        inference = poisson_inference(method, counts, exposure, mean)
+        return Posterior.fit(kernel, x, inference, optimize, max_iter, float(np.diff(self.edges).min()))

@@ -61,10 +61,10 @@ class RateModel(Estimator, Stored, ABC):
         self._check_fitted("edges_")
         return self.clock_.to_numbers(times, name)
 
-    def _on_clock(self, events: Any) -> Events:
-        """`events` with this model's clock and types."""
+    def _on_clock(self, given: Any) -> Events:
+        """The events with this model's clock and types."""
         self._check_fitted("edges_")
-        events = as_events(events)
+        events = as_events(given)
         scale, shift = events.clock.relative_to(self.clock_)
         known = labels.positions("types", events.type_labels, self.type_labels_, "the model's types")
         moved = {name: getattr(events, name) * scale + shift for name in ("times", "starts", "ends")}
@@ -153,7 +153,11 @@ class RateModel(Estimator, Stored, ABC):
             lambda _, at, along: left[at] + along * (right[at] - left[at]),
             rng,
         )
-        names = {"type_labels": self.type_labels_, "sequence_labels": np.arange(size), "unit": clock.unit}
+        names: dict[str, Any] = {
+            "type_labels": self.type_labels_,
+            "sequence_labels": np.arange(size),
+            "unit": clock.unit,
+        }
         return Events(times, self.type_labels_[kinds], sequences, window=(0, end), resolution=0, **names)
 
     def _described(self) -> dict[str, Any]:

@@ -33,6 +33,7 @@ class Approximation:
 class Inference(ABC):
     """The observations under their likelihood. Each run starts from the result of the last."""
 
+    name: str
     rough_tolerance = 1e-5  # enough for the steps of a search
     variance: float = 1.0  # a guess at the variance of f
     own: Floats = np.zeros(0)  # the likelihood's hyperparameters, as given
@@ -42,3 +43,7 @@ class Inference(ABC):
     @abstractmethod
     def run(self, solver: Solver, own: Floats, tolerance: float) -> Approximation:
         """Iterate until the posterior moves by less than about `tolerance`."""
+
+    def successor(self, found: Approximation) -> Inference | None:
+        """Another method to start again with, if this one's result cannot be trusted."""
+        return None

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 from pointproc.gp.inference.base import ROUNDING, Approximation, Inference
+from pointproc.gp.inference.mixer import Mixer
 from pointproc.gp.inputs import Floats
 from pointproc.gp.solvers.base import Factor, Solver
 from scipy.special import erfcx, log_ndtr
 
 MAX_SWEEPS = 500
 _MEAN_STEPS = 4  # for each factor
-_MEMORY = 6  # the sweeps that Anderson's extrapolation looks back on
 
 
 class ProbitEP(Inference):
     """P(y | f) = Phi(y f), for y of -1 or 1."""
 
+    name = "ep"
     rough_tolerance = 2e-3  # the evidence is stationary in the sites, so its error is about the square of this
 
     def __init__(self, y: Floats) -> None:
@@ -25,7 +26,7 @@ class ProbitEP(Inference):
     def run(self, solver: Solver, own: Floats, tolerance: float) -> Approximation:
         if self.sites is None:
             self.sites = self._matched_sites(np.zeros(len(self.y)), solver.kernel.diag(solver.x))
-        mixer, size = _Mixer(), np.inf
+        mixer, size = Mixer(), np.inf
         for _ in range(MAX_SWEEPS):
             tau = self.sites[0]
             factor = solver.factor(tau)
@@ -40,7 +41,8 @@ class ProbitEP(Inference):
             last, size = size, float(np.abs(effect).max())
             if converged := size < tolerance or last < size < ROUNDING:
                 break
-            self.sites = mixer.advance(sites, step, effect)
+            plain, mixed = mixer.advance(sites, step, effect)
+            self.sites = np.where(mixed[0] > 0, mixed, plain)
 
         shrink = 1 + tau * cavity_variance
         site_mass = (2 * cavity_mean * nu + nu**2 * cavity_variance - tau * cavity_mean**2) / shrink - np.log(shrink)
@@ -77,27 +79,3 @@ class ProbitEP(Inference):
         """(tau, nu) that give each cavity the mean and variance that the true likelihood would."""
         slope, curvature = self._derivatives(mean, variance)
         return np.asarray(np.array([curvature, slope + mean * curvature]) / (1 - variance * curvature))
-
-
-class _Mixer:
-    """Steps to a fixed point: damped when they overshoot, and extrapolated (Anderson) while they shrink."""
-
-    def __init__(self) -> None:
-        self.damping = 1.0
-        self.calm = True  # every step so far was shorter than the one before
-        self.targets: list[Floats] = []
-        self.effects: list[Floats] = []
-
-    def advance(self, sites: Floats, step: Floats, effect: Floats) -> Floats:
-        if self.effects and np.linalg.norm(effect) > 0.9 * np.linalg.norm(self.effects[-1]):
-            reversed_ = effect @ self.effects[-1] < 0
-            self.damping = self.damping / 2 if reversed_ else min(1.0, self.damping * 1.2)
-            self.targets, self.effects, self.calm = [], [], False
-        self.targets = [*self.targets[-_MEMORY:], sites + self.damping * step]
-        self.effects = [*self.effects[-_MEMORY:], effect]
-        target = self.targets[-1]
-        if len(self.effects) == 1 or np.abs(effect).max() > 0.3:
-            return target
-        weights = np.linalg.lstsq(np.diff(self.effects, axis=0).T, effect, rcond=1e-8)[0]
-        mixed = target - np.tensordot(weights, np.diff(self.targets, axis=0), 1)
-        return np.where(mixed[0] > 0, mixed, target)

@@ -11,6 +11,7 @@ from pointproc.gp.solvers.base import Solver
 class Gaussian(Inference):
     """y = mean + f + noise. Its own hyperparameter is the log variance of the noise."""
 
+    name = "exact"
     own_names = ("noise",)
 
     def __init__(self, y: Floats, mean: float, noise: float) -> None:

@@ -1,110 +1,33 @@
-"""Laplace's approximation for Poisson counts."""
+"""Laplace's approximation for Poisson counts: the normal that matches the posterior's curvature at its mode."""
 
 from __future__ import annotations
 
 import numpy as np
-from pointproc.gp.inference.base import ROUNDING, Approximation, Inference
-from pointproc.gp.inputs import Floats, Inputs
-from pointproc.gp.kernels.base import Kernel, Sum
-from pointproc.gp.kernels.stationary import Stationary
-from pointproc.gp.kernels.tasks import PerTask
+from pointproc.gp.inference.base import ROUNDING
+from pointproc.gp.inference.poisson import MAX_STEPS, Point, PoissonInference, Settled
+from pointproc.gp.inputs import Floats
 from pointproc.gp.solvers.base import Solver
-from scipy.special import gammaln
-
-from pointproc._ext import binned
-
-MAX_STEPS = 200
-USUAL_VARIANCE = 4.0  # up to here the variance of the log rate has a flat prior; beyond, its logarithm's is normal
-_PRIOR_SPREAD = 0.5
 
 
-class PoissonLaplace(Inference):
-    """counts ~ Poisson(exposure * exp(mean + f)).
+class PoissonLaplace(PoissonInference):
+    """Newton's method, with the solver's cheap steps until the mode is near."""
 
-    A mean of None is the one under which the expected rate far from all data is the data's average rate.
-    """
+    name = "laplace"
 
-    def __init__(self, counts: Floats, exposure: Floats, mean: float | None) -> None:
-        self.counts, self.log_exposure, self.mean = counts, np.log(exposure), mean
-        self.log_rate = float(np.log(max(counts.sum(), 0.5) / exposure.sum()))
-        self.constant = -float(gammaln(counts + 1).sum())
-        expected = np.exp(self.log_rate) * exposure
-        excess = np.sum((counts - expected) ** 2 - counts) / (expected @ expected)
-        offset = 0.0 if mean is None else (mean - self.log_rate) ** 2
-        self.variance = float(np.clip(np.log1p(max(excess, 0)), 0.01, USUAL_VARIANCE)) + offset
-        # The first sites treat each log count as observed with Gaussian noise.
-        self.tau = counts + np.minimum(expected, 0.5)
-        self.nu = self.tau * (np.log(self.tau) - self.log_exposure)
-
-    def run(self, solver: Solver, own: Floats, tolerance: float) -> Approximation:
-        level, by_level = _fading_variance(solver.kernel, solver.x)
-        mean = self.log_rate - level / 2 if self.mean is None else self.mean
-        offset = self.log_exposure + mean
-
-        start = self.nu - self.tau * mean
-        point = _Point(self.counts, offset, *(solver.solve(self.tau, start) or solver.factor(self.tau).solve(start)))
-        if not point.value > (flat := _Point(self.counts, offset, *np.zeros((2, len(offset))))).value:
-            point = flat
-        size = np.inf
-        for _ in range(MAX_STEPS):
+    def settle(self, solver: Solver, start: Point, tolerance: float) -> Settled:
+        point, size = start, np.inf
+        for left in reversed(range(MAX_STEPS)):
             residual, last = point.slope - point.alpha, size
-            step = solver.solve(point.rate, residual) if last > tolerance**0.5 / 10 else None
+            step = solver.solve(point.rate, residual) if left and last > tolerance**0.5 / 10 else None
             if factored := step is None:
                 factor = solver.factor(point.rate)
             df, dalpha = step or factor.solve(residual)
             size = float(np.abs(df).max())
-            if converged := factored and (size < tolerance or last / 2 < size < ROUNDING):
+            if (converged := factored and (size < tolerance or last / 2 < size < ROUNDING)) or not left:
                 break
             point = point.moved(df, dalpha, size)
-        else:
-            factor = solver.factor(point.rate)
+        return Settled(point, factor, point.alpha + dalpha, point.value - factor.log_det() / 2, converged)
 
-        tau, nu = point.rate, point.rate * point.f + point.slope
-        self.tau, self.nu = tau, nu + tau * mean
-        excess = np.log(max(level / USUAL_VARIANCE, 1)) / _PRIOR_SPREAD
-
-        def gradient() -> Floats:
-            alpha = point.alpha + dalpha
-            implicit = factor.solve(-factor.variances() * tau / 2)[1]  # through the mode, by way of the log determinant
-            pull = -excess / _PRIOR_SPREAD / max(level, USUAL_VARIANCE)
-            pull -= (alpha.sum() + implicit.sum()) / 2 if self.mean is None else 0
-            return np.asarray(factor.gradient(alpha, alpha / 2 + implicit) + pull * by_level)
-
-        evidence = point.value + self.constant - factor.log_det() / 2
-        return Approximation(tau, nu, factor, evidence, gradient, mean, -float(excess**2) / 2, converged)
-
-
-class _Point:
-    """f = K alpha, with the log posterior there and the likelihood's derivatives."""
-
-    def __init__(self, counts: Floats, offset: Floats, f: Floats, alpha: Floats) -> None:
-        self.counts, self.offset, self.f, self.alpha = counts, offset, f, alpha
-        self.rate, self.slope = np.empty((2, len(f)))
-        self.value = binned.poisson(counts, offset, f, self.rate, self.slope) - float(alpha @ f) / 2
-
-    def moved(self, df: Floats, dalpha: Floats, size: float) -> _Point:
-        """Newton's step, halved until it gains. One that moves no f by over 1/2 always does."""
-        length = 1.0
-        while True:
-            new = _Point(self.counts, self.offset, self.f + length * df, self.alpha + length * dalpha)
-            if new.value > self.value or not 0.5 < length * size < np.inf:
-                return new
-            length /= 2
-
-
-def _fading_variance(kernel: Kernel, x: Inputs) -> tuple[float, Floats]:
-    """The prior variance that returns far from the data, averaged over tasks, and its gradient by `theta`."""
-
-    def probes() -> Inputs:
-        tasks = np.arange(0, max(len(x.labels), 1), 1 + len(x.labels) // 200)
-        return Inputs(x.data[np.zeros(len(tasks), np.intp)], x.labels, None if x.codes is None else tasks)
-
-    at, level, gradients = x.cached("one input a task", probes), 0.0, []
-    for term in Sum.parts_of(kernel):
-        leaves = [leaf for leaf in term.leaves() if leaf.uses_data or isinstance(leaf, PerTask)]
-        if leaves and all(isinstance(leaf, Stationary) for leaf in leaves):
-            level += float(term.diag(at).mean())
-            gradients.append(term.gradient(at, np.eye(len(at)) / len(at)))
-        else:
-            gradients.append(np.zeros(len(term.theta)))
-    return level, np.concatenate(gradients)
+    def implicit(self, end: Settled) -> Floats:
+        # The hyperparameters move the mode, and the mode moves the log determinant.
+        return end.factor.solve(-end.factor.variances() * end.point.rate / 2)[1]

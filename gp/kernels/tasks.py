@@ -205,7 +205,7 @@ class PerTask(Kernel):
 
     @property
     def names(self) -> list[str]:
-        return as_kernel(self.kernel).names
+        return [f"PerTask.{name}" for name in as_kernel(self.kernel).names]
 
     def with_theta(self, theta: Floats) -> Kernel:
         return self.replace(kernel=self.kernel.with_theta(theta))

@@ -61,7 +61,7 @@ class Blocks:
 
     def inverse(self, entries: Floats) -> Floats:
         """The matrix inverse."""
-        return _flat(np.linalg.inv(stack) for stack in self.stacks(entries))
+        return _flat(np.asarray(np.linalg.inv(stack)) for stack in self.stacks(entries))
 
     def log_det(self, entries: Floats) -> float:
         """The log determinant."""

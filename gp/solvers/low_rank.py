@@ -131,7 +131,7 @@ class _LowRankFactor(CovarianceFactor):
                 by_v = np.empty((len(x.labels), len(shared)))
                 for rank, (columns, _) in enumerate(shared):
                     by_v[:, rank] = np.bincount(x.tasks, g.by_loading(features, columns))
-                by_kappa = np.bincount(x.tasks, blocks.row_sums(g.within * part.within))
+                by_kappa = np.bincount(x.tasks, blocks.row_sums(g.within * part.within)).astype(float)
                 total[part.term.tasks_at] = part.icm.pack(part.icm.factor_gradients(x.labels, by_v, by_kappa))
         return total
 

@@ -60,9 +60,8 @@ class _Smoother(Factor):
     def gradient(self, alpha: Floats, beta: Floats) -> Floats:
         solver, (variances, by_lengthscale) = self.solver, self.smoothed
         alpha, beta = alpha[solver.order], beta[solver.order]
-        form, slope = np.add(
-            *(kalman.lower_form(solver.steps, solver.prior, *p) for p in [(alpha, beta), (beta, alpha)])
-        )
+        halves = [kalman.lower_form(solver.steps, solver.prior, *pair) for pair in [(alpha, beta), (beta, alpha)]]
+        form, slope = np.sum(halves, axis=0)
         by_variance = form + solver.prior[0, 0] * (alpha @ beta) - self.tau @ variances / 2
         return solver.kernel.pack({"variance": by_variance, "lengthscale": slope - by_lengthscale / 2})
 

@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pointproc.gp import GPClassifier, GPPoisson, GPRegressor
 from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern, PerTask
 from scipy import stats
+from scipy.optimize import minimize
+from scipy.special import gammaln
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
@@ -63,6 +65,19 @@ def test_zeros_predict_less_than_one(kernel):
 def test_far_from_a_burst_the_rate_is_the_average():
     counts = np.r_[200, 30, 2, np.zeros(17)]
     assert GPPoisson().fit(column(range(20)), counts).predict([[1e6]]) == pytest.approx(counts.mean())
+
+
+@pytest.mark.parametrize(("count", "variance"), [(0, 9.0), (3, 1.0), (500, 25.0)])
+def test_the_variational_fit_is_the_nearest_normal(count, variance):
+    def loss(q):
+        mean, spread = q[0], np.exp(q[1])
+        divergence = ((mean**2 + spread) / variance - 1 - np.log(spread / variance)) / 2
+        return divergence + np.exp(mean + spread / 2) - count * mean + gammaln(count + 1)
+
+    best = minimize(loss, [0, 0], method="Nelder-Mead", tol=1e-10)
+    model = GPPoisson(RBF(variance), mean=0, optimize=False, method="variational").fit([[0]], [count])
+    assert model.log_evidence_ == pytest.approx(-best.fun, abs=1e-8)
+    assert_allclose(np.ravel(model.predict_latent([[0]])), [best.x[0], np.exp(best.x[1])], atol=1e-4)
 
 
 def test_exposure_scales_the_counts():

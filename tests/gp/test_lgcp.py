@@ -22,7 +22,9 @@ def wave(t):
 
 EVENTS = simulate_intensity(wave, 60, 30, seed=0)
 THREADS = simulate_intensity(lambda t: 40 * np.exp(-2 * t), 40, 2, n_sequences=6, seed=1)
-TYPED = Events(EVENTS.times, np.where(np.arange(len(EVENTS)) % 10, "often", "seldom"), window=(0, 30))
+TYPED = Events(
+    EVENTS.times, np.where(np.random.default_rng(0).random(len(EVENTS)) < 0.9, "often", "seldom"), window=(0, 30)
+)
 GRID = np.linspace(0, 30, 61)
 
 
@@ -106,7 +108,7 @@ def test_types_keep_their_own_levels():
     model = LGCP().fit(TYPED)
     assert model.tasks_ == ["often", "seldom"]
     rates = model.intensity([3.0, 1e4])
-    assert_allclose(rates[:, 0] / rates[:, 1], 9, rtol=0.25)
+    assert_allclose(rates[:, 0] / rates[:, 1], np.divide(*np.bincount(TYPED.type_codes)), rtol=0.25)
     forecast = model.forecast(TYPED, [30, 31, 35], seed=0)
     assert_allclose(forecast.samples.mean(axis=0), forecast.mean, rtol=0.1)
     assert_allclose(model.counts([30, 31, 35], "seldom").mean, forecast.mean[:, 1])
@@ -152,6 +154,22 @@ def test_the_next_arrival_is_the_mean_wait(options):
 def test_arrivals_under_a_steady_rate_are_evenly_spaced(method):
     model = LGCP(Bias(1e-9), mean=np.log(4), optimize=False).fit_counts([4], [0, 1])
     assert_allclose(model.arrival_times(1, 2.1, method=method), [1.25, 1.5, 1.75, 2.0], atol=0.01)
+
+
+def test_long_silences_between_bursts_are_fitted_as_silent():
+    rng = np.random.default_rng(0)
+    events = Events(np.r_[rng.exponential(0.01, 500), 50 + rng.exponential(0.1, 30)], window=(0, 100))
+    model = LGCP().fit(events)
+    assert model.method_ == "variational"
+    assert model.converged_
+    assert model.counts([5, 45]).mean < 20 < 100 < LGCP(method="laplace").fit(events).counts([5, 45]).mean
+    assert_allclose(model.forecast(events, [5, 45]).mean[0], model.counts([5, 45]).mean, rtol=1e-4)
+
+
+def test_no_length_scale_is_shorter_than_a_bin():
+    model = LGCP().fit_counts(np.tile([5, 50], 20), np.arange(41))
+    assert model.kernel_.lengthscale == pytest.approx(1)
+    assert "On a bound" in model.summary()
 
 
 @pytest.mark.parametrize("times", [[], [3.0], [0.0, 10.0]])

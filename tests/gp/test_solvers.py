@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from pointproc.gp.inference.ep import ProbitEP
 from pointproc.gp.inference.gaussian import Gaussian
 from pointproc.gp.inference.laplace import PoissonLaplace
+from pointproc.gp.inference.variational import poisson_inference
 from pointproc.gp.inputs import Inputs, as_rows
 from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern, Periodic, PerTask
 from pointproc.gp.solvers import Dense, LowRank, StateSpace, choose
@@ -67,7 +68,7 @@ def test_posterior(solver, kernel, X):
 
 
 @each_case
-@pytest.mark.parametrize("method", ["gaussian", "ep", "laplace", "laplace with a mean"])
+@pytest.mark.parametrize("method", ["gaussian", "ep", "laplace", "laplace with a mean", "variational"])
 def test_gradient_of_the_evidence(solver, kernel, X, method):
     kernel, x, _ = prepared(kernel, X)
     rng = np.random.default_rng(3)
@@ -76,7 +77,8 @@ def test_gradient_of_the_evidence(solver, kernel, X, method):
     elif method == "ep":
         inference = ProbitEP(rng.choice([-1.0, 1.0], N))
     else:
-        inference = PoissonLaplace(1.0 * rng.poisson(3, N), rng.uniform(1, 2, N), None if method == "laplace" else 0.3)
+        data = 1.0 * rng.poisson(3, N), rng.uniform(1, 2, N), 0.3 if "mean" in method else None
+        inference = poisson_inference(method.split()[0], *data)
     n, theta = len(kernel.theta), np.r_[kernel.theta, inference.own]
     directions = rng.normal(size=(2, len(theta)))
 
