@@ -10,16 +10,17 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 from pointproc.gp.inputs import Floats, Indices, Rows
+from scipy.linalg import blas
 
 from pointproc._ext import convolution
 
-# A grid step of 0.4 length scales, with features cut 13.5 steps from a post, leaves an error near 1e-13 for each pair.
-_STEP, _REACH = 0.4, 13.5
+# A grid step of 0.45 length scales, with features cut 10.5 steps from a post, leaves an error of 1e-10 for each pair.
+_STEP, _REACH = 0.45, 10.5
 _SHARPNESS = _STEP**2
 _NORM = np.sqrt(2 * _SHARPNESS / np.pi)
 _BATCH = 1 << 19
 # BLAS does about this many multiply-adds in the time of one scattered one.
-_DENSE_GAIN = 40
+_DENSE_GAIN = 15
 
 
 class PairSums:
@@ -41,7 +42,8 @@ class PairSums:
         total = np.zeros((self.n_streams, self.n_streams))
         for features, _ in self._features(lengthscale):
             _add_product(features, features, total)
-        total *= _NORM
+        total = _NORM * (total + total.T)
+        total.flat[:: self.n_streams + 1] /= 2
         return total
 
     def cross(self, lengthscale: float, split: int) -> Floats:
@@ -86,14 +88,14 @@ class PairSums:
 
 
 def _add_product(left: Rows, right: Rows, total: Floats) -> None:
-    """total += left @ right.T: full columns through BLAS, and the rest entry by entry."""
-    full = (
-        np.diff(left.indptr).astype(np.int64) * np.diff(right.indptr) * _DENSE_GAIN * (2 if left is right else 1)
-        > total.size
-    )
-    if full.any():
-        block = left[:, full].toarray()
-        total += block @ (block if left is right else right[:, full].toarray()).T
-    convolution.add_outer_products(
-        left.indptr, left.indices, left.data, right.indptr, right.indices, right.data, np.flatnonzero(~full), total
-    )
+    """total += left @ right.T: full columns through BLAS, and the rest entry by entry.
+
+    If `left` is `right`, each product off the diagonal is added on one side of it only.
+    """
+    full = np.diff(left.indptr).astype(np.int64) * np.diff(right.indptr) * _DENSE_GAIN > total.size
+    if full.any() and left is right:
+        blas.dsyrk(1.0, left[:, full].toarray(), 1.0, total.T, overwrite_c=True)
+    elif full.any():
+        blas.dgemm(1.0, right[:, full].toarray(), left[:, full].toarray(), 1.0, total.T, trans_b=True, overwrite_c=True)
+    arrays = left.indptr, left.indices, left.data, right.indptr, right.indices, right.data
+    convolution.add_outer_products(*arrays, np.flatnonzero(~full), left is right, total)

@@ -27,5 +27,6 @@ def add_outer_products(
     right_indices: NDArray[np.int32],
     right: NDArray[np.float64],
     columns: NDArray[np.int64],
+    half: bool,
     out: NDArray[np.float64],
 ) -> None: ...

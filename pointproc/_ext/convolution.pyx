@@ -1,7 +1,7 @@
 """The sums behind the convolution kernels.
 
 A Gaussian in the distance between two times is an integral over a third time, and the trapezoid rule on a regular grid
-gives that integral to rounding error. With times u in grid steps,
+gives that integral almost exactly. With times u in grid steps,
 
     exp(-sharpness (u - v)^2 / 2) = sqrt(2 sharpness / pi) * sum over nodes n of exp(-sharpness (u - n)^2) exp(-sharpness (v - n)^2).
 
@@ -67,9 +67,12 @@ def fill_columns(
 def add_outer_products(
     const int32_t[::1] left_indptr, const int32_t[::1] left_indices, const double[::1] left,
     const int32_t[::1] right_indptr, const int32_t[::1] right_indices, const double[::1] right,
-    const int64_t[::1] columns, double[:, ::1] out,
+    const int64_t[::1] columns, bint half, double[:, ::1] out,
 ):
-    """out += left[:, columns] @ right[:, columns].T, for two CSC matrices."""
+    """out += left[:, columns] @ right[:, columns].T, for two CSC matrices.
+
+    With `half`, the matrices are the same, and each product is added on one side of the diagonal only, either side.
+    """
     cdef Py_ssize_t c, i, j, start, end
     cdef double value
     cdef double* row
@@ -78,5 +81,5 @@ def add_outer_products(
             start, end = right_indptr[columns[c]], right_indptr[columns[c] + 1]
             for i in range(left_indptr[columns[c]], left_indptr[columns[c] + 1]):
                 value, row = left[i], &out[left_indices[i], 0]
-                for j in range(start, end):
+                for j in range(i if half else start, end):
                     row[right_indices[j]] += value * right[j]
