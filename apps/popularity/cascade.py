@@ -109,7 +109,7 @@ def _replies(threads: Threads, age: float) -> Ints:
 def _band_of(spans: Spans, ages: Floats) -> Ints:
     unit = spans.observed or spans.horizon
     floor = min(20.0, unit / 30)
-    return np.round(np.log(np.maximum(ages, floor) / unit) / np.log(RATIO)).astype(np.int64)
+    return np.asarray(np.round(np.log(np.maximum(ages, floor) / unit) / np.log(RATIO)), dtype=np.int64)
 
 
 def _response(spans: Spans, k: int) -> Response:
@@ -185,4 +185,4 @@ def _busiest(activity: Floats | Ints, at_most: int) -> Ints:
     if len(activity) <= at_most:
         return np.arange(len(activity))
     ranks = np.arange(at_most) + np.geomspace(1, len(activity) - at_most + 1, at_most).astype(int) - 1
-    return np.argsort(-activity, kind="stable")[ranks]
+    return np.asarray(np.argsort(-activity, kind="stable")[ranks])

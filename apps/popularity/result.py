@@ -14,6 +14,7 @@ from pointproc.apps.popularity.threads import Threads
 from pointproc.apps.posts import SCHEMA
 
 from pointproc import checks
+from pointproc.checks import Floats, Ints
 from pointproc.limits import refuse_above
 
 
@@ -87,8 +88,8 @@ def check_request(threads: Threads, spans: Spans, threshold: int) -> None:
         )
 
 
-def _microseconds(seconds: np.ndarray) -> np.ndarray:
-    return np.round(seconds * 1e6).astype(np.int64)
+def _microseconds(seconds: Floats) -> Ints:
+    return np.asarray(np.round(seconds * 1e6), dtype=np.int64)
 
 
 def _remarks(threads: Threads, spans: Spans, total: CountLaw) -> list[str]:

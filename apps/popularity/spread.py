@@ -40,7 +40,7 @@ def fit_spread(mean: Floats, leads: Floats, counts: Ints, known: Mask) -> Floats
         )
 
     fitted = minimize(loss, np.zeros(5), jac=True, method="L-BFGS-B", bounds=[(-8, 8)] * 5, options={"ftol": 1e-7})
-    return np.r_[fitted.x, frame]
+    return np.concatenate([fitted.x, frame])
 
 
 def spread(parameters: Floats, mean: Floats, leads: Floats, doubt: float) -> NegativeBinomial:
