@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from pointproc.apps.popularity import Scores
 
 TOP = 10
+_reference = click.option(
+    "--reference",
+    multiple=True,
+    type=common.INPUT,
+    metavar="POSTS...",
+    help="Learn from these threads alone. [the others in POSTS]",
+)
 _horizon = click.option("--horizon", type=common.DURATION, default="1h", show_default=True, help="How far to predict.")
 _bin = click.option("--bin", "width", type=common.DURATION, help="The width of a bin. [a tenth of the horizon]")
 _jobs = click.option("--jobs", type=int, help="Processes to run folds in; -1 for one a core. [1]")
@@ -25,13 +32,7 @@ def popularity() -> None:
 
 @popularity.command(cls=common.ManyValues)
 @common.posts_argument
-@click.option(
-    "--reference",
-    multiple=True,
-    type=common.INPUT,
-    metavar="POSTS...",
-    help="Learn from these threads alone. [the others in POSTS]",
-)
+@_reference
 @common.as_of_option
 @click.option(
     "--observed", type=common.DURATION, help="Use this much of each thread, and predict what follows. [all, to --as-of]"
@@ -95,8 +96,9 @@ def forecast(
     common.echo(markdown_table(["rank", "thread", "so far", "expected", "90% interval", f"{threshold} or more"], rows))
 
 
-@popularity.command()
+@popularity.command(cls=common.ManyValues)
 @common.posts_argument
+@_reference
 @click.option(
     "--task",
     type=click.Choice(["extrapolation", "interpolation", "arrivals", "popular"]),
@@ -134,6 +136,7 @@ def forecast(
 @common.posts_options
 def evaluate(
     paths: tuple[Path, ...],
+    reference: tuple[Path, ...],
     task: str,
     model: str,
     against: tuple[str, ...],
@@ -150,6 +153,7 @@ def evaluate(
 ) -> None:
     """Score a model on held-out posts."""
     from pointproc.apps import popularity, text
+    from pointproc.apps.popularity.reference import until
     from pointproc.apps.posts import read_posts
     from pointproc.apps.tables.write import write_table
 
@@ -158,7 +162,11 @@ def evaluate(
     posts = read_posts(paths, as_of=as_of, **reading)
     common.say_as_of(posts)
     options |= {"observed": observed, "horizon": horizon, "bin": width, "n_jobs": jobs}
-    options["text"] = text.BrownClusters(clusters) if clusters else None
+    if clusters:
+        options["text"] = text.BrownClusters(clusters)
+    if reference:
+        given = read_posts(reference, **reading)
+        options["reference"] = until(given, posts["as_of"][0]) if as_of else given
 
     def run(name: str) -> "Scores":
         if task == "arrivals":

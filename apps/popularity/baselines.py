@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
-from pointproc.apps.popularity.cascade import cross_predict
+from pointproc.apps.popularity.cascade import cross_predict, learn_and_predict
 from pointproc.apps.popularity.laws import PoissonLaw, Prediction
 from pointproc.apps.popularity.task import Answer, Task
 
 
 def default(task: Task) -> Answer:
     """The default model, learned from other threads of every size, as `forecast` does."""
-    outlook = cross_predict(replace(task.everyone, texts=None), task.spans, task.n_jobs)
+    if task.reference is not None:
+        return Answer(*learn_and_predict(task.reference, task.threads, task.spans))
+    outlook = cross_predict(task.everyone.without_text(), task.spans, task.n_jobs)
     return Answer(outlook.bins[task.scored], outlook.total[task.scored])
 
 

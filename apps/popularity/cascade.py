@@ -58,31 +58,32 @@ class Cascade:
     def predict(self, threads: Threads) -> Outlook:
         """The counts that follow the observed span of each thread."""
         index = np.minimum(_band_of(self.spans, seen_ages(threads, self.spans)), max(self.bands))
-        rows = [np.flatnonzero(index == k) for k in np.unique(index)]
-        return _join([self._predict_band(threads.take(some), index[some[0]]) for some in rows], rows)
+        rows = fold_rows(index)
+        return join([self._predict_band(threads.take(some), index[some[0]]) for some in rows], rows)
 
     def _predict_band(self, threads: Threads, k: int) -> Outlook:
         spans, band, response = self.spans, self.bands[k], _response(self.spans, k)
         ages = seen_ages(threads, spans)
         gaps = np.zeros(len(ages)) if spans.observed is None else spans.observed - ages
-        replies = _replies(threads, np.inf if spans.observed is None else spans.observed)
+        replies = threads.replies(spans.observed or np.inf)
         owner = threads.owner[replies]
         excitation = response.excitation(ages[owner] - threads.ages[replies], owner, len(threads))
         mean = response.mean(band.response, ages, excitation, gaps, spans.leads)
-        doubt = 1 / band.n_threads
-        bins = spread(band.bins, mean, (gaps[:, None] + spans.leads[1:] - spans.bin / 2) / response.reach, doubt)
-        return Outlook(bins, spread(band.total, mean.sum(axis=1, keepdims=True), np.array([0.5]), doubt)[:, 0])
+        bins = spread(
+            band.bins, mean, (gaps[:, None] + spans.leads[1:] - spans.bin / 2) / response.reach, band.n_threads
+        )
+        return Outlook(bins, spread(band.total, mean.sum(axis=1, keepdims=True), np.array([0.5]), band.n_threads)[:, 0])
 
 
 def cross_predict(threads: Threads, spans: Spans, n_jobs: int | None = None) -> Outlook:
     """Forecast each thread with a model that has seen only other threads."""
     # Fewer folds where half of the threads are more than a fit can use, or where each fold needs many bands.
     folds = threads.folds(2 if len(threads) > 2 * MAX_THREADS else 10 if spans.observed else 5)
-    rows = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
+    rows = fold_rows(folds)
     jobs = (
         delayed(learn_and_predict)(threads.take(folds != k), threads.take(some), spans) for k, some in enumerate(rows)
     )
-    return _join(Parallel(n_jobs)(jobs), rows)
+    return join(Parallel(n_jobs)(jobs), rows)
 
 
 def learn_and_predict(reference: Threads, targets: Threads, spans: Spans) -> Outlook:
@@ -90,7 +91,12 @@ def learn_and_predict(reference: Threads, targets: Threads, spans: Spans) -> Out
     return Cascade.fit(reference, spans, targets).predict(targets)
 
 
-def _join(parts: list[Outlook], rows: list[Ints]) -> Outlook:
+def fold_rows(labels: Ints) -> list[Ints]:
+    """The positions of each distinct label, in order."""
+    return [np.flatnonzero(labels == label) for label in np.unique(labels)]
+
+
+def join(parts: list[Outlook], rows: list[Ints]) -> Outlook:
     """One outlook from parts that each cover some of its threads."""
     return Outlook(*(NegativeBinomial.join(laws, rows) for laws in zip(*parts, strict=True)))
 
@@ -98,12 +104,6 @@ def _join(parts: list[Outlook], rows: list[Ints]) -> Outlook:
 def seen_ages(threads: Threads, spans: Spans) -> Floats:
     """The age up to which each thread's posts are used."""
     return threads.watched if spans.observed is None else np.minimum(threads.watched, spans.observed)
-
-
-def _replies(threads: Threads, age: float) -> Ints:
-    younger = threads.ages < age
-    younger[threads.offsets[:-1]] = False
-    return np.flatnonzero(younger)
 
 
 def _band_of(spans: Spans, ages: Floats) -> Ints:
@@ -169,7 +169,7 @@ def _fit_band(reference: Threads, spans: Spans, k: int) -> Band:
 
 def _replay(threads: Threads, response: Response, cuts: Floats) -> Floats:
     """The excitation that each thread had at each of the ages `cuts`, as `[thread, cut, scale]`."""
-    replies = _replies(threads, cuts[-1])
+    replies = threads.replies(cuts[-1])
     ages = threads.ages[replies]
     following = np.searchsorted(cuts, ages, side="right")
     groups = threads.owner[replies] * len(cuts) + following

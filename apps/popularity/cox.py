@@ -22,8 +22,10 @@ from pointproc.gp.inputs import row_sums, scale_rows
 from pointproc.gp.kernels import RBF, Bias, Coregional, Kernel, Linear, PerTask, TextTimeConvolution
 
 from pointproc.checks import Floats, Ints
+from pointproc.limits import refuse_above
 from pointproc.progress import track
 
+MAX_TEXT_BINS = 8000
 Question = Callable[[LGCP, int], Floats]
 
 
@@ -104,6 +106,8 @@ def _kernel(task: Task, model: str) -> Kernel:
     time = RBF(fixed=["variance"])  # the kernel between threads carries the scale
     if model == "lgcp-icm":
         return time * Coregional()
+    advice = "The text models take time cubic in them. Raise --min-posts, widen the bin, or choose lgcp-icm."
+    refuse_above(task.held_out.size, MAX_TEXT_BINS, "bins over all scored threads", advice)
     if model == "lgcp-text-time":
         return time * PerTask(TextTimeConvolution(normalize=False) + Bias(), task.streams())
     # Raw sums would give a wordy thread a log rate of such variance that its expected count ran into thousands.

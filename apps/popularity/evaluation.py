@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import polars as pl
 from pointproc.apps.popularity import baselines
 from pointproc.apps.popularity.laws import CountLaw
+from pointproc.apps.popularity.reference import apart
 from pointproc.apps.popularity.scores import Scores
 from pointproc.apps.popularity.spans import Duration, Spans
 from pointproc.apps.popularity.task import Answer, Task
@@ -80,7 +82,8 @@ def evaluate(
         bin: The width of a bin, by default a tenth of the horizon.
         **options: `min_posts` (15): score the threads with this many posts in the observed span. `setting`:
             "interpolation" holds out as many bins, but at random, by `seed` (0). `text`: a scikit-learn transformer
-            for the text models (a bag of words). `n_groups` (3): how often hyperparameters are fitted. `n_jobs`.
+            for the text models (a bag of words). `n_groups` (3): how often hyperparameters are fitted.
+            `reference`: posts that "default" and "hawkes" learn from, in place of the other threads. `n_jobs`.
     """
     return score_counts(make_task(posts, observed, horizon, bin, **options), model)
 
@@ -88,7 +91,12 @@ def evaluate(
 def make_task(posts: Any, observed: Duration, horizon: Duration, bin: Duration | None, **options: Any) -> Task:
     """The task on a table of posts."""
     spans = Spans.parse(observed, horizon, bin)
-    return Task.build(Threads.from_posts(as_posts(posts), text=True), spans, **options)
+    threads = Threads.from_posts(as_posts(posts), text=True)
+    if options.get("reference") is not None:
+        options["reference"], notes = apart(Threads.from_posts(as_posts(options["reference"])), threads)
+        for note in notes:
+            logging.getLogger("pointproc").warning(note)
+    return Task.build(threads, spans, **options)
 
 
 def predict(task: Task, model: str) -> Answer:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 from pointproc.apps.popularity.cascade import Band, Cascade, cross_predict, learn_and_predict
+from pointproc.apps.popularity.reference import apart, few, until
 from pointproc.apps.popularity.result import PopularityForecast, check_request
 from pointproc.apps.popularity.spans import Duration, Spans
 from pointproc.apps.popularity.threads import Threads
@@ -16,7 +17,6 @@ from pointproc.apps.posts import as_posts
 from pointproc.estimator import Estimator
 from pointproc.storage import Stored
 
-FEW_THREADS = 20
 _ROUND_HORIZONS = 60.0 * np.array([1, 5, 15, 60, 180, 360, 720, 1440, 4320, 10080, 40320])
 
 
@@ -49,12 +49,12 @@ def forecast(
     threads = Threads.from_posts(posts)
     check_request(threads, spans, threshold)
     if reference is None:
-        outlook, notes = cross_predict(threads, spans, n_jobs), _few(len(threads) - 1)
+        outlook, notes = cross_predict(threads, spans, n_jobs), few(len(threads) - 1)
     else:
         reference = as_posts(reference)
         if as_of is not None:
-            reference = _until(reference, posts["as_of"][0])
-        others, notes = _apart(Threads.from_posts(reference), threads)
+            reference = until(reference, posts["as_of"][0])
+        others, notes = apart(Threads.from_posts(reference), threads)
         outlook = learn_and_predict(others, threads, spans)
     return PopularityForecast.of(threads, spans, outlook, threshold, notes + _cut(posts))
 
@@ -87,7 +87,7 @@ class PopularityModel(Estimator, Stored):
         posts = as_posts(posts, as_of=as_of)
         threads = Threads.from_posts(posts)
         check_request(threads, cascade.spans, threshold)
-        others, notes = _apart(self.reference_, threads)
+        others, notes = apart(self.reference_, threads)
         if len(others) < len(self.reference_):
             cascade = Cascade.fit(others, cascade.spans, threads)
         return PopularityForecast.of(threads, cascade.spans, cascade.predict(threads), threshold, notes + _cut(posts))
@@ -123,37 +123,6 @@ def suggest_horizon(posts: Any) -> timedelta:
     learnable = max(np.sort(threads.watched)[-2:][0] / 2, _ROUND_HORIZONS[0])
     horizons = _ROUND_HORIZONS[learnable >= _ROUND_HORIZONS]
     return timedelta(seconds=horizons[np.abs(np.log(horizons / pace)).argmin()])
-
-
-def _until(reference: pl.DataFrame, as_of: datetime) -> pl.DataFrame:
-    """The posts up to `as_of`. A reference file may have ended long before, so each ends at its last such post."""
-    earlier = reference.filter(pl.col("created_at") <= as_of)
-    if earlier.is_empty():
-        raise ValueError(
-            f"There are no usable reference threads: no reference post is as early as --as-of ({as_of}), and nothing "
-            "later is read. Give earlier threads."
-        )
-    return as_posts(earlier.with_columns(as_of=pl.col("created_at").max().over("as_of")))
-
-
-def _apart(reference: Threads, targets: Threads) -> tuple[Threads, list[str]]:
-    """The reference threads that are not among those forecast, and notes on them."""
-    shared = reference.ids.is_in(targets.ids.implode()).to_numpy()
-    if shared.all():
-        raise ValueError(
-            "There are no usable reference threads: every one is among the threads to forecast. To forecast each "
-            "thread from the others, leave out --reference; in Python, call forecast(posts)."
-        )
-    if not shared.any():
-        return reference, _few(len(reference))
-    overlap = f"Reference threads that are also forecast, and so were left out of the reference: {shared.sum():,}."
-    return reference.take(~shared), [overlap, *_few(int((~shared).sum()))]
-
-
-def _few(n_threads: int) -> list[str]:
-    if n_threads >= FEW_THREADS:
-        return []
-    return [f"Threads to learn from: only {n_threads}, so the forecast is rough. Give more with --reference."]
 
 
 def _cut(posts: pl.DataFrame) -> list[str]:

@@ -105,5 +105,5 @@ def _remarks(threads: Threads, spans: Spans, total: CountLaw) -> list[str]:
     return [
         f"All threads have gone quiet: none is likely to get a post in the next {spell(spans.horizon)}"
         + (f", and the latest post is {spell(silence)} old." if silence else ".")
-        + " To look back, give an earlier --as-of, or --observed."
+        + " To look back, give an earlier --as-of."
     ]

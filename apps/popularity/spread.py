@@ -43,11 +43,11 @@ def fit_spread(mean: Floats, leads: Floats, counts: Ints, known: Mask) -> Floats
     return np.concatenate([fitted.x, frame])
 
 
-def spread(parameters: Floats, mean: Floats, leads: Floats, doubt: float) -> NegativeBinomial:
-    """The distribution of counts with these means. `doubt` is the relative variance of the means themselves."""
+def spread(parameters: Floats, mean: Floats, leads: Floats, n_threads: int) -> NegativeBinomial:
+    """The distribution of counts with these means. It is wider where they were learned from few threads."""
     covariates = _covariates(parameters[5:], np.log(mean.mean(axis=1, keepdims=True)), leads)
     bursts, threads = _terms(parameters, mean, *covariates)
-    return NegativeBinomial(mean, 1 / (bursts + threads + doubt * (1 + threads)))
+    return NegativeBinomial(mean, 1 / (bursts + threads * (1 + 2 / n_threads) + 2 / n_threads**2))
 
 
 def _covariates(frame: Floats, busy: Floats, leads: Floats) -> tuple[Floats, Floats]:

@@ -35,6 +35,7 @@ class Task:
 
     Attributes:
         everyone: All threads of the table. Those in `scored` are predicted.
+        reference: Other threads for the models that forecast to learn from, in place of the table's own.
         edges: The ages that bound the bins, from 0 to the end of the horizon.
         held_out: `[scored thread, bin]`, true for as many bins of each thread as the horizon has.
         text: A scikit-learn transformer from texts to vectors, or None for a bag of words.
@@ -43,6 +44,7 @@ class Task:
 
     everyone: Threads
     scored: Ints
+    reference: Threads | None
     spans: Spans
     edges: Floats
     held_out: Mask
@@ -58,6 +60,7 @@ class Task:
         threads: Threads,
         spans: Spans,
         *,
+        reference: Threads | None = None,
         min_posts: int = 15,
         setting: str = "extrapolation",
         text: Any = None,
@@ -80,7 +83,7 @@ class Task:
         held_out = np.tile(np.arange(len(edges) - 1) >= n_observed, (len(scored), 1))
         if setting == "interpolation":
             held_out = np.random.default_rng(seed).permuted(held_out, axis=1)
-        return cls(threads, scored, spans, edges, held_out, setting, text, n_groups, seed, n_jobs)
+        return cls(threads, scored, reference, spans, edges, held_out, setting, text, n_groups, seed, n_jobs)
 
     @cached_property
     def threads(self) -> Threads:
@@ -105,7 +108,9 @@ class Task:
         return Streams(visible.ages / self.edges[-1], vectors, np.diff(visible.offsets))
 
     def need_others(self, model: str) -> None:
-        """Refuse a model that learns across the scored threads if there is only one."""
+        """Refuse a model that learns across the scored threads if there is only one, or a reference is given."""
+        if self.reference is not None:
+            raise ValueError(f"{model} learns from the other scored threads, and takes no --reference.")
         if len(self.scored) < 2:
             raise ValueError(
                 f"There are no usable reference threads: {model} learns from the other scored threads, but only one "

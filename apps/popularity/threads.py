@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +31,8 @@ class Threads:
     @classmethod
     def from_posts(cls, posts: pl.DataFrame, *, text: bool = False) -> Threads:
         """The threads of a table of posts. A reply dated before its source counts as made at the same moment."""
+        if posts.is_empty():
+            raise ValueError("There are no posts.")
         undated = posts["created_at"].null_count()
         if undated == len(posts):
             raise ValueError("Popularity needs the times of posts, but no post has one. Name them with --time-column.")
@@ -71,6 +73,16 @@ class Threads:
     def counts(self, edges: Floats) -> Ints:
         """Posts in each bin of age, as `[thread, bin]`."""
         return np.diff(self.before(edges[None]))
+
+    def replies(self, age: float) -> Ints:
+        """The positions of the posts younger than `age`, sources apart."""
+        younger = self.ages < age
+        younger[self.offsets[:-1]] = False
+        return np.flatnonzero(younger)
+
+    def without_text(self) -> Threads:
+        """The same threads, lighter to send to another process."""
+        return replace(self, texts=None)
 
     def take(self, chosen: Ints | Mask) -> Threads:
         """Some of the threads."""

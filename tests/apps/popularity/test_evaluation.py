@@ -159,3 +159,16 @@ def test_popular_threads_are_told_from_the_rest(model):
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_the_default_carries_over_between_events(data):
+    events = [read_posts(data / "pheme_rnr" / f"{event}.jsonl.gz") for event in ("ferguson", "ottawashooting")]
+    for posts, reference, floor in zip(events, events[::-1], (2.39, 0.41), strict=True):
+        assert evaluate(posts, reference=reference).mean("mse") < floor
+
+
+def test_hawkes_beats_the_plain_baselines_on_cascades():
+    posts, reference = threads(40), threads(100, seed=1, prefix="r")
+    ours, plain = evaluate(posts, "hawkes", reference=reference), evaluate(posts, "hpp")
+    assert ours.compare(plain, "log_likelihood").lower > 0
+    assert ours.answer.total.mean.sum() == pytest.approx(ours.counts.sum(), rel=0.3)
