@@ -199,9 +199,10 @@ class Events:
             raise ValueError("history and the events must both have marks, or neither.")
         past = history.with_history()
         scale, shift = past.clock.relative_to(self.clock)
-        times, codes = past.times * scale + shift, past.sequence_codes
+        owners = np.zeros(1, np.int32)
         if len(self.sequence_labels) > 1 or len(past.sequence_labels) > 1:
-            codes = labels.positions("history", past.sequence_labels, self.sequence_labels, "the sequences")[codes]
+            owners = labels.positions("history", past.sequence_labels, self.sequence_labels, "the sequences")
+        times, codes = past.times * scale + shift, owners[past.sequence_codes]
         slack = 0 if (scale, shift) == (1, 0) else 4 * np.spacing(np.abs(times) + abs(shift))
         checks.require_all(times <= self.starts[codes] + slack, "history", times, "not pass the start of the window")
         if not set(past.type_labels.tolist()) <= set(self.type_labels.tolist()):
@@ -213,7 +214,7 @@ class Events:
         self.history.type_codes = labels.positions("history", past.type_labels, self.type_labels, "")[past.type_codes]
         self.history._sort(np.minimum(times, self.starts[codes]), codes)
         self.history.starts, self.history.ends = self.starts.copy(), self.starts
-        np.minimum.at(self.history.starts, codes, times)
+        np.minimum.at(self.history.starts, owners, past.starts * scale + shift)
         self.history._freeze()
 
     def __len__(self) -> int:
@@ -267,7 +268,7 @@ class Events:
         """The counts and the window in one line."""
         counts = {"event": len(self), "type": self.n_types, "sequence": self.n_sequences}
         parts = [f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n != 1 or noun == "event"]
-        if self.history is not None:
+        if self.history:
             parts.append(f"{len(self.history):,} more as history")
         span = f"{self.clock.show(self.starts.min())} to {self.clock.show(self.ends.max())}"
         if isinstance(self.window[0], float):
@@ -290,7 +291,7 @@ class Events:
         checks.require_all(last >= first, "end", last, "not come before start")
         codes = self.sequence_codes
         early = (self.times <= first[codes]) & (first > self.starts)[codes]
-        history = self._select(early, ends=first).with_history() if early.any() else self.history
+        history = self._select(early, ends=first).with_history() if (first > self.starts).any() else self.history
         return self._select(~early & (self.times <= last[codes]), starts=first, ends=last, history=history)
 
     def _select(self, keep: Any, **changes: Any) -> "Events":

@@ -12,11 +12,11 @@ def sort_order(times: Floats, sequences: Codes | None) -> Ints:
     order = np.argsort(times)  # several times faster than a stable sort
     ordered = times[order]
     if (tied := ordered[1:] == ordered[:-1]).any():
-        order = _sort_by(np.r_[0, np.cumsum(~tied)], order)
-    return order if sequences is None else order[_sort_by(sequences[order], np.arange(len(order)))]
+        order = sort_by(np.r_[0, np.cumsum(~tied)], order)
+    return order if sequences is None else order[sort_by(sequences[order], np.arange(len(order)))]
 
 
-def _sort_by(keys: Ints | Codes, values: Ints) -> Ints:
+def sort_by(keys: Ints | Codes, values: Ints) -> Ints:
     """`values`, all below 2^32, in the order of (key, value)."""
     return np.sort(keys.astype(np.int64) << 32 | values) & 0xFFFFFFFF
 

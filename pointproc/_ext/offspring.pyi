@@ -1,0 +1,38 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats = NDArray[np.float64]
+_Codes = NDArray[np.int32]
+_Ints = NDArray[np.int64]
+
+class Brood:
+    def __init__(
+        self,
+        times: _Floats,
+        types: _Codes,
+        sequences: _Codes,
+        ends: _Floats,
+        capacity: int,
+        draw: Callable[[int], Any],
+        make_room: Callable[[int], _Floats | None],
+    ) -> None: ...
+    def branch(self, edge_start: _Ints, targets: _Codes, rates: _Floats, reach: _Floats, horizon: float) -> None: ...
+    def thin(
+        self, edge_start: _Ints, cells: _Ints, heights: _Floats, cell_rates: _Floats, cell_targets: _Codes
+    ) -> None: ...
+    def events(self) -> tuple[_Floats, _Codes, _Codes]: ...
+    def ordered(self, start: float, end: float) -> tuple[_Floats, _Codes, NDArray[np.uint64], _Ints]: ...
+
+def likeliest_parents(
+    times: _Floats,
+    types: _Codes,
+    sequences: _Codes,
+    weights: _Floats,
+    link_start: _Ints,
+    link_source: _Codes,
+    heights: _Floats,
+    rates: _Floats,
+) -> tuple[_Ints, _Floats]: ...

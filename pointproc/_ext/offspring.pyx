@@ -1,0 +1,218 @@
+"""Who begets whom in a Hawkes process: simulation forwards, and the likeliest parent backwards.
+
+A model is a list of edges, each a kernel `height * exp(-rate * lag)` from a source type to a target type.
+"""
+
+import numpy as np
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, exp, fmod, ldexp
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from pointproc._ext.buffers cimport pointer
+
+cdef object empty = np.empty, INT32 = np.dtype(np.int32), UINT64 = np.dtype(np.uint64)
+
+
+@cython.final
+cdef class Brood:
+    """Simulated events, which start as the given ones and grow by their descendants.
+
+    `draw(n)` gives n unit exponentials. `make_room(n)` is called before the arrays grow to n events; it may refuse,
+    and returns the weights of events 0 to n - 1, or None. `ends` holds the end of each sequence.
+    """
+
+    cdef object draw, make_room, arrays, held_draws, held_ends
+    cdef double *times
+    cdef int32_t *types
+    cdef int32_t *sequences
+    cdef const double *weights
+    cdef const double *ends
+    cdef const double *draws
+    cdef const double *draws_end
+    cdef int64_t n, capacity
+
+    def __init__(self, times, types, sequences, ends, int64_t capacity, draw, make_room):
+        self.draw, self.make_room, self.held_ends = draw, make_room, ends
+        self.ends = <double *>pointer(ends, 8, len(ends))
+        self.arrays, self.n = (times, types, sequences), len(times)
+        self.grow(max(capacity, self.n + 1))
+
+    cdef int grow(self, int64_t capacity) except -1 with gil:
+        weights = self.make_room(capacity)
+        grown = empty(capacity), empty(capacity, INT32), empty(capacity, INT32), weights
+        for i in range(3):
+            grown[i][: self.n] = self.arrays[i][: self.n]
+        self.arrays, self.capacity = grown, capacity
+        self.times = <double *>pointer(grown[0], 8, capacity)
+        self.types = <int32_t *>pointer(grown[1], 4, capacity)
+        self.sequences = <int32_t *>pointer(grown[2], 4, capacity)
+        self.weights = <double *>pointer(weights, 8, capacity)
+        return 0
+
+    cdef int refill(self) except -1 with gil:
+        cdef int64_t n = min(2 * (self.capacity - self.n) + 16, 8192)
+        PyErr_CheckSignals()
+        self.held_draws = self.draw(n)
+        self.draws = <double *>pointer(self.held_draws, 8, n)
+        self.draws_end = self.draws + n
+        return 0
+
+    cdef inline double exponential(self) except -1 nogil:
+        if self.draws == self.draws_end:
+            self.refill()
+        self.draws += 1
+        return (self.draws - 1)[0]
+
+    cdef inline int add(self, double time, int32_t type, int32_t sequence) except -1 nogil:
+        if self.n == self.capacity:
+            self.grow(self.capacity + self.capacity // 2 + 16)
+        self.times[self.n], self.types[self.n], self.sequences[self.n] = time, type, sequence
+        self.n += 1
+        return 0
+
+    def branch(self, edge_start, targets, rates, reach, double horizon):
+        """Give every event its children, generation by generation.
+
+        Source s has the edges from `edge_start[s]`. `reach` is the running sum, within each source, of the edges'
+        expected children within `horizon`. Laid end to end, all events' expected children form one line, and the
+        children are a unit Poisson process on it: the place tells the parent and the edge.
+        """
+        cdef int64_t n_types = len(edge_start) - 1, parent = 0, edge, span, s
+        cdef const int64_t *first = <int64_t *>pointer(edge_start, 8, n_types + 1)
+        cdef const int32_t *target = <int32_t *>pointer(targets, 4, first[n_types])
+        cdef const double *rate = <double *>pointer(rates, 8, first[n_types])
+        cdef const double *running = <double *>pointer(reach, 8, first[n_types])
+        totals = empty(n_types)
+        cdef double *total = <double *>pointer(totals, 8, n_types)
+        cdef double place, weight, lag, spot
+        for s in range(n_types):
+            total[s] = running[first[s + 1] - 1] if first[s + 1] > first[s] else 0
+        with nogil:
+            place = self.exponential()
+            while parent < self.n:
+                s, weight = self.types[parent], self.weights[parent] if self.weights else 1
+                while place < weight * total[s]:
+                    edge, span = first[s], first[s + 1] - first[s]
+                    spot = place / weight if self.weights else place
+                    while span > 1:
+                        edge += span // 2 * (running[edge + span // 2 - 1] <= spot)
+                        span -= span // 2
+                    lag = self.exponential() / rate[edge]
+                    if lag > horizon:
+                        lag = fmod(lag, horizon)  # which leaves an exponential cut off at the horizon
+                    if self.times[parent] + lag <= self.ends[self.sequences[parent]]:
+                        self.add(self.times[parent] + lag, target[edge], self.sequences[parent])
+                    place += self.exponential()
+                place -= weight * total[s]
+                parent += 1
+
+    def thin(self, const int64_t[::1] edge_start, const int64_t[::1] cells, const double[::1] heights,
+             const double[::1] cell_rates, const int32_t[::1] cell_targets):
+        """Ogata's thinning for the descendants of the given events, which are in the order of sequence and time.
+
+        Edges with the same rate and target add to one cell. Between events the intensity only falls, so its present
+        value bounds it; the bound is renewed at every candidate.
+        """
+        cdef double[::1] levels = np.zeros(len(cell_rates))
+        cdef int64_t n_roots = self.n, root = 0, latest, cell, edge, n_cells = len(cell_rates)
+        cdef int32_t sequence = -1
+        cdef double time = 0, bound = 0, candidate, arrival, level, spot
+        with nogil:
+            while True:
+                arrival = self.times[root] if root < n_roots and self.sequences[root] == sequence else INFINITY
+                candidate = time + self.exponential() / bound if bound > 0 else INFINITY
+                if sequence < 0 or min(candidate, arrival) > self.ends[sequence]:
+                    if root == n_roots:
+                        break
+                    sequence, time, bound = self.sequences[root], self.times[root], 0
+                    levels[:] = 0
+                    continue
+                spot, latest, level = bound * exp(-self.exponential()), -1, 0
+                for cell in range(n_cells):
+                    levels[cell] *= exp(-cell_rates[cell] * (min(candidate, arrival) - time))
+                    level += levels[cell]
+                    if latest < 0 and candidate < arrival and spot < level:
+                        latest = self.n
+                        self.add(candidate, cell_targets[cell], sequence)
+                if arrival <= candidate:
+                    latest = root
+                    root += 1
+                time, bound = min(candidate, arrival), level
+                if latest >= 0:
+                    for edge in range(edge_start[self.types[latest]], edge_start[self.types[latest] + 1]):
+                        level = heights[edge] * (self.weights[latest] if self.weights else 1)
+                        levels[cells[edge]] += level
+                        bound += level
+
+    def events(self):
+        """The times, types and sequences, in the order of birth."""
+        return tuple(array[: self.n] for array in self.arrays[:3])
+
+    def ordered(self, double start, double end):
+        """The times and types in the order of sequence and time; each event's place of birth; and the offsets.
+
+        One vectorised sort of integers does nearly all of it: each holds a rounded position above its own index.
+        """
+        cdef int64_t n = self.n, n_sequences = len(self.held_ends), i, at, born, shift = int(n).bit_length()
+        cdef int64_t time_bits = max(63 - shift - int(n_sequences).bit_length(), 0)
+        cdef double scale = ldexp(0.999, time_bits) / (end - start)
+        keys, times, types, offsets = empty(n, UINT64), empty(n), empty(n, INT32), np.zeros(n_sequences + 1, np.int64)
+        cdef uint64_t *key = <uint64_t *>pointer(keys, 8, n)
+        cdef double *time = <double *>pointer(times, 8, n)
+        cdef int32_t *type = <int32_t *>pointer(types, 4, n)
+        cdef int64_t *offset = <int64_t *>pointer(offsets, 8, n_sequences + 1)
+        cdef uint64_t index_bits = (<uint64_t>1 << shift) - 1
+        for i in range(n):
+            key[i] = (<uint64_t>self.sequences[i] << time_bits | <int64_t>((self.times[i] - start) * scale)) << shift | i
+        keys.sort()
+        with nogil:
+            for i in range(n):
+                born, at = key[i] & index_bits, i
+                offset[(key[i] >> shift >> time_bits) + 1] = i + 1
+                while at and time[at - 1] > self.times[born] and self.sequences[key[at - 1]] == self.sequences[born]:
+                    time[at], type[at], key[at] = time[at - 1], type[at - 1], key[at - 1]
+                    at -= 1
+                time[at], type[at], key[at] = self.times[born], self.types[born], born
+            for i in range(n_sequences):
+                offset[i + 1] = max(offset[i + 1], offset[i])
+        return times, types, keys, offsets
+
+
+def likeliest_parents(const double[::1] times, const int32_t[::1] types, const int32_t[::1] sequences,
+                      const double[::1] weights, const int64_t[::1] link_start, const int32_t[::1] link_source,
+                      const double[:, ::1] heights, const double[:, ::1] rates):
+    """For each event, the earlier one that adds most to its intensity, or -1, and how much it adds.
+
+    Target j has the links from `link_start[j]`; `heights` and `rates` are [link, component]. Kernels fall, so of a
+    source's events only those that outweigh all its later ones are candidates.
+    """
+    cdef int64_t n = len(times), i, known = 0, link, candidate, k, work = 0
+    parents, shares = np.full(n, -1, np.int64), np.zeros(n)
+    cdef int64_t[::1] parent = parents, heavier = empty(n, np.int64), latest = np.full(len(link_start) - 1, -1, np.int64)
+    cdef double[::1] share = shares
+    cdef double added
+    with nogil:
+        for i in range(n):
+            while known < i and (times[known] < times[i] or sequences[known] != sequences[i]):
+                candidate = latest[types[known]]
+                while candidate >= 0 and weights[candidate] <= weights[known]:
+                    candidate = heavier[candidate]
+                heavier[known], latest[types[known]] = candidate, known
+                known += 1
+            for link in range(link_start[types[i]], link_start[types[i] + 1]):
+                candidate = latest[link_source[link]]
+                while candidate >= 0 and sequences[candidate] == sequences[i]:
+                    added = 0
+                    for k in range(rates.shape[1]):
+                        added += heights[link, k] * exp(-rates[link, k] * (times[i] - times[candidate]))
+                    if added * weights[candidate] > share[i]:
+                        parent[i], share[i] = candidate, added * weights[candidate]
+                    candidate = heavier[candidate] if added > 0 else -1
+                    work += rates.shape[1]
+            if work > 1 << 22:
+                work = 0
+                with gil:
+                    PyErr_CheckSignals()
+    return parents, shares

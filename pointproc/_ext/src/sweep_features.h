@@ -1,0 +1,141 @@
+/* Rows of features for a block of events, with vectors along the sources. Every type excites every other. */
+
+#define MOST_IN_REGISTERS 4 /* vectors */
+
+typedef struct {
+    const track_t *track;
+    int64_t begin, at, n_types, stride; /* stride: doubles from one row to the next */
+    int count, ties;
+    double gaps[BLOCK], decays[BLOCK];
+    int64_t offsets[BLOCK]; /* of each event's row; events that are not scored share the spare row before the first */
+} block_t;
+
+/* A component's state: `decayed`, `lagged` and `shown`, each padded(n_types) long, and then this. */
+typedef struct {
+    double anchor, growth;
+    int64_t cursor;
+} anchored_t;
+
+static const double ONE_HOT[64] = {[31] = 1};
+
+/* Few types: the state decays in registers from event to event. */
+INLINE void narrow_rows(block_t *b, double *state, double scale, double slope, double *rows, const int vectors,
+                        const int with_lags, const int plain, int adds) {
+    const int32_t *types = b->track->types + b->at;
+    const double *weights = b->track->weights;
+    vec decayed[MOST_IN_REGISTERS], lagged[MOST_IN_REGISTERS], shown[MOST_IN_REGISTERS];
+    vec *kept = (vec *)state;
+    for (int v = 0; v < vectors; v++) decayed[v] = kept[v], lagged[v] = kept[vectors + v], shown[v] = kept[2 * vectors + v];
+    for (int i = 0, count = b->count; i < count; i++) {
+        double decay = b->decays[i], gap = b->gaps[i], *row = rows + b->offsets[i];
+        const double *hot = ONE_HOT + 31 - types[i];
+        for (int v = 0; v < vectors; v++) {
+            vec now = decayed[v] * (decay * scale), own = AT(hot + v * LANES);
+            if (with_lags) now += (lagged[v] = lagged[v] * decay + decayed[v] * (decay * gap)) * slope;
+            if (plain || gap != 0) shown[v] = now;
+            if (!plain && adds) AT(row + v * LANES) += shown[v];
+            else AT(row + v * LANES) = shown[v];
+            if (!plain && weights) own *= weights[b->at + i];
+            decayed[v] = decayed[v] * decay + own;
+        }
+    }
+    for (int v = 0; v < vectors; v++) kept[v] = decayed[v], kept[vectors + v] = lagged[v], kept[2 * vectors + v] = shown[v];
+}
+
+INLINE void narrow_rows_of(block_t *b, double *state, double scale, const double *slope, double *rows, const int vectors,
+                           int adds) {
+    int plain = !adds && !b->ties && !b->track->weights;
+    if (slope && plain) narrow_rows(b, state, scale, *slope, rows, vectors, 1, 1, 0);
+    else if (slope) narrow_rows(b, state, scale, *slope, rows, vectors, 1, 0, adds);
+    else if (plain) narrow_rows(b, state, scale, 0, rows, vectors, 0, 1, 0);
+    else narrow_rows(b, state, scale, 0, rows, vectors, 0, 0, adds);
+}
+
+/* Anchors lie on a grid of times, a power of two apart, over which the kernel falls by at most e^-256. */
+INLINE double anchor_spacing(double rate) { return ldexp(1, ilogb(256 / rate)); }
+INLINE double anchor_of(double time, double spacing) { return floor(time * (1 / spacing)) * spacing; }
+
+/* Many types: the state holds its values at the anchor, so an event changes one entry of it. */
+FUNCTION void wide_rows(block_t *b, double *state, double rate, double scale, const double *slope, double *rows, int adds) {
+    const track_t *track = b->track;
+    const int64_t size = padded(b->n_types);
+    const double *times = track->times + b->at, spacing = anchor_spacing(rate), factor = slope ? *slope : 0;
+    double *decayed = state, *lagged = state + size, anchors[BLOCK], ages[BLOCK], growths[BLOCK];
+    anchored_t *kept = (anchored_t *)(state + 3 * size), now = *kept;
+    for (int i = 0; i < b->count; i++) ages[i] = times[i] - (anchors[i] = anchor_of(times[i], spacing));
+    for (int i = b->count; i < padded(b->count); i++) ages[i] = 0;
+    fill_decays(ages, -rate, b->count, growths);
+    for (int i = 0; i < b->count; i++) {
+        for (; b->gaps[i] != 0 && now.cursor < b->at + i; now.cursor++) {
+            int64_t type = track->types[now.cursor], first = type & -LANES;
+            double weight = track->weights ? track->weights[now.cursor] * now.growth : now.growth;
+            vec own = AT(ONE_HOT + 31 - (type - first)) * weight;
+            AT(decayed + first) += own;
+            if (slope) AT(lagged + first) -= own * (track->times[now.cursor] - now.anchor);
+        }
+        if (anchors[i] != now.anchor || b->gaps[i] == NEW_SEQUENCE) {
+            /* The fall comes in two halves, since it may underflow where its product with the state does not. */
+            double moved = anchors[i] - now.anchor, half = b->gaps[i] == NEW_SEQUENCE ? 0 : vexp(splat(-rate * moved / 2))[0];
+            for (int64_t s = 0; s < size; s += LANES) {
+                AT(decayed + s) = AT(decayed + s) * half * half;
+                if (slope) AT(lagged + s) = AT(lagged + s) * half * half + AT(decayed + s) * moved;
+            }
+        }
+        now.anchor = anchors[i], now.growth = growths[i];
+        if (b->offsets[i] < 0) continue;
+        double fall = 1 / growths[i], on_decayed = fall * (scale + factor * ages[i]), *row = rows + b->offsets[i];
+        if (adds)
+            for (int64_t s = 0; s < size; s += LANES) AT(row + s) += AT(decayed + s) * on_decayed;
+        else
+            for (int64_t s = 0; s < size; s += LANES) AT(row + s) = AT(decayed + s) * on_decayed;
+        for (int64_t s = 0; slope && s < size; s += LANES) AT(row + s) += AT(lagged + s) * (fall * factor);
+    }
+    *kept = now;
+}
+
+INLINE int is_narrow(int64_t n_types) { return n_types <= MOST_IN_REGISTERS * LANES; }
+INLINE int64_t state_size(int64_t n_types) { return 3 * padded(n_types) + padded(sizeof(anchored_t) / sizeof(double)); }
+
+FUNCTION void start_states(const block_t *b, const bank_t *bank, const double *carry, double *states) {
+    const int64_t n = b->n_types, size = padded(n);
+    const double time = b->track->times[b->begin];
+    for (int64_t k = 0; k < bank->n_components; k++, carry += 2 * n) {
+        double *state = states + k * state_size(n);
+        double anchor = is_narrow(n) ? time : anchor_of(time, anchor_spacing(bank->rates[k]));
+        double growth = exp(bank->rates[k] * (time - anchor));
+        for (int64_t s = 0; s < n; s++) {
+            state[s] = carry[s] * growth;
+            state[size + s] = bank->slopes ? (carry[n + s] - carry[s] * (time - anchor)) * growth : 0;
+        }
+        *(anchored_t *)(state + 3 * size) = (anchored_t){anchor, growth, b->begin};
+    }
+}
+
+/* A slot's last vector runs over into the next slot with zeros, so slots are filled in order. */
+FUNCTION void fill_rows(block_t *b, const bank_t *bank, double *states, double *rows) {
+    const int64_t n = b->n_types;
+    for (int64_t k = 0; k < bank->n_components; k++) {
+        int adds = bank->n_slots == 1 && k;
+        double *state = states + k * state_size(n), *slot = rows + (adds ? 0 : k * n), scale = bank->scales[k];
+        const double *slope = bank->slopes ? bank->slopes + k : NULL;
+        if (is_narrow(n)) fill_decays(b->gaps, bank->rates[k], b->count, b->decays);
+        switch (padded(n) / LANES) {
+            case 1: narrow_rows_of(b, state, scale, slope, slot, 1, adds); break;
+            case 2: narrow_rows_of(b, state, scale, slope, slot, 2, adds); break;
+            case 3: narrow_rows_of(b, state, scale, slope, slot, 3, adds); break;
+            case 4: narrow_rows_of(b, state, scale, slope, slot, 4, adds); break;
+            default: wide_rows(b, state, bank->rates[k], scale, slope, slot, adds);
+        }
+    }
+    const track_t *track = b->track;
+    double *baseline = rows + bank->n_slots * n;
+    if (!track->pieces && !track->levels) {
+        for (int i = 0, count = b->count; i < count; i++) baseline[b->offsets[i]] = 1;
+        return;
+    }
+    for (int i = 0; i < b->count; i++) {
+        for (int64_t piece = 0; piece < bank->n_pieces; piece++) baseline[b->offsets[i] + piece] = 0;
+        baseline[b->offsets[i] + (track->pieces ? track->pieces[b->at + i] : 0)] =
+            track->levels ? track->levels[b->at + i] : 1;
+    }
+}

@@ -1,0 +1,44 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats = NDArray[np.float64]
+_Run = Callable[[Callable[[int], object], int], None]
+
+def instruction_sets() -> list[str]: ...
+def use(name: str | None = None) -> str: ...
+
+class Track:
+    n: int
+    n_types: int
+    def __init__(self, *arrays: NDArray[Any] | None) -> None: ...
+
+class Bank:
+    size: int
+    def __init__(
+        self,
+        rates: _Floats,
+        scales: _Floats,
+        slopes: _Floats | None,
+        n_types: int,
+        n_slots: int,
+        n_pieces: int,
+        link_start: NDArray[np.int64] | None,
+        link_source: NDArray[np.int32] | None,
+    ) -> None: ...
+
+class Sweeper:
+    def __init__(self, track: Track, bank: Bank, run: _Run, before: _Floats | None = None) -> None: ...
+    def state_at(self, time: float) -> _Floats: ...
+    def integrals(self, baseline: _Floats) -> _Floats: ...
+    def sums(
+        self,
+        theta: _Floats | None,
+        gradient: bool = True,
+        curvature: Any = None,
+        intensity: _Floats | None = None,
+        given: _Floats | None = None,
+    ) -> _Floats: ...
+    def objective(self, places: NDArray[np.int64], cost: _Floats, x: Any) -> tuple[float, _Floats]: ...

@@ -1,0 +1,435 @@
+"""Sweeps over the events of a Hawkes process. `src/sweep.h` states the sums; this file cuts them into tasks.
+
+The cuts depend on the data alone and the parts are added in order, so results do not depend on the threads.
+"""
+
+import os
+
+import numpy as np
+
+from libc.math cimport INFINITY, exp
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy, memset
+
+from pointproc._ext.buffers cimport pointer
+
+
+cdef extern from "sweep.h" nogil:
+    ctypedef struct track_t:
+        const double *times
+        const int32_t *types
+        const int32_t *sequences
+        const uint8_t *scored
+        const double *weights
+        const int32_t *pieces
+        const double *levels
+        const int64_t *type_start
+
+    ctypedef struct bank_t:
+        int64_t n_types, n_components, n_pieces, n_slots, n_columns
+        const double *rates
+        const double *scales
+        const double *slopes
+        const int64_t *link_start
+        const int32_t *link_source
+
+    ctypedef struct sweep_t:
+        int64_t begin, end, first_target, end_target
+        const double *carry
+        const double *theta
+        const double *given
+        double *intensity
+        double *value
+        double *gradient
+        double *hessian
+        int diagonal
+        const int32_t *chosen
+        const int64_t *chosen_start
+        const int64_t *hessian_start
+
+    ctypedef struct moments_t:
+        int64_t begin, end
+        int by_type
+        double rate
+        const double *until
+        double *decayed
+        double *lagged
+        double *spent
+
+    ctypedef struct loops_t:
+        const char *name
+        int (*sweep)(const track_t *, const bank_t *, const sweep_t *) noexcept nogil
+        void (*moments)(const track_t *, const moments_t *) noexcept nogil
+
+    const loops_t *sweep_loops(int index)
+    int64_t n_sources(const bank_t *bank, int64_t j)
+    int64_t row_start(const bank_t *bank, int64_t j)
+
+
+cdef enum:
+    MOST_CHUNKS = 16
+    LEAST_CHUNK = 8192  # events
+    MOST_PARTIAL_SUMS = 1 << 22  # doubles, over all chunks
+    TASK_WORK = 1 << 30  # multiplications: about a tenth of a second, after which Ctrl-C is heard
+
+cdef double FORGOTTEN = 750  # exp(-FORGOTTEN) is 0
+cdef const loops_t *loops
+cdef object zeros = np.zeros, empty = np.empty, ascontiguousarray = np.ascontiguousarray
+
+
+def instruction_sets():
+    """The instruction sets that this processor can run, from the slowest."""
+    names = []
+    while sweep_loops(len(names)):
+        names.append(sweep_loops(len(names)).name.decode())
+    return names
+
+
+def use(name=None):
+    """Run the loops of this instruction set from now on, if one is named. Returns the one in use."""
+    global loops
+    if name is not None:
+        if name not in instruction_sets():
+            raise ValueError(f"POINTPROC_SIMD must be one of {instruction_sets()} on this processor, but is {name!r}.")
+        loops = sweep_loops(instruction_sets().index(name))
+    return loops.name.decode()
+
+
+use(os.environ.get("POINTPROC_SIMD") or instruction_sets().pop())
+
+
+cdef class Track:
+    """The arrays of `track_t`, with each type's total weight and each sequence's window.
+
+    `starts` is None if no event lies before its window.
+    """
+
+    cdef track_t c
+    cdef readonly int64_t n, n_types
+    cdef const double *totals
+    cdef const double *starts
+    cdef const double *ends
+    cdef object arrays
+    cdef int64_t n_chunks
+    cdef int64_t cuts[MOST_CHUNKS + 1]
+
+    def __init__(self, times, types, sequences, scored, weights, pieces, levels, type_start, totals, starts, ends):
+        self.arrays = times, types, sequences, scored, weights, pieces, levels, type_start, totals, starts, ends
+        cdef int64_t n = len(times), chunk, cut
+        self.n, self.n_types = n, len(totals)
+        self.c.times = <double *>pointer(times, 8, n)
+        self.c.types = <int32_t *>pointer(types, 4, n)
+        self.c.sequences = <int32_t *>pointer(sequences, 4, n)
+        self.c.scored = <uint8_t *>pointer(scored, 1, n)
+        self.c.weights = <double *>pointer(weights, 8, n)
+        self.c.pieces = <int32_t *>pointer(pieces, 4, n)
+        self.c.levels = <double *>pointer(levels, 8, n)
+        self.c.type_start = <int64_t *>pointer(type_start, 8, self.n_types + 1)
+        self.totals = <double *>pointer(totals, 8, self.n_types)
+        self.starts = <double *>pointer(starts, 8, len(ends))
+        self.ends = <double *>pointer(ends, 8, len(ends))
+        self.n_chunks = 1
+        while type_start is None and self.n_chunks < MOST_CHUNKS and n >= 2 * self.n_chunks * LEAST_CHUNK:
+            self.n_chunks *= 2
+        for chunk in range(1, self.n_chunks + 1):
+            cut = max(n * chunk // self.n_chunks, self.cuts[chunk - 1])
+            while cut < n and self.c.times[cut] == self.c.times[cut - 1] and self.same_sequence(cut, cut - 1):
+                cut += 1
+            self.cuts[chunk] = cut
+
+    cdef inline bint same_sequence(self, int64_t a, int64_t b) noexcept nogil:
+        return not self.c.sequences or self.c.sequences[a] == self.c.sequences[b]
+
+    cdef int64_t first_after(self, int64_t begin, int64_t end, double time) noexcept nogil:
+        """The first of the events in [begin, end) that is in the sequence of the last, and later than `time`."""
+        cdef int64_t middle, last = end - 1
+        while begin < end:
+            middle = (begin + end) // 2
+            if self.same_sequence(middle, last) and self.c.times[middle] > time:
+                end = middle
+            else:
+                begin = middle + 1
+        return begin
+
+
+cdef class Bank:
+    """The arrays of `bank_t`."""
+
+    cdef bank_t c
+    cdef object arrays
+    cdef readonly int64_t size
+    """The length of theta."""
+
+    def __init__(self, rates, scales, slopes, n_types, n_slots, n_pieces, link_start, link_source):
+        self.arrays = rates, scales, slopes, link_start, link_source
+        self.c.n_types, self.c.n_slots, self.c.n_pieces = n_types, n_slots, n_pieces
+        self.c.n_components, self.c.n_columns = rates.shape
+        cdef int64_t n = self.c.n_components * self.c.n_columns
+        self.c.rates = <double *>pointer(rates, 8, n)
+        self.c.scales = <double *>pointer(scales, 8, n)
+        self.c.slopes = <double *>pointer(slopes, 8, n)
+        self.c.link_start = <int64_t *>pointer(link_start, 8, self.c.n_types + 1)
+        if self.c.link_start:
+            self.c.link_source = <int32_t *>pointer(link_source, 4, self.c.link_start[self.c.n_types])
+        self.size = row_start(&self.c, self.c.n_types)
+
+
+cdef class Sweeper:
+    """Sums over a track's events for a bank. `run(task, n)` calls task(0) to task(n - 1), perhaps on threads.
+
+    `before` is the state [component, 2, type] that events outside the track leave at its first event.
+    """
+
+    cdef Track track
+    cdef Bank bank
+    cdef object run, before, carries
+
+    def __init__(self, Track track, Bank bank, run, before=None):
+        if track.n_types != bank.c.n_types or (track.c.type_start == NULL) != (bank.c.link_start == NULL):
+            raise ValueError("The track and the bank do not belong together.")
+        self.track, self.bank, self.run, self.before = track, bank, run, before
+
+    cdef each(self, task, int64_t n):
+        if n == 1:
+            task(0)
+        elif n:
+            self.run(task, n)
+
+    cdef void add_state(self, int64_t begin, int64_t end, double time, double *state) noexcept nogil:
+        """Add what the events in [begin, end) that share the last one's sequence leave at `time`."""
+        cdef int64_t k, n = self.bank.c.n_types
+        cdef track_t one_sequence = self.track.c
+        cdef moments_t job = moments_t(begin, end, n > 1, 0, &time, NULL, NULL, NULL)
+        one_sequence.sequences = NULL
+        for k in range(self.bank.c.n_components):
+            job.rate, job.decayed = self.bank.c.rates[k], state + 2 * k * n
+            job.lagged = job.decayed + n if self.bank.c.slopes else NULL
+            job.begin = self.track.first_after(begin, end, time - FORGOTTEN / job.rate - abs(time) * 1e-15)
+            loops.moments(&one_sequence, &job)
+
+    def state_at(self, double time):
+        """The state [component, 2, type] that the track's last sequence leaves at a time after its last event."""
+        state = zeros((self.bank.c.n_components, 2, self.bank.c.n_types))
+        cdef double *out = <double *>pointer(state, 8, state.size)
+        with nogil:
+            self.add_state(0, self.track.n, time, out)
+        return state
+
+    cdef object chunk_states(self):
+        """The state at each chunk's first event: first what the chunk before leaves, then the running sum."""
+        cdef Track track = self.track
+        cdef int64_t n = self.bank.c.n_types, size = 2 * n * self.bank.c.n_components, chunk, k, s, at, earlier
+        states = zeros(track.n_chunks * size)
+        cdef double *out = <double *>pointer(states, 8, track.n_chunks * size)
+        cdef double gap, fall
+        if self.before is not None:
+            memcpy(out, pointer(self.before, 8, size), 8 * size)
+
+        def fill(int64_t before):
+            cdef int64_t cut = track.cuts[before + 1]
+            with nogil:
+                if cut < track.n and track.same_sequence(cut, cut - 1):
+                    self.add_state(track.cuts[before], cut, track.c.times[cut], out + (before + 1) * size)
+
+        # Only kernels that reach far back make this worth a second thread.
+        gap = track.c.times[track.n - 1] - track.c.times[0] if track.n_chunks > 1 else 0
+        if track.n_chunks > 1 and not track.c.sequences and self.bank.c.rates[0] * gap < 10 * FORGOTTEN * MOST_CHUNKS:
+            self.each(fill, track.n_chunks - 1)
+        else:
+            for chunk in range(track.n_chunks - 1):
+                fill(chunk)
+        for chunk in range(1, track.n_chunks):
+            at, earlier = track.cuts[chunk], track.cuts[chunk - 1]
+            if at == track.n or not track.same_sequence(at, earlier):
+                continue
+            gap = track.c.times[at] - track.c.times[earlier]
+            for k in range(self.bank.c.n_components):
+                fall = exp(-self.bank.c.rates[k] * gap)
+                for s in range(chunk * size + 2 * k * n, chunk * size + 2 * k * n + n):
+                    out[s] += fall * out[s - size]
+                    out[s + n] += fall * (out[s + n - size] + gap * out[s - size])
+        return states
+
+    cdef void add_integrals(self, int64_t begin, int64_t end, int64_t own, const double *totals, int64_t n,
+                            double *work, double *out) noexcept nogil:
+        """Add to out[:n] the integrals over the windows of one component's kernels, started by these events."""
+        cdef double rate = self.bank.c.rates[own], slope = self.bank.c.slopes[own] if self.bank.c.slopes else 0
+        cdef double sign = 1
+        cdef double *spent = work
+        cdef moments_t job = moments_t(begin, end, n > 1, rate, self.track.ends, NULL, NULL, spent)
+        cdef int64_t s
+        if slope:
+            job.lagged = work + n
+        while job.until:
+            memset(work, 0, 2 * n * 8)
+            job.begin, job.end, job.decayed, job.spent = begin, end, NULL, spent
+            if not self.track.c.sequences and sign < 0:
+                job.end = self.track.first_after(begin, end, self.track.starts[0])
+            elif not self.track.c.sequences and totals:
+                # Kernels that ended long before the window did are whole, so only the rest need a look.
+                job.begin = self.track.first_after(begin, end, self.track.ends[0] - 50 / rate - abs(self.track.ends[0]) * 1e-15)
+                if job.begin > begin:
+                    job.decayed, job.spent = spent, NULL
+            loops.moments(&self.track.c, &job)
+            for s in range(n):
+                if job.decayed:
+                    spent[s] = totals[s] - spent[s]
+                out[s] += sign * (self.bank.c.scales[own] * spent[s] + slope * (spent[s] / rate - work[n + s])) / rate
+            job.until, sign = self.track.starts if sign > 0 else NULL, -1
+
+    def integrals(self, baseline):
+        """The integral of each feature over the windows, laid out as theta. `baseline` gives those of the pieces."""
+        cdef Track track = self.track
+        cdef const bank_t *bank = &self.bank.c
+        cdef bint own_rates = bank.n_columns > 1
+        cdef int64_t n = bank.n_types, cells = bank.n_columns if own_rates else n, size = bank.n_components * cells
+        cdef int64_t parts = track.n_chunks if track.c.sequences else 1, part, j, k, s, sources, link
+        by_cell, result = zeros(parts * size + parts * bank.n_components * 2 * n), zeros(self.bank.size)
+        cdef double *sums = <double *>pointer(by_cell, 8, len(by_cell))
+        cdef double *row = <double *>pointer(result, 8, self.bank.size)
+        cdef const double *pieces = <double *>pointer(baseline, 8, bank.n_pieces)
+
+        def fill(int64_t index):
+            cdef int64_t part = index // bank.n_components, k = index % bank.n_components, cell, source
+            cdef double *work = sums + parts * size + index * 2 * n
+            with nogil:
+                if not bank.link_start:
+                    self.add_integrals(track.cuts[part], track.cuts[part + 1] if parts > 1 else track.n, k,
+                                       track.totals, n, work, sums + index * cells)
+                for cell in range(cells if bank.link_start else 0):
+                    source = bank.link_source[cell] if own_rates else cell
+                    self.add_integrals(track.c.type_start[source], track.c.type_start[source + 1],
+                                       k * cells + cell if own_rates else k, track.totals + source, 1, work,
+                                       sums + k * cells + cell)
+
+        if track.n >= 2 * LEAST_CHUNK:
+            self.each(fill, parts * bank.n_components)
+        else:
+            for k in range(parts * bank.n_components):
+                fill(k)
+        with nogil:
+            for part in range(1, parts):
+                for s in range(size):
+                    sums[s] += sums[part * size + s]
+            for j in range(n):
+                sources = n_sources(bank, j)
+                for k in range(bank.n_components):
+                    for s in range(sources):
+                        link = bank.link_start[j] + s if bank.link_start else s
+                        link = bank.link_source[link] if bank.link_start and not own_rates else link
+                        row[(k * sources if bank.n_slots > 1 else 0) + s] += sums[k * cells + link]
+                memcpy(row + bank.n_slots * sources, pieces, 8 * bank.n_pieces)
+                row += bank.n_slots * sources + bank.n_pieces
+        return result
+
+    cdef list target_groups(self, const sweep_t *job, int64_t lanes):
+        """Cuts among the targets, such that no task is long and there are enough tasks for the threads."""
+        cdef const bank_t *bank = &self.bank.c
+        cdef int64_t j, size
+        cdef double total = 0, done = 0, most, events = <double>self.track.n / bank.n_types
+        work = empty(bank.n_types)
+        cdef double *costs = <double *>pointer(work, 8, bank.n_types)
+        for j in range(bank.n_types):
+            size = job.chosen_start[j + 1] - job.chosen_start[j] if job.hessian else 1
+            if bank.link_start:
+                events = self.track.c.type_start[j + 1] - self.track.c.type_start[j] + 1
+            costs[j] = (size > 0) * events * (bank.n_components * n_sources(bank, j) * (64 if bank.link_start else 4)
+                                              + (0 if job.diagonal else size * size / 4))
+            total += costs[j]
+        most = min(<double>TASK_WORK * lanes, max(total / MOST_CHUNKS * lanes, 1e7)) if lanes < 4 else <double>TASK_WORK * lanes
+        cuts = [0]
+        for j in range(bank.n_types - 1):
+            done += costs[j]
+            if done >= most:
+                cuts.append(j + 1)
+                done = 0
+        return cuts + [bank.n_types]
+
+    def sums(self, theta, bint gradient=True, curvature=None, intensity=None, given=None):
+        """One array: the value by target; with `gradient` that; with `curvature` the Hessians.
+
+        `curvature` is (chosen, chosen_start, hessian_start, diagonal), as in `sweep_t`.
+        """
+        cdef Track track = self.track
+        cdef const bank_t *bank = &self.bank.c
+        cdef int64_t n = bank.n_types, size = n + (self.bank.size if gradient else 0), lanes = track.n_chunks, lane, i
+        cdef sweep_t job
+        memset(&job, 0, sizeof(job))
+        job.theta = <double *>pointer(theta, 8, self.bank.size)
+        job.given = <double *>pointer(given, 8, track.n)
+        job.intensity = <double *>pointer(intensity, 8, track.n, True)
+        if curvature is not None:
+            job.chosen_start = <int64_t *>pointer(curvature[1], 8, n + 1)
+            job.hessian_start = <int64_t *>pointer(curvature[2], 8, n + 1)
+            job.chosen = <int32_t *>pointer(curvature[0], 4, max(job.chosen_start[n], len(curvature[0])))
+            job.diagonal = curvature[3]
+            size += job.hessian_start[n]
+        while lanes > 1 and lanes * size > min(MOST_PARTIAL_SUMS, 8 * track.n):
+            lanes //= 2
+        cdef int64_t spacing = size + 16 * (lanes > 1)  # so that no two lanes share a cache line
+        result = zeros(lanes * spacing)
+        job.value = <double *>pointer(result, 8, lanes * spacing)
+        job.gradient = job.value + n if gradient else NULL
+        job.hessian = job.gradient + self.bank.size if curvature is not None else NULL
+        if self.carries is None and not bank.link_start:
+            self.carries = self.chunk_states()
+        job.carry = <double *>pointer(self.carries, 8, track.n_chunks * 2 * n * bank.n_components)
+        if track.n_chunks == 1 and track.n * self.bank.size < 1e7:
+            self.sweep(job, 0, 1, 0, 0, n)
+            return result
+        groups = self.target_groups(&job, lanes)
+
+        def task(int64_t index):
+            self.sweep(job, index % lanes, lanes, spacing, groups[index // lanes], groups[index // lanes + 1])
+
+        self.each(task, lanes * (len(groups) - 1))
+        with nogil:
+            for lane in range(1, lanes):
+                for i in range(size):
+                    job.value[i] += job.value[lane * spacing + i]
+        return result[:size]
+
+    def objective(self, places, cost, x):
+        """(cost . theta - value, and its gradient in x), where theta[places] = x."""
+        cdef int64_t size = self.bank.size, n = self.bank.c.n_types, i
+        x = ascontiguousarray(x, float)
+        if x.shape != (size,):
+            raise ValueError(f"x must be [baseline, influence.ravel()], {size} numbers, but has shape {x.shape}.")
+        theta, gradient = empty(size), empty(size)
+        cdef const int64_t *place = <int64_t *>pointer(places, 8, size)
+        cdef const double *costs = <double *>pointer(cost, 8, size)
+        cdef const double *given = <double *>pointer(x, 8, size)
+        cdef double *weights = <double *>pointer(theta, 8, size)
+        cdef double *slopes = <double *>pointer(gradient, 8, size)
+        cdef double value = 0
+        for i in range(size):
+            if not 0 <= given[i] < INFINITY:
+                raise ValueError(f"x must be finite and not negative, but x[{i}] is {given[i]}.")
+            weights[place[i]] = given[i]
+            value += costs[place[i]] * given[i]
+        result = self.sums(theta)
+        cdef const double *sums = <double *>pointer(result, 8, n + size)
+        for i in range(n):
+            value -= sums[i]
+        for i in range(size):
+            slopes[i] = costs[place[i]] - sums[n + place[i]]
+        return value, gradient
+
+    cdef int sweep(self, sweep_t job, int64_t lane, int64_t lanes, int64_t spacing, int64_t first, int64_t end) except -1:
+        cdef int64_t chunks = self.track.n_chunks // lanes
+        cdef int failed = 0
+        job.begin, job.end = self.track.cuts[lane * chunks], self.track.cuts[(lane + 1) * chunks]
+        job.first_target, job.end_target = first, end
+        job.value += lane * spacing
+        if job.gradient:
+            job.gradient += lane * spacing
+        if job.hessian:
+            job.hessian += lane * spacing
+        if job.carry:
+            job.carry += lane * chunks * 2 * self.bank.c.n_types * self.bank.c.n_components
+        with nogil:
+            if job.begin < job.end:
+                failed = loops.sweep(&self.track.c, &self.bank.c, &job)
+        if failed:
+            raise MemoryError("There is not enough memory for a sweep over the events.")
+        return 0

@@ -1,0 +1,165 @@
+"""One fit from start to end, and what there is to say about how it ended."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pointproc.clock import Clock
+from pointproc.events import Events
+from pointproc.hawkes import options
+from pointproc.hawkes.baselines import PerSequence
+from pointproc.hawkes.kernels import Exponentials
+from pointproc.hawkes.likelihood import Likelihood
+from pointproc.hawkes.options import Plan
+from pointproc.hawkes.process import Process
+from pointproc.hawkes.profile import Data, Local, Profile, Rules, Solution
+from pointproc.hawkes.search import Search
+from pointproc.hawkes.timeline import Timeline
+from pointproc.labels import Labels
+
+if TYPE_CHECKING:
+    from pointproc.hawkes.model import Hawkes
+
+
+@dataclass
+class Fit:
+    """The outcome of a fit. It keeps its data, so that the residual test and standard errors cost nothing unasked."""
+
+    log_likelihood: float
+    n_events: int
+    n_parameters: int
+    described: str = ""
+    window: Any = None  # the earliest start and the latest end
+    problem: str = ""  # why it has not converged
+    notes: list[str] = field(default_factory=list)
+    approximate: bool = False
+    learned: list[str] = field(default_factory=list)  # the shape's values that ended at a true optimum
+    rules: Rules | None = None
+    comparison: list[dict[str, Any]] = field(default_factory=list)
+    residual_test: dict[str, Any] | None = None
+    standard_errors: Any = None
+    data: Any = None  # `Events`, or a data set on a cluster
+
+    @property
+    def aic(self) -> float:
+        return 2 * (self.n_parameters - self.log_likelihood)
+
+    @property
+    def bic(self) -> float:
+        return float(self.n_parameters * np.log(self.n_events) - 2 * self.log_likelihood)
+
+
+def fit_events(model: "Hawkes", events: Events) -> tuple[Process, Fit]:
+    if not len(events):
+        raise ValueError("events holds no events, so there is nothing to fit.")
+    exact = events.spread()
+    timeline = Timeline.of(exact, exact.type_labels, exact.clock.unit)
+    if not timeline.exposure[0] > 0:
+        raise ValueError("The window has length 0, as all events are at one time: give window=(start, end).")
+    process, fit = fit_data(model, Local(timeline, model.n_jobs), exact, exact.type_labels, exact.clock)
+    fit.data = exact
+    if exact is not events:
+        fit.notes.append(
+            f"Times are rounded to ticks of {events.resolution:.6g}, so events were spread at random within their "
+            "tick, reproducibly; the log-likelihood is that of the spread times. resolution=0 takes them as exact."
+        )
+    return process, fit
+
+
+def fit_data(model: "Hawkes", data: Data, events: Events | None, labels: Labels, clock: Clock) -> tuple[Process, Fit]:
+    """Fit events in memory, or on a cluster, where `events` is None."""
+    plan = options.plan(model, data, events, clock)
+    layout, rules = plan.layout, plan.rules
+    fit = Fit(0.0, int(data.counts.sum()), 0, rules=rules)
+    fit.learned = rules.free(plan.shape)
+    if model.method == "approx":
+        sums = data.at(layout, plan.shape)
+        if not isinstance(sums, Likelihood):
+            raise ValueError('Hawkes does not support method="approx" on a cluster.')
+        theta = sums.closed_form()
+        fit.approximate, fit.log_likelihood = True, sums.value(theta)
+        return Process(layout, plan.shape, theta, labels, clock), fit
+    search = Search(data, layout, rules, plan.short_gap, "decay" not in plan.given)
+    found = search.run(plan.shape)
+    solution, low, high = found.solution, search.profile.low, search.profile.high
+    if solution.value == -np.inf:
+        raise ValueError(
+            "An event has an intensity of 0 under every allowed model: the baseline is held at 0 and nothing earlier "
+            "can excite it. Pass the first event as history (or use --start), or free the baseline."
+        )
+    fit.n_parameters = int(np.count_nonzero(low < high)) - isinstance(plan.shape.baseline, PerSequence)
+    fit.n_parameters += sum(np.size(plan.shape.values[name]) for name in fit.learned)
+    if found.too_slow:
+        solution = _without_excitation(data, plan, solution, fit)
+    _judge(solution, plan, fit)
+    theta, shape = solution.theta, solution.shape
+    weights = theta[layout.weight_index] if rules.l1 or rules.l2 else np.zeros(0)
+    fit.log_likelihood = solution.value + float(rules.l1 * weights.sum() + rules.l2 * np.vdot(weights, weights) / 2)
+    if isinstance(shape.baseline, PerSequence) and "baseline" not in plan.given:
+        theta[layout.baseline_index] *= shape.baseline.gamma.mean()
+        shape = shape.moved({"gamma": shape.baseline.gamma / shape.baseline.gamma.mean()})
+    if layout.n_pieces > 1 and (unseen := solution.cost[layout.baseline_index[:, 0]] <= 0).any():
+        theta[layout.baseline_index[unseen]] = theta[layout.baseline_index[~unseen]].mean(axis=0)
+        fit.notes.append(f"{unseen.sum()} pieces of the baseline were never watched; they have the others' mean rate.")
+    if isinstance(shape.kernel, Exponentials) and shape.kernel.is_sum and "decay" in fit.learned:
+        order = np.argsort(shape.kernel.decay)
+        theta[layout.weight_index] = theta[layout.weight_index[order]]
+        shape = shape.moved({"decay": shape.kernel.decay[order]})
+    return Process(layout, shape, theta, labels, clock, options.future_marks(model, events)), fit
+
+
+def _without_excitation(data: Data, plan: Plan, slowest: Solution, fit: Fit) -> Solution:
+    least = plan.rules.bounds["influence"][0]
+    rules = replace(plan.rules, bounds=plan.rules.bounds | {"influence": (least, least)})
+    profile = Profile(data, plan.layout, rules)
+    solution = profile.solve(slowest.shape)
+    if solution.value == -np.inf:  # with no baseline there has to be excitation
+        return Profile(data, plan.layout, plan.rules).solve(slowest.shape)
+    if names := [name for name in fit.learned if name in plan.shape.baseline.values]:
+        solution = profile.climb(solution, names, profile.curvature(solution, names), 1e-5)
+    if slowest.value > solution.value + 2:
+        fit.notes.append(
+            "Only a kernel slower than the window fits, and that cannot be told from a trend. Try a baseline that "
+            "varies, such as baseline=Piecewise(10)."
+        )
+    return solution
+
+
+def _judge(solution: Solution, plan: Plan, fit: Fit) -> None:
+    """Note the bounds at which the solution ended, and whether it is an optimum at all."""
+    values, bounds, layout = solution.shape.values, plan.rules.bounds, plan.layout
+    weights = solution.theta[layout.weight_index]
+    if not weights.any():
+        fit.notes.append("No excitation was found, so the kernel's parameters mean nothing.")
+        fit.learned = [name for name in fit.learned if name in solution.shape.baseline.values]
+    lost = [name for name in solution.drifting if name in fit.learned and np.ndim(values[name]) == 0]
+    for name in list(fit.learned):
+        low, high = bounds[name]
+        ended = np.minimum(np.abs(values[name] / low - 1), np.abs(values[name] / high - 1)) if low and high else 1.0
+        ended = (ended < 1e-9) | (values[name] == low) | (values[name] == high)
+        if name == "gamma" or not np.any(ended):
+            continue
+        if np.ndim(ended):
+            fit.notes.append(f"{ended.sum()} of the {ended.size} decays ended on a bound.")
+        elif name in plan.given:
+            fit.notes.append(f"{name} ended on its bound, {values[name]:.6g}.")
+        elif name == "fading_time" and values[name] > 2 * low:
+            fit.notes.append("The baseline does not fade: fading_time ended on its upper bound.")
+        else:
+            lost.append(name)
+        if not np.ndim(ended):
+            fit.learned.remove(name)
+    for name, part in (("baseline", solution.theta[layout.baseline_index]), ("influence", weights)):
+        low, high = bounds[name]
+        if name in plan.given and np.any((low < high) & ((part == high) | ((part == low) & (low > 0)))):
+            fit.notes.append(f"{name} ended on its bound.")
+    if not solution.converged:
+        fit.problem = f"The fit has not converged within max_iter={plan.rules.max_iter} steps."
+    elif lost:
+        fit.learned = [name for name in fit.learned if name not in lost]
+        names = " and ".join(sorted(set(lost)))
+        fit.problem = (
+            f"The model is not identified by these data: the likelihood keeps rising as {names} run"
+            f"{'s' * (len(set(lost)) == 1)} off. Fix or bound it with bounds=, or choose a simpler model."
+        )

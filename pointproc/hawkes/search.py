@@ -1,0 +1,143 @@
+"""The search for the best shape: a scan over the data's time scales, on a pilot if the data are large, then a climb."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pointproc import progress
+from pointproc.checks import Floats
+from pointproc.hawkes.ascent import Curvature
+from pointproc.hawkes.kernels import Exponentials, Kernel, PowerLaw
+from pointproc.hawkes.layout import Layout
+from pointproc.hawkes.process import Shape
+from pointproc.hawkes.profile import ROUGH, Data, Profile, Rules, Solution
+
+SCAN_RATIO = 4.5  # between neighbouring decays of the scan
+PRECISE = 1e-9  # in the log of a lone decay
+CLOSE = 1e-5  # in the logs of several values
+DECISIVE = 20.0  # nats by which a pilot must prefer its optimum to its slowest kernel
+
+
+def time_scales(slowest: float, fastest: float, ratio: float) -> Floats:
+    """Decays from `slowest` to `fastest`, at most `ratio` apart."""
+    reach = np.log(max(fastest / slowest, 1.0))
+    n = int(np.ceil(reach / np.log(ratio) - 1e-9))
+    return np.asarray(slowest * np.exp(np.arange(n + 1) * (reach / max(n, 1))))
+
+
+@dataclass
+class Found:
+    solution: Solution
+    curvature: Curvature | None = None
+    margin: float = np.inf  # over the slowest kernel that was tried
+    too_slow: bool = False  # every optimum lies at the slowest decay allowed
+
+
+class Search:
+    """`short_gap` is the shortest time scale worth a look. With `trend_rule`, the lower bound on decays is the
+    window's, and a kernel that ends there is a trend and no optimum."""
+
+    def __init__(self, data: Data, layout: Layout, rules: Rules, short_gap: float, trend_rule: bool) -> None:
+        self.data, self.layout, self.rules, self.short_gap, self.trend_rule = data, layout, rules, short_gap, trend_rule
+        self.profile = Profile(data, layout, rules)
+
+    def run(self, shape: Shape) -> Found:
+        names = self.rules.free(shape)
+        part = self.data.pilot(self.layout)
+        if part is not None and (names or part.counts.all()):
+            pilot = Search(part, self.layout, self.rules, self.short_gap, self.trend_rule)
+            found = pilot._explore(shape, 1e-3, [name for name in names if name != "gamma"])
+            if found.margin > DECISIVE and not found.too_slow and found.solution.value > -np.inf:
+                start = self.profile.solve_after(pilot.profile, found.solution)
+                curvature = found.curvature if "gamma" not in names and shape.kernel.by == "shared" else None
+                growth = self.data.counts.sum() / part.counts.sum()
+                found = self._climb(start, names, 0, curvature.scaled(growth) if curvature else None)
+                if found.solution.converged and not self._is_trend(found.solution):
+                    return found
+        return self._explore(shape, 0, names)
+
+    def _climb(self, start: Solution, names: list[str], loose: float, curvature: Curvature | None = None) -> Found:
+        if not names or start.value == -np.inf:
+            return Found(start)
+        curvature = curvature or self.profile.curvature(start, names)
+        tolerance = loose or (PRECISE if len(curvature.diagonal) == 1 else CLOSE)
+        return Found(self.profile.climb(start, names, curvature, tolerance), curvature)
+
+    def _is_trend(self, solution: Solution) -> bool:
+        kernel = solution.shape.kernel
+        if not self.trend_rule or not isinstance(kernel, Exponentials) or kernel.decay.ndim:
+            return False
+        return bool(kernel.decay <= self.rules.bounds["decay"][0] * (1 + 1e-9))
+
+    def _decays(self, name: str, ratio: float) -> Floats:
+        low, high = (float(np.min(bound)) for bound in self.rules.bounds[name])
+        low, high = (1 / high, 1 / low) if name == "cutoff" else (low, high)
+        slowest = min(max(low, 1 / self.data.span), high) if self.trend_rule or name == "cutoff" else low
+        return time_scales(slowest, min(high, max(slowest, 1 / self.short_gap)), ratio)
+
+    def _scan(self, shape: Shape, kernels: list[Kernel]) -> list[Solution]:
+        found: list[Solution] = []
+        for kernel in progress.track(kernels, "scanning time scales", len(kernels)):
+            near = found[-1] if found else None
+            found.append(self.profile.solve(Shape(kernel, shape.baseline, shape.marks), near, ROUGH))
+            found[-1].sums = None  # which may hold arrays as long as the data
+        return found
+
+    def _explore(self, shape: Shape, loose: float, names: list[str]) -> Found:
+        kernel = shape.kernel
+        if isinstance(kernel, PowerLaw) and "cutoff" in names:
+            kernels: list[Kernel] = [replace(kernel, cutoff=1 / rate) for rate in self._decays("cutoff", SCAN_RATIO**2)]
+        elif not isinstance(kernel, Exponentials) or "decay" not in names:
+            return self._climb(self.profile.solve(shape), names, loose)
+        elif kernel.is_sum and kernel.n_slots > 1:
+            return self._explore_sum(shape, kernel.n_slots, loose, names)
+        elif kernel.by != "shared":
+            return self._explore_each(shape, kernel, loose, names)
+        else:
+            kernels = [Exponentials(np.full(kernel.decay.shape, rate)) for rate in self._decays("decay", SCAN_RATIO)]
+        return self._best_peak(self._scan(shape, kernels), loose, names)
+
+    def _best_peak(self, scan: list[Solution], loose: float, names: list[str]) -> Found:
+        values = np.array([-np.inf, *(solution.value for solution in scan), -np.inf])
+        middle = values[1:-1]
+        peaks = np.flatnonzero((middle >= values[:-2]) & (middle >= values[2:]))
+        flat = middle[middle > -np.inf].min(initial=middle.max())
+        best: Found | None = None
+        for peak in peaks[np.argsort(-middle[peaks])].tolist():
+            # Between two points of the scan a peak rises by a limited share of its height.
+            if best is not None and middle[peak] + 0.3 * (middle[peak] - flat) < best.solution.value + ROUGH:
+                break
+            found = self._climb(self.profile.solve(scan[peak].shape, scan[peak]), names, loose)
+            if not self._is_trend(found.solution) and (best is None or found.solution.value > best.solution.value):
+                best = found
+        if best is None:
+            return Found(scan[0], too_slow=True)
+        best.margin = best.solution.value - middle[0] if middle[0] > -np.inf else np.inf
+        return best
+
+    def _explore_sum(self, shape: Shape, n_slots: int, loose: float, names: list[str]) -> Found:
+        """Add one exponential at a time, at the best decay given the others, and let all of them move."""
+        decays = np.zeros(0)
+        for n in range(1, n_slots + 1):
+            search = Search(self.data, self.layout.with_slots(n), self.rules, self.short_gap, self.trend_rule)
+            rates = [r for r in self._decays("decay", SCAN_RATIO) if np.abs(np.log(decays / r)).min(initial=1) > 0.2]
+            scan = search._scan(shape, [Exponentials(np.append(decays, r)) for r in rates or [decays.max() * 0.9]])
+            best = max(scan, key=lambda solution: solution.value)
+            found = search._climb(search.profile.solve(best.shape, best), names, loose if n == n_slots else 1e-2)
+            decays = found.solution.shape.values["decay"]
+        # A component that gains little, or is as slow as the pilot allows, may be found elsewhere in all the data.
+        if n_slots > 1 and scan[0].value > -np.inf:
+            found.margin = found.solution.value - scan[0].value
+        return found
+
+    def _explore_each(self, shape: Shape, kernel: Exponentials, loose: float, names: list[str]) -> Found:
+        """Targets do not interact, so one scan gives each its best decay; its pairs start from that."""
+        rates = self._decays("decay", SCAN_RATIO)
+        scan = self._scan(shape, [replace(kernel, decay=np.full(kernel.decay.shape, rate)) for rate in rates])
+        values = np.array([solution.values for solution in scan])
+        common = values.sum(axis=1)
+        best = np.where(values.max(axis=0) > values[common.argmax()] + 2, values.argmax(axis=0), common.argmax())
+        decay = rates[best if kernel.by == "target" else best[self.layout.targets]]
+        found = self._climb(self.profile.solve(shape.moved({"decay": decay})), names, loose)
+        found.margin = common.max() - common[0] if self.data.counts.all() else 0.0
+        return found

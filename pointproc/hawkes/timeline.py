@@ -1,0 +1,208 @@
+"""Events as the compiled core reads them: history and scored events in one set of arrays."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pointproc import labels, ticks
+from pointproc._ext.sweep import Track
+from pointproc.checks import Codes, Floats, Ints
+from pointproc.events import Events
+from pointproc.hawkes.layout import Layout
+from pointproc.labels import Labels
+
+if TYPE_CHECKING:
+    from pointproc.hawkes.process import Shape
+
+PILOT_EVENTS = 24_000
+PILOT_PIECES = 8
+PILOT_TARGETS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Events in the order of sequence and time, with the model's codes for their types.
+
+    Events that are not `scored` only excite. Probes, which are not `real`, are scored and excite nothing.
+    `parents` tells which of the sequences of `events` each sequence here is, or is a piece of.
+    """
+
+    events: Events
+    n_types: int
+    times: Floats
+    types: Codes
+    marks: Floats | None
+    offsets: Ints
+    starts: Floats
+    ends: Floats
+    scored: NDArray[np.bool_] | None = None
+    real: NDArray[np.bool_] | None = None
+    parents: Any = field(default_factory=lambda: slice(None))
+
+    @staticmethod
+    def of(events: Events, type_labels: Labels, unit: str | None) -> "Timeline":
+        """The timeline of these events for a model with these types and this unit of time."""
+        remembered = vars(events).get("_timeline")
+        if remembered is not None and remembered[0] is type_labels and remembered[1] == unit:
+            timeline: Timeline = remembered[2]
+            return timeline
+        scaled = events.in_unit(unit)._with()  # a copy, so that no cycle keeps the events alive
+        whole, scored = scaled.with_history(), None
+        types, own = whole.type_codes, events.type_labels
+        if own is not type_labels and own.tolist() != type_labels[: len(own)].tolist():
+            present = np.flatnonzero(np.bincount(types, minlength=len(own)))
+            codes = np.zeros(len(own), np.int32)
+            if len(type_labels) > 1 or own.tolist() != [0]:  # events without types suit any model of one type
+                codes[present] = labels.positions("types", own[present], type_labels, "the model's types")
+            types = codes[types]
+        if scaled.history is not None:
+            first_scored = whole.offsets[:-1] + np.diff(scaled.history.offsets)
+            scored = np.arange(len(whole)) >= first_scored[whole.sequence_codes]
+        arrays = whole.times, types, whole.marks, whole.offsets, scaled.starts, scaled.ends
+        timeline = Timeline(scaled, len(type_labels), *arrays, scored)
+        vars(events)["_timeline"] = type_labels, unit, timeline
+        return timeline
+
+    @cached_property
+    def sequences(self) -> Codes:
+        return np.repeat(np.arange(len(self.starts), dtype=np.int32), np.diff(self.offsets))
+
+    def each(self, values: Floats) -> Floats:
+        """Values by sequence as values by event, or as one that broadcasts to them."""
+        return values if len(values) == 1 else values[self.sequences]
+
+    @cached_property
+    def counts(self) -> Floats:
+        """Scored events by type."""
+        return self._totals if self.scored is None else self._by_type(self.scored)
+
+    @cached_property
+    def _totals(self) -> Floats:
+        return self._by_type(None)
+
+    def _by_type(self, weights: Any) -> Floats:
+        if self.n_types == 1:
+            return np.array([len(self.times) if weights is None else weights.sum()], dtype=float)
+        return np.bincount(self.types, weights, self.n_types).astype(float)
+
+    @cached_property
+    def exposure(self) -> Floats:
+        """The length of all windows, as an array of one."""
+        return (self.ends - self.starts).sum(keepdims=True)
+
+    @cached_property
+    def span(self) -> float:
+        """The longest lag at which a kernel is needed."""
+        past = self.events.history
+        return float((self.ends - (self.starts if past is None else past.starts[self.parents])).max())
+
+    def gaps(self) -> tuple[float, float]:
+        """The shortest time between two events, and a short one that 1 in 200 fall below."""
+        gaps = np.diff(self.times)
+        if len(self.starts) > 1:
+            gaps = gaps[self.sequences[1:] == self.sequences[:-1]]
+        gaps = gaps[gaps > 0]
+        if not len(gaps):
+            return self.span, self.span
+        sample = gaps[:: len(gaps) // 20_000 + 1]
+        return float(gaps.min()), float(np.partition(sample, len(sample) // 200)[len(sample) // 200])
+
+    def own(self, shape: "Shape") -> Floats:
+        """The baseline's number for each sequence."""
+        return np.asarray(shape.baseline.own(self.events)[self.parents])
+
+    def weights(self, shape: "Shape") -> Floats | None:
+        weights = None if shape.marks is None else shape.marks.weights(self.marks)
+        return weights if self.real is None else self.real * (1.0 if weights is None else weights)
+
+    @cached_property
+    def type_order(self) -> Ints:
+        """The order by type in which a sweep along links wants the events."""
+        return ticks.sort_by(self.types, np.arange(len(self.types)))
+
+    @cached_property
+    def _arrays(self) -> list[Any]:
+        return [self.times, self.types, self.sequences if len(self.starts) > 1 else None, self.scored]
+
+    @cached_property
+    def _arrays_by_type(self) -> list[Any]:
+        return [None if array is None else array[self.type_order] for array in self._arrays]
+
+    @cached_property
+    def plain_track(self) -> Track:
+        return self.track(False, None, None, None)
+
+    def track(self, by_type: bool, weights: Floats | None, pieces: Codes | None, levels: Floats | None) -> Track:
+        totals = self._totals if weights is None else self._by_type(weights)
+        extras: list[Any] = [weights, pieces, levels]
+        type_start = None
+        if by_type:
+            extras = [None if array is None else array[self.type_order] for array in extras]
+            type_start = np.r_[0, np.cumsum(self._totals)].astype(np.int64)
+        arrays = self._arrays_by_type if by_type else self._arrays
+        return Track(*arrays, *extras, type_start, totals, None if self.scored is None else self.starts, self.ends)
+
+    def probed(self, times: Floats, types: Codes, sequences: Codes) -> tuple["Timeline", Ints]:
+        """This timeline with probes as its only scored events, and their places in it. They come sorted."""
+        before = np.searchsorted(self.times, times) if len(self.starts) == 1 else self._places(times, sequences)
+        places = before + np.arange(len(times))
+        real = np.ones(len(self.times) + len(times), dtype=bool)
+        real[places] = False
+
+        def merged(own: Any, added: Any) -> Any:
+            array = np.empty(len(real), own.dtype)
+            array[real], array[places] = own, added
+            return array
+
+        return replace(
+            self,
+            times=merged(self.times, times),
+            types=merged(self.types, types),
+            marks=None if self.marks is None else merged(self.marks, self.marks[0] if len(self.marks) else 1),
+            offsets=self.offsets + np.searchsorted(sequences, np.arange(len(self.offsets))),
+            scored=~real,
+            real=real,
+        ), places
+
+    def _places(self, times: Floats, sequences: Codes) -> Ints:
+        # Complex numbers sort by their real part first.
+        return np.searchsorted(self.sequences + 1j * self.times, sequences + 1j * times)
+
+    def pilot(self, layout: Layout) -> "Timeline | None":
+        """A small part of the data on which to search for the shape, or None if all of it is small.
+
+        With few weights that is some stretches of time; with many, all of the time for some of the targets.
+        """
+        size = max(PILOT_EVENTS, 100 * layout.size)
+        if len(self.times) >= 6 * size:
+            return self._stretches(size // PILOT_PIECES)
+        if len(self.times) < 4 * PILOT_EVENTS or self.n_types < 3 * PILOT_TARGETS:
+            return None
+        # Targets are drawn by their number of events, and at least a pilot's worth of those.
+        n = max(PILOT_TARGETS, int(PILOT_EVENTS * self.n_types / self.counts.sum()))
+        chosen = np.zeros(self.n_types, dtype=bool)
+        chosen[np.searchsorted(np.cumsum(self.counts), (np.arange(n) + 0.5) / n * self.counts.sum())] = True
+        return replace(self, scored=chosen[self.types] if self.scored is None else chosen[self.types] & self.scored)
+
+    def _stretches(self, length: int) -> "Timeline":
+        """Evenly spaced stretches of `length` events, each after half as many of history."""
+        parts: list[tuple[Any, ...]] = []
+        for begin in np.linspace(0, len(self.times) - length, PILOT_PIECES).astype(int).tolist():
+            end = begin + length
+            first, last = (np.searchsorted(self.offsets, [begin, end - 1], side="right") - 1).tolist()
+            rows = np.arange(max(begin - length // 2, self.offsets[first]), end)
+            starts, ends = self.starts[first : last + 1].copy(), self.ends[first : last + 1].copy()
+            if rows[0] < begin:
+                starts[0] = max(starts[0], self.times[begin - 1])
+            if end < self.offsets[last + 1]:
+                ends[-1] = max(starts[-1], self.times[end - 1])
+            sizes = np.diff(np.clip(self.offsets[first : last + 2], rows[0], end))
+            parts.append((rows, rows >= begin, sizes, starts, ends, np.arange(first, last + 1)))
+        rows, scored, sizes, starts, ends, parents = map(np.concatenate, zip(*parts, strict=True))
+        marks = None if self.marks is None else self.marks[rows]
+        scored = scored if self.scored is None else scored & self.scored[rows]
+        arrays = self.times[rows], self.types[rows], marks, np.r_[0, np.cumsum(sizes)], starts, ends
+        return Timeline(self.events, self.n_types, *arrays, scored, None, parents)
