@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from pointproc.apps.posts import as_posts, read_posts
-from pointproc.apps.reproduce.stance_hawkes import FILES, authors_posts
-from pointproc.apps.stance import StanceModel, evaluate
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 
+from pointproc.apps.posts import as_posts, read_posts
+from pointproc.apps.reproduce.stance_hawkes import FILES, authors_posts
+from pointproc.apps.stance import StanceModel, evaluate
 from pointproc.sequence_classifier import HawkesClassifier
 
 TABLE_7_1 = "stance Table 7.1, 249 folds"

@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
 from pointproc.apps.cli import common
 from pointproc.apps.stance.names import GOALS, MODELS, UNITS
 from pointproc.apps.text import DEFAULT_EMBEDDINGS
 
 if TYPE_CHECKING:
     import polars as pl
+
     from pointproc.apps.stance import StanceModel
 
 _CLUSTERS: dict[str, Any] = {"type": common.INPUT, "help": "A file of Brown clusters, such as TweetNLP's 50mpaths2."}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from matplotlib.figure import Figure
+
 from pointproc.apps.reproduce.result import Cell
 from pointproc.apps.reproduce.stance_published import ACCURACY, MACRO_F1
 from pointproc.apps.stance import Scores

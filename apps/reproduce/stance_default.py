@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+
 from pointproc.apps.posts import STANCES, read_posts
 from pointproc.apps.reproduce.result import Cell, Reproduction
 from pointproc.apps.reproduce.stance_hawkes import FILES, authors_posts

@@ -11,7 +11,6 @@ from pointproc.apps.reproduce.stance_cells import MEASURES, by_class, curves, me
 from pointproc.apps.reproduce.stance_published import BY_CLASS_PART_OUT, LEAVE_PART_OUT
 from pointproc.apps.stance import Evaluation, Scores, StanceModel
 from pointproc.apps.stance.evaluation import FIRST
-
 from pointproc.progress import track
 
 EVENTS = ("ottawashooting", "ferguson", "charliehebdo", "sydneysiege", "germanwings-crash")

@@ -4,12 +4,12 @@ from functools import cache
 from pathlib import Path
 
 import polars as pl
+
 from pointproc.apps.posts import read_posts
 from pointproc.apps.reproduce.result import Cell, Reproduction
 from pointproc.apps.reproduce.stance_cells import MEASURES, by_class, curves, measured
 from pointproc.apps.reproduce.stance_published import BY_CLASS_THREAD_OUT, LEAVE_THREAD_OUT
 from pointproc.apps.stance import Scores, StanceModel, evaluate
-
 from pointproc.progress import track
 
 FILES = {"Ottawa": "ottawa", "Ferguson": "ferguson", "Charlie Hebdo": "charlie", "Sydney": "sydney"}

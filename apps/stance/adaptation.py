@@ -1,10 +1,11 @@
 """Adapting the default model to a user's labels, without its training data."""
 
 import numpy as np
+from scipy.sparse import csr_array, diags_array, hstack
+
 from pointproc.apps.stance.features import is_term
 from pointproc.apps.stance.regression import regress, softmax
 from pointproc.apps.stance.threads import N_STANCES, Features, Floats, Rows, Threads, balanced_blocks
-from scipy.sparse import csr_array, diags_array, hstack
 
 # How far a new event is expected to move a logit: through a term, another feature, the event and the thread.
 _TERM, _OTHER, _EVENT, _THREAD = 0.25, 0.02, 0.1, 0.7

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+
 from pointproc.apps.stance import gaussian, learners
 from pointproc.apps.stance.learners import Sample
 from pointproc.apps.stance.reading import Reader
@@ -23,7 +24,6 @@ from pointproc.apps.stance.threads import (
     balanced_blocks,
 )
 from pointproc.apps.text.preprocess import preprocess
-
 from pointproc.limits import refuse_above
 
 Settings = dict[str, Any]

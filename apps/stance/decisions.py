@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
 from pointproc.apps.stance.threads import N_STANCES, Floats, Rows, Threads
 
 _RAREST = 0.03  # a stance seen less often than this is not favoured any further

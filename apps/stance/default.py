@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array, diags_array
+
 from pointproc.apps.stance.adaptation import adapt
 from pointproc.apps.stance.decisions import LIKELIEST, Rule, favouring_rare, for_accuracy, for_macro_f1
 from pointproc.apps.stance.features import Hashes, is_term
 from pointproc.apps.stance.regression import blend, regress_centred, softmax
 from pointproc.apps.stance.temporal import TemporalPrior
 from pointproc.apps.stance.threads import N_STANCES, Features, Floats, Prediction, Rows, Threads, balanced_blocks
-from scipy.sparse import csr_array, diags_array
-
 from pointproc.progress import track
 
 _VARIANCE = 0.12  # of each weight, before the data is seen

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+
+from pointproc import checks
 from pointproc.apps.posts import as_posts
 from pointproc.apps.stance.labels import attach
 from pointproc.apps.stance.methods import Method
@@ -25,8 +27,6 @@ from pointproc.apps.stance.threads import (
     balanced_blocks,
     stance_codes,
 )
-
-from pointproc import checks
 from pointproc.limits import refuse_above
 from pointproc.progress import track
 

@@ -11,13 +11,14 @@ from functools import partial
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.sparse import csr_array, diags_array, hstack
+
 from pointproc.apps.stance.reading import Reader
 from pointproc.apps.stance.structure import Structure
 from pointproc.apps.stance.threads import Features, Floats, Rows
 from pointproc.apps.text.cues import CUES, OPENINGS
 from pointproc.apps.text.embeddings import embed
 from pointproc.apps.text.tokens import URL, USER, Tokens, as_texts, squeeze, tokenize
-from scipy.sparse import csr_array, diags_array, hstack
 
 # Raise this with any change to what a feature means: weights that were saved before would be misread.
 VERSION = 1

@@ -6,6 +6,7 @@ Their settings are the kernels that the evidence chose, as data, and what a task
 from typing import Any
 
 import numpy as np
+
 from pointproc.apps.stance.learners import Sample, spread
 from pointproc.apps.stance.threads import Prediction, Threads
 
@@ -37,11 +38,17 @@ def classify(train: Sample, target: Sample, *, kernels: Any = None, unit: str | 
 
 
 def base_kernel(unit: str | None, *, ard: bool = False) -> Any:
-    """Linear plus a constant, times the ICM if there are tasks. Threads are too short for a kappa each."""
+    """The papers' linear kernel, times the ICM if there are tasks.
+
+    Threads are too short for a v and a kappa each: the evidence then runs off to variances above 100. They share both.
+    ARD gets a constant too, or else common words would seem relevant by standing in for one.
+    """
     from pointproc.gp.kernels import Bias, Coregional, Linear
 
-    kernel = Linear(variance=0.1, ard=ard) + Bias()
-    return kernel if unit is None else kernel * Coregional(shared_kappa=unit == "thread")
+    kernel = Linear(variance=0.1, ard=True) + Bias() if ard else Linear(variance=0.1)
+    if unit == "thread":
+        return kernel * Coregional(v=1.0, kappa=0.1, shared_kappa=True, fixed=["v"])
+    return kernel if unit is None else kernel * Coregional()
 
 
 def fit(train: Sample, kernel: Any, unit: str | None, **options: Any) -> Any:

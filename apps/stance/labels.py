@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
+
 from pointproc.apps.posts import STANCES
 
 _log = logging.getLogger("pointproc")

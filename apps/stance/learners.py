@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from pointproc.apps.stance.regression import softmax
-from pointproc.apps.stance.threads import N_STANCES, UNLABELLED, Floats, Prediction, Rows, Threads, run_offsets
 from scipy.sparse import csr_array
 
+from pointproc.apps.stance.regression import softmax
+from pointproc.apps.stance.threads import N_STANCES, UNLABELLED, Floats, Prediction, Rows, Threads, run_offsets
 from pointproc.sequence_classifier import HawkesClassifier, word_log_probabilities
 
 COSTS = tuple({"cost": 10.0**power} for power in range(-5, 3))

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
+
 from pointproc.apps.stance import default
 from pointproc.apps.stance.features import encode
 from pointproc.apps.stance.reading import Reader

@@ -13,6 +13,8 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+
+from pointproc import checks
 from pointproc.apps.posts import STANCES, as_posts
 from pointproc.apps.stance import default
 from pointproc.apps.stance.baselines import BASELINES, Baseline
@@ -24,8 +26,6 @@ from pointproc.apps.stance.scores import Scores, compare
 from pointproc.apps.stance.threads import N_STANCES, UNLABELLED, Prediction, Threads
 from pointproc.apps.stance.trained import Examples, State, Weights
 from pointproc.apps.stance.training_set import training_rows, without_test
-
-from pointproc import checks
 from pointproc.estimator import Estimator
 from pointproc.storage import Stored, load
 

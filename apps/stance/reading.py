@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
+
 from pointproc.apps.text.clusters import Clusters, read_clusters, to_clusters
 from pointproc.apps.text.tokens import Tokens
 

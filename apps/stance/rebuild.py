@@ -6,6 +6,7 @@ DATA is a folder with rumoureval2019/train.jsonl.gz and dev.jsonl.gz, or the Rum
 from pathlib import Path
 
 import click
+
 from pointproc.apps.posts import read_posts
 from pointproc.apps.stance.model import SHIPPED, StanceModel
 

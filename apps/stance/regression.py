@@ -6,8 +6,9 @@ The offsets let one routine train a model (around the class frequencies) and ada
 from collections.abc import Callable
 
 import numpy as np
-from pointproc.apps.stance.threads import Floats, Rows
 from scipy.sparse import csr_array
+
+from pointproc.apps.stance.threads import Floats, Rows
 
 
 def softmax(logits: Floats) -> Floats:

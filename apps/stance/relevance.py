@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+
+from pointproc import checks
 from pointproc.apps.posts import STANCES, as_posts
 from pointproc.apps.stance import gaussian
 from pointproc.apps.stance.baselines import BASELINES, MAX_GP_POSTS
@@ -14,8 +16,6 @@ from pointproc.apps.stance.reading import Reader
 from pointproc.apps.stance.threads import Threads
 from pointproc.apps.stance.training_set import training_rows, without_test
 from pointproc.apps.text.preprocess import preprocess
-
-from pointproc import checks
 from pointproc.limits import refuse_above
 
 _MAX_FEATURES = 300

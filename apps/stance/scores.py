@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
 from pointproc.apps.posts import STANCES
 from pointproc.apps.stance.threads import N_STANCES, UNLABELLED, Floats, Rows, Threads
 

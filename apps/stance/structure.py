@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+
 from pointproc.apps.stance.threads import Floats, Rows, Threads
 
 _MAX_DEPTH = 8

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from pointproc.apps.stance.threads import N_STANCES, Floats, Threads, run_offsets
 
 from pointproc._ext.decoding import log_intensities
+from pointproc.apps.stance.threads import N_STANCES, Floats, Threads, run_offsets
 
 DECAY = 0.1  # per hour, as in the thesis
 

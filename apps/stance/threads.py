@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from pointproc.apps.posts import STANCES
-from pointproc.apps.text.preprocess import is_retweet
 from scipy.sparse import csr_array
 
 from pointproc import checks
+from pointproc.apps.posts import STANCES
+from pointproc.apps.text.preprocess import is_retweet
 
 Rows = NDArray[np.intp]
 Floats = NDArray[np.float64]

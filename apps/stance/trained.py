@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array, vstack
+
 from pointproc.apps.stance import features
 from pointproc.apps.stance.baselines import BASELINES, Settings
 from pointproc.apps.stance.decisions import Rule
@@ -15,7 +17,6 @@ from pointproc.apps.stance.reading import Reader
 from pointproc.apps.stance.structure import structure
 from pointproc.apps.stance.temporal import TemporalPrior
 from pointproc.apps.stance.threads import N_STANCES, Features, Fold, Prediction, Rows, Threads
-from scipy.sparse import csr_array, vstack
 
 State = dict[str, Any]
 

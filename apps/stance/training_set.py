@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 import polars as pl
+
 from pointproc.apps.posts import STANCES, as_posts
 from pointproc.apps.stance.threads import UNLABELLED, Rows, Threads
 

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import polars as pl
+
 from pointproc.apps.text.preprocess import preprocess
 from pointproc.apps.text.tokens import Texts, Tokens
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
 from pointproc.apps.text import DEFAULT_EMBEDDINGS
 from pointproc.apps.text.tokens import URL_PATTERN, USER_PATTERN, Texts, as_texts
-
 from pointproc.extras import require
 from pointproc.progress import track
 

@@ -3,6 +3,7 @@
 import numpy as np
 import Stemmer
 from numpy.typing import NDArray
+
 from pointproc.apps.text.tokens import EMOTICONS, Texts, Tokens, as_texts, squeeze, tokenize
 
 # Articles, pronouns, auxiliaries, prepositions and conjunctions. No negation is here: "no" and "not" mark denials.

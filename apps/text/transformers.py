@@ -5,14 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
 from pointproc.apps.text import DEFAULT_EMBEDDINGS
 from pointproc.apps.text.clusters import read_clusters, to_clusters
 from pointproc.apps.text.embeddings import embed
 from pointproc.apps.text.preprocess import preprocess
 from pointproc.apps.text.tokens import Texts, Tokens
-from scipy.sparse import csr_array
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 
 class _Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+
 from pointproc.apps.posts import STANCES, as_posts
 from pointproc.apps.stance import MODELS, StanceModel, learners, score, telling_features
 from pointproc.apps.stance.baselines import BASELINES
 from pointproc.apps.stance.reading import Reader
 from pointproc.apps.stance.threads import Threads
 from pointproc.apps.text import BagOfWords
-from polars.testing import assert_frame_equal
-from sklearn.naive_bayes import MultinomialNB
-from sklearn.pipeline import make_pipeline
-
 from tests.apps.stance.simulated import simulate, write_clusters
 
 POSTS, NEW = simulate(6, 15), simulate(4, 15, seed=1, prefix="n", n_events=1)

@@ -3,9 +3,9 @@ import json
 import polars as pl
 import pytest
 from click.testing import CliRunner
+
 from pointproc.apps.cli import main
 from pointproc.apps.stance.model import SHIPPED
-
 from tests.apps.stance.simulated import simulate
 
 

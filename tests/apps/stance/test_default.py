@@ -7,14 +7,14 @@ import zipfile
 import numpy as np
 import polars as pl
 import pytest
-from pointproc.apps.posts import STANCES, as_posts, read_posts
-from pointproc.apps.stance import StanceModel, default, features, score
-from pointproc.apps.stance.model import SHIPPED
-from pointproc.apps.stance.rebuild import build
 from polars.testing import assert_frame_equal
 from sklearn.base import clone
 
 import pointproc
+from pointproc.apps.posts import STANCES, as_posts, read_posts
+from pointproc.apps.stance import StanceModel, default, features, score
+from pointproc.apps.stance.model import SHIPPED
+from pointproc.apps.stance.rebuild import build
 from tests.apps.stance.simulated import simulate, write_clusters
 
 POSTS, NEW = simulate(), simulate(6, seed=1, prefix="n", n_events=1)

@@ -2,11 +2,11 @@ import joblib
 import numpy as np
 import polars as pl
 import pytest
-from pointproc.apps.posts import STANCES
-from pointproc.apps.stance import Evaluation, StanceModel, evaluate, score
 from polars.testing import assert_frame_equal
 from sklearn import metrics
 
+from pointproc.apps.posts import STANCES
+from pointproc.apps.stance import Evaluation, StanceModel, evaluate, score
 from tests.apps.stance.simulated import simulate
 
 POSTS = simulate(9, 20)

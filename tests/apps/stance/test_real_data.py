@@ -1,6 +1,7 @@
 """Known figures on the public data. The first were computed by an independent script."""
 
 import pytest
+
 from pointproc.apps.posts import read_posts
 from pointproc.apps.reproduce import reproduce
 from pointproc.apps.reproduce.stance_cells import by_class

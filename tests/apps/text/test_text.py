@@ -8,6 +8,9 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
 from pointproc.apps.stance import StanceModel, score
 from pointproc.apps.text import (
     DEFAULT_EMBEDDINGS,
@@ -19,9 +22,6 @@ from pointproc.apps.text import (
 )
 from pointproc.apps.text.clusters import read_clusters
 from pointproc.apps.text.tokens import as_texts, tokenize
-from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
-
 from tests.apps.stance.simulated import simulate
 
 
