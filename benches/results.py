@@ -1,0 +1,108 @@
+"""The timed cases of a run, as Markdown tables and beside those of a saved run.
+
+A case names its `benchmark.group`, and may put these in `benchmark.extra_info`; all else there is shown as a note.
+
+library      "pointproc", or the peer's name
+target       on our case: the least ratio of the fastest peer's time to ours
+against      on our case: the group whose peers it is compared with, if not its own
+scale        the time is extrapolated by this factor
+lower_bound  the run was stopped before it ended
+inaccurate   a peer that ended too far from the optimum to count
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pointproc.apps.markdown import markdown_table
+
+OURS = "pointproc"
+READ = {"library", "target", "against", "scale", "lower_bound", "inaccurate", "failed"}
+
+
+@dataclass(frozen=True)
+class Case:
+    group: str
+    seconds: float
+    info: dict[str, Any]
+
+    @classmethod
+    def of(cls, record: dict[str, Any]) -> Self:
+        """From one entry of pytest-benchmark's JSON: the best of its rounds."""
+        info = record["extra_info"]
+        return cls(record["group"] or record["name"], record["stats"]["min"] * info.get("scale", 1), info)
+
+    @property
+    def library(self) -> str:
+        return str(self.info.get("library", OURS))
+
+    @property
+    def time(self) -> str:
+        text = duration(self.seconds)
+        return "over " * ("lower_bound" in self.info) + text + ", extrapolated" * ("scale" in self.info)
+
+    @property
+    def notes(self) -> str:
+        notes = [f"{name.replace('_', ' ')} {shown(value)}" for name, value in self.info.items() if name not in READ]
+        return "; ".join(["CHECK FAILED"] * ("failed" in self.info) + notes)
+
+
+def shown(value: Any) -> str:
+    """Numbers to three digits, or whole from 100 up."""
+    if isinstance(value, dict):
+        return "(" + ", ".join(f"{name} {shown(part)}" for name, part in value.items()) + ")"
+    if isinstance(value, float | int) and not isinstance(value, bool):
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return str(value)
+
+
+def duration(seconds: float) -> str:
+    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
+    return f"{shown(seconds / size)} {unit}"
+
+
+def _against(ours: Case, peers: list[Case]) -> list[str]:
+    fastest = min(peers, key=lambda peer: peer.seconds)
+    ratio, target = fastest.seconds / ours.seconds, ours.info.get("target")
+    verdict = "" if target is None else f"{target:.3g}, {'met' if ratio >= target else 'missed'}"
+    return [
+        ours.group,
+        ours.time,
+        f"{fastest.library}, {fastest.time}",
+        "over " * ("lower_bound" in fastest.info) + (f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.2f}"),
+        "CHECK FAILED" if "failed" in ours.info else verdict,
+    ]
+
+
+def tables(cases: list[Case]) -> str:
+    """One table of the jobs that a peer also did, and one of the rest with their notes."""
+    compared, alone = [], []
+    for ours in (case for case in cases if case.library == OURS):
+        group = ours.info.get("against", ours.group)
+        others = [case for case in cases if case.group == group and case.library != OURS]
+        if peers := [case for case in others if not {"inaccurate", "failed"} & case.info.keys()]:
+            compared.append(_against(ours, peers))
+        else:
+            short = [f"{case.library} fell short in {case.time}" for case in others]
+            alone.append([ours.group, ours.time, "; ".join(filter(None, [ours.notes, *short]))])
+    parts = (["Job", OURS, "Fastest peer", "Ratio", "Target"], compared), (["Job", OURS, "Notes"], alone)
+    return "\n\n".join(markdown_table(header, rows) for header, rows in parts if rows)
+
+
+def every_case(cases: list[Case]) -> str:
+    """A row for each library in each job."""
+    rows = [[case.group, case.library, case.time, case.notes] for case in cases]
+    return markdown_table(["Job", "Library", "Time", "Notes"], rows)
+
+
+def regressions(saved: list[Case], cases: list[Case], tolerance: float) -> list[str]:
+    """A sentence for each of our saved jobs that is now missing, or slower by more than the fraction `tolerance`."""
+    now = {case.group: case for case in cases if case.library == OURS}
+    before = [case for case in saved if case.library == OURS]
+    found = [] if before else ["The saved run has no job of pointproc's to compare with."]
+    for old in before:
+        new = now.get(old.group)
+        if new is None:
+            found.append(f"{old.group}: was {old.time}, and did not run")
+        elif new.seconds > (1 + tolerance) * old.seconds:
+            found.append(f"{old.group}: was {old.time}, is {new.time} ({new.seconds / old.seconds:.2f} times)")
+    return found
