@@ -86,27 +86,37 @@ cdef class Brood:
         cdef const double *running = <double *>pointer(reach, 8, first[n_types])
         totals = empty(n_types)
         cdef double *total = <double *>pointer(totals, 8, n_types)
-        cdef double place, weight, lag, spot
+        cdef double place, weight = 1, lag, spot
         for s in range(n_types):
             total[s] = running[first[s + 1] - 1] if first[s + 1] > first[s] else 0
+        cdef bint all_alike = n_types == 1 and not self.weights and total[0] > 0
         with nogil:
-            place = self.exponential()
-            while parent < self.n:
-                s, weight = self.types[parent], self.weights[parent] if self.weights else 1
-                while place < weight * total[s]:
-                    edge, span = first[s], first[s + 1] - first[s]
+            place = 0
+            while True:
+                place += self.exponential()
+                if all_alike:  # then a division finds the parent, with no branch to guess
+                    parent = <int64_t>min(place / total[0], self.n)
+                    spot = place - parent * total[0]
+                else:
+                    while parent < self.n:
+                        weight = self.weights[parent] if self.weights else 1
+                        if place < weight * total[self.types[parent]]:
+                            break
+                        place -= weight * total[self.types[parent]]
+                        parent += 1
                     spot = place / weight if self.weights else place
-                    while span > 1:
-                        edge += span // 2 * (running[edge + span // 2 - 1] <= spot)
-                        span -= span // 2
-                    lag = self.exponential() / rate[edge]
-                    if lag > horizon:
-                        lag = fmod(lag, horizon)  # which leaves an exponential cut off at the horizon
-                    if self.times[parent] + lag <= self.ends[self.sequences[parent]]:
-                        self.add(self.times[parent] + lag, target[edge], self.sequences[parent])
-                    place += self.exponential()
-                place -= weight * total[s]
-                parent += 1
+                if parent == self.n:
+                    break
+                edge = first[self.types[parent]]
+                span = first[self.types[parent] + 1] - edge
+                while span > 1:
+                    edge += span // 2 * (running[edge + span // 2 - 1] <= spot)
+                    span -= span // 2
+                lag = self.exponential() / rate[edge]
+                if lag > horizon:
+                    lag = fmod(lag, horizon)  # which leaves an exponential cut off at the horizon
+                if self.times[parent] + lag <= self.ends[self.sequences[parent]]:
+                    self.add(self.times[parent] + lag, target[edge], self.sequences[parent])
 
     def thin(self, const int64_t[::1] edge_start, const int64_t[::1] cells, const double[::1] heights,
              const double[::1] cell_rates, const int32_t[::1] cell_targets):

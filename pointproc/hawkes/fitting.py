@@ -80,7 +80,7 @@ def fit_data(model: "Hawkes", data: Data, events: Events | None, labels: Labels,
         theta = sums.closed_form()
         fit.approximate, fit.log_likelihood = True, sums.value(theta)
         return Process(layout, plan.shape, theta, labels, clock), fit
-    search = Search(data, layout, rules, plan.short_gap, "decay" not in plan.given)
+    search = Search(data, layout, rules, plan.short_gap, "decay" in fit.learned and "decay" not in plan.given)
     found = search.run(plan.shape)
     solution, low, high = found.solution, search.profile.low, search.profile.high
     if solution.value == -np.inf:

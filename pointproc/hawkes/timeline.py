@@ -11,15 +11,15 @@ from pointproc import labels, ticks
 from pointproc._ext.sweep import Track
 from pointproc.checks import Codes, Floats, Ints
 from pointproc.events import Events
+from pointproc.hawkes import pilots
 from pointproc.hawkes.layout import Layout
 from pointproc.labels import Labels
 
 if TYPE_CHECKING:
     from pointproc.hawkes.process import Shape
 
-PILOT_EVENTS = 24_000
-PILOT_PIECES = 8
-PILOT_TARGETS = 12
+GAP_SAMPLE = 20_000
+SHORT_GAP_RANK = 200  # one gap in this many is short
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,15 +100,15 @@ class Timeline:
         return float((self.ends - (self.starts if past is None else past.starts[self.parents])).max())
 
     def gaps(self) -> tuple[float, float]:
-        """The shortest time between two events, and a short one that 1 in 200 fall below."""
-        gaps = np.diff(self.times)
+        """About the shortest time between two events, and a short one that 1 in 200 fall below."""
+        every = len(self.times) // 20_000 + 1
+        gaps = self.times[1::every] - self.times[:-1:every]
         if len(self.starts) > 1:
-            gaps = gaps[self.sequences[1:] == self.sequences[:-1]]
+            gaps = gaps[self.sequences[1::every] == self.sequences[:-1:every]]
         gaps = gaps[gaps > 0]
         if not len(gaps):
             return self.span, self.span
-        sample = gaps[:: len(gaps) // 20_000 + 1]
-        return float(gaps.min()), float(np.partition(sample, len(sample) // 200)[len(sample) // 200])
+        return float(gaps.min()) / every, float(np.partition(gaps, len(gaps) // 200)[len(gaps) // 200])
 
     def own(self, shape: "Shape") -> Floats:
         """The baseline's number for each sequence."""
@@ -176,33 +176,18 @@ class Timeline:
 
         With few weights that is some stretches of time; with many, all of the time for some of the targets.
         """
-        size = max(PILOT_EVENTS, 100 * layout.size)
-        if len(self.times) >= 6 * size:
-            return self._stretches(size // PILOT_PIECES)
-        if len(self.times) < 4 * PILOT_EVENTS or self.n_types < 3 * PILOT_TARGETS:
+        if bounds := pilots.stretch_bounds(len(self.times), layout):
+            return self._stretches(bounds)
+        chosen = pilots.targets(len(self.times), self.counts)
+        if chosen is None:
             return None
-        # Targets are drawn by their number of events, and at least a pilot's worth of those.
-        n = max(PILOT_TARGETS, int(PILOT_EVENTS * self.n_types / self.counts.sum()))
-        chosen = np.zeros(self.n_types, dtype=bool)
-        chosen[np.searchsorted(np.cumsum(self.counts), (np.arange(n) + 0.5) / n * self.counts.sum())] = True
         return replace(self, scored=chosen[self.types] if self.scored is None else chosen[self.types] & self.scored)
 
-    def _stretches(self, length: int) -> "Timeline":
-        """Evenly spaced stretches of `length` events, each after half as many of history."""
-        parts: list[tuple[Any, ...]] = []
-        for begin in np.linspace(0, len(self.times) - length, PILOT_PIECES).astype(int).tolist():
-            end = begin + length
-            first, last = (np.searchsorted(self.offsets, [begin, end - 1], side="right") - 1).tolist()
-            rows = np.arange(max(begin - length // 2, self.offsets[first]), end)
-            starts, ends = self.starts[first : last + 1].copy(), self.ends[first : last + 1].copy()
-            if rows[0] < begin:
-                starts[0] = max(starts[0], self.times[begin - 1])
-            if end < self.offsets[last + 1]:
-                ends[-1] = max(starts[-1], self.times[end - 1])
-            sizes = np.diff(np.clip(self.offsets[first : last + 2], rows[0], end))
-            parts.append((rows, rows >= begin, sizes, starts, ends, np.arange(first, last + 1)))
-        rows, scored, sizes, starts, ends, parents = map(np.concatenate, zip(*parts, strict=True))
+    def _stretches(self, bounds: list[tuple[int, int]]) -> "Timeline":
+        rows, scored, offsets, starts, ends, parents = pilots.stretches(
+            bounds, self.times, self.offsets, self.starts, self.ends
+        )
         marks = None if self.marks is None else self.marks[rows]
         scored = scored if self.scored is None else scored & self.scored[rows]
-        arrays = self.times[rows], self.types[rows], marks, np.r_[0, np.cumsum(sizes)], starts, ends
+        arrays = self.times[rows], self.types[rows], marks, offsets, starts, ends
         return Timeline(self.events, self.n_types, *arrays, scored, None, parents)

@@ -71,14 +71,26 @@ INLINE vec vexp(vec x) {
     return power + power * rest;
 }
 
-/* log(x) for finite x, as 2 atanh((m - 1) / (m + 1)) of the mantissa m. It is -inf at 0 and below. */
-INLINE vec vlog(vec x) {
-    bits biased = ((bits)x + (0x3ff0000000000000 - 0x3fe6a09e667f3bcd)) >> 52;
-    vec m = (vec)((bits)x - ((biased - 1023) << 52)), n = (vec)(biased | 0x4330000000000000) - (0x1p52 + 1023);
-    vec s = (m - 1.0) / (m + 1.0), z = s * s, z2 = z * z, z4 = z2 * z2;
-    vec low = (2. / 3 + z * (2. / 5)) + z2 * (2. / 7 + z * (2. / 9));
-    vec high = (2. / 11 + z * (2. / 13)) + z2 * (2. / 15 + z * (2. / 17)) + z4 * (2. / 19);
-    return choose(x > 0x1p-1022, n * 0x1.62e42fefa39efp-1 + (s + s + s * z * (low + z4 * high)), splat(-INFINITY));
+/* The sum of the logs of up to 256 finite numbers, padded with ones; -inf if any is 0 or less.
+ * Mantissas are multiplied and exponents added, which leaves one logarithm to take. */
+INLINE double sum_of_logs(const double *x, int n) {
+    vec product = splat(1);
+    mask exponents = {0}, sound = ~exponents;
+    for (int i = 0; i < n; i += LANES) {
+        sound &= AT(x + i) > 0x1p-1022;
+        exponents += (mask)((bits)AT(x + i) >> 52) - 1023;
+        product *= (vec)(((bits)AT(x + i) & 0x000fffffffffffff) | 0x3ff0000000000000);
+    }
+    double mantissa = 1;
+    int64_t exponent = 0, all_sound = -1;
+    for (int i = 0; i < LANES; i++) mantissa *= product[i], exponent += exponents[i], all_sound &= sound[i];
+    return all_sound ? log(mantissa) + exponent * 0x1.62e42fefa39efp-1 : -INFINITY;
+}
+
+INLINE void copy(double *to, const double *from, int n) {
+    int i = 0;
+    for (; i + LANES <= n; i += LANES) AT(to + i) = AT(from + i) + 0.0; /* the sum keeps this from becoming a call */
+    for (; i < n; i++) to[i] = from[i] + 0.0;
 }
 
 /* x[i] = factor[i] * x[i - 1] + add[i] for i < n, from x[-1] = before, by a prefix scan within each vector. */

@@ -40,6 +40,7 @@ typedef struct {
     int64_t begin, end;               /* events; the first is not tied with the one before it. Unused with links */
     int64_t first_target, end_target; /* the targets to score */
     const double *carry;              /* [component][2][type]: the moments `decayed` and `lagged` at `begin` */
+    double carry_time;                /* with links, `carry` may be NULL; else it holds at this time, in one sequence */
     const double *theta;              /* the targets' weights, one after another */
     const double *given;              /* lambda at each event, in place of theta */
     double *intensity;                /* out, or NULL: lambda at each event */

@@ -115,7 +115,7 @@ INLINE void score_columns(const column_t *c, const sweep_t *sweep, int64_t j, in
     const int count = c->count;
     double lambda[BLOCK], inverse[BLOCK];
     if (sweep->given) {
-        memcpy(lambda, sweep->given + c->at, count * sizeof(double));
+        copy(lambda, sweep->given + c->at, count);
     } else {
         for (int i = 0; i < count; i += LANES) AT(lambda + i) = AT(columns + i) * sweep->theta[row];
         for (int64_t a = 1; a < width; a++) {
@@ -123,19 +123,17 @@ INLINE void score_columns(const column_t *c, const sweep_t *sweep, int64_t j, in
             for (int i = 0; i < count; i += LANES) AT(lambda + i) += AT(columns + a * BLOCK + i) * theta;
         }
     }
-    if (sweep->intensity) memcpy(sweep->intensity + c->at, lambda, count * sizeof(double));
-    /* An infinite intensity marks what is not scored: it adds nothing to any sum. */
-    if (c->track->scored)
-        for (int i = 0; i < count; i++) lambda[i] = c->track->scored[c->at + i] ? lambda[i] : INFINITY;
-    for (int i = count; i < padded(count); i++) lambda[i] = INFINITY;
-    if (!sweep->given) {
-        vec value = splat(0);
-        for (int i = 0; i < count; i += LANES)
-            value += choose(AT(lambda + i) == (double)INFINITY, splat(0), vlog(AT(lambda + i)));
-        sweep->value[j] += total(value);
-    }
+    if (sweep->intensity) copy(sweep->intensity + c->at, lambda, count);
+    const uint8_t *scored = c->track->scored;
+    if (scored)
+        for (int i = 0; i < count; i++) lambda[i] = scored[c->at + i] ? lambda[i] : 1;
+    for (int i = count; i < padded(count); i++) lambda[i] = 1;
+    if (!sweep->given) sweep->value[j] += sum_of_logs(lambda, count);
     if (!sweep->gradient) return;
     for (int i = 0; i < count; i += LANES) AT(inverse + i) = 1.0 / AT(lambda + i);
+    if (scored)
+        for (int i = 0; i < count; i++) inverse[i] *= scored[c->at + i];
+    for (int i = count; i < padded(count); i++) inverse[i] = 0;
     for (int64_t a = 0; a < width; a++) {
         vec sum = splat(0);
         for (int i = 0; i < count; i += LANES) sum += AT(columns + a * BLOCK + i) *= AT(inverse + i);
@@ -148,6 +146,18 @@ INLINE void score_columns(const column_t *c, const sweep_t *sweep, int64_t j, in
         for (int64_t b = sweep->diagonal ? a : 0; b <= a; b++)
             hessian[sweep->diagonal ? a : a * size + b] +=
                 dot(columns + (int64_t)chosen[a] * BLOCK, columns + (int64_t)chosen[b] * BLOCK, count);
+}
+
+/* The cell of component k and this source at the first event of target j, in a bank with links. */
+INLINE cell_t linked_cell(const track_t *track, const bank_t *bank, const sweep_t *sweep, int64_t j, int64_t k,
+                          int64_t source) {
+    cell_t cell = {.cursor = track->type_start[source]};
+    if (sweep->carry && track->type_start[j] < track->type_start[j + 1]) {
+        const double *carry = sweep->carry + 2 * k * bank->n_types + source;
+        double gap = track->times[track->type_start[j]] - sweep->carry_time, fall = exp(-bank->rates[k] * gap);
+        cell.decayed = fall * carry[0], cell.lagged = fall * (carry[bank->n_types] + gap * carry[0]);
+    }
+    return cell;
 }
 
 FUNCTION int sweep_columns(const track_t *track, const bank_t *bank, const sweep_t *sweep) {
@@ -165,7 +175,7 @@ FUNCTION int sweep_columns(const track_t *track, const bank_t *bank, const sweep
         for (int64_t k = 0; k < bank->n_components; k++)
             for (int64_t s = 0; s < sources; s++)
                 cells[k * sources + s] = bank->link_start
-                    ? (cell_t){.cursor = track->type_start[bank->link_source[bank->link_start[j] + s]]}
+                    ? linked_cell(track, bank, sweep, j, k, bank->link_source[bank->link_start[j] + s])
                     : (cell_t){.decayed = sweep->carry[2 * k], .lagged = sweep->carry[2 * k + 1]};
         for (c->at = c->begin; c->at < end; c->at += BLOCK) {
             c->count = smaller(BLOCK, end - c->at);

@@ -1,26 +1,27 @@
 /* The sweep of all targets at once, over the rows of sweep_features.h. */
 
-#define QUEUE 32 /* rows that wait for a target's Hessian */
+#define QUEUE 48 /* events that wait for a target's Hessian */
 #define TILE 8
+#define COPIES 8 /* of a narrow gradient, so that one event's sum does not wait for the last one's */
 
-/* A target's rows z that are not yet in its Hessian. */
+/* A target's events that are not yet in its value and its Hessian: their intensities, and their rows z. */
 typedef struct {
-    double *rows;
+    double lambda[QUEUE], *rows;
     int32_t count, size, stride, whole; /* size: chosen features; whole: they are all of them */
 } queue_t;
 
 typedef struct {
     const sweep_t *sweep;
-    int64_t stride;
+    int64_t stride, spacing; /* spacing: from one copy of the gradient to the next, or 0 */
     int count; /* scored events in the block */
     double *rows, *theta, *gradient, *squares; /* the last three padded, from the first target on */
     queue_t *queues;
     int32_t targets[BLOCK], events[BLOCK];
-    double lambda[BLOCK], inverse[BLOCK], logs[BLOCK];
+    double lambda[BLOCK], inverse[BLOCK];
 } scoring_t;
 
 /* hessian += rows' rows, in tiles of TILE by LANES that stay in registers. */
-FUNCTION void flush(queue_t *queue, double *hessian) {
+INLINE void add_squares(const queue_t *queue, double *hessian) {
     const int64_t size = queue->size, stride = queue->stride;
     for (int64_t a = 0; a < size; a += TILE)
         for (int64_t b = 0; b < smaller(a + TILE, size); b += LANES) {
@@ -42,6 +43,19 @@ FUNCTION void flush(queue_t *queue, double *hessian) {
                     for (int lane = 0; lane < size - b; lane++) hessian[at + lane] += tile[i][lane];
             }
         }
+}
+
+FUNCTION void flush(scoring_t *s, int64_t j) {
+    const int64_t target = s->sweep->first_target + j;
+    queue_t *queue = s->queues + j;
+    for (int i = queue->count; i < padded(queue->count); i++) queue->lambda[i] = 1;
+    s->sweep->value[target] += sum_of_logs(queue->lambda, queue->count);
+    add_squares(queue, s->sweep->hessian + s->sweep->hessian_start[target]);
+    for (int64_t a = 0; queue->whole && a < s->stride; a += LANES) {
+        vec sum = AT(s->gradient + j * s->stride + a);
+        for (int i = 0; i < queue->count; i++) sum += AT(queue->rows + i * queue->stride + a);
+        AT(s->gradient + j * s->stride + a) = sum;
+    }
     queue->count = 0;
 }
 
@@ -68,45 +82,39 @@ INLINE void score_rows(scoring_t *s, int64_t at, const int64_t stride) {
     for (int i = count; i < padded(count); i++) s->lambda[i] = 1;
     if (sweep->intensity)
         for (int i = 0; i < count; i++) sweep->intensity[at + s->events[i]] = s->lambda[i];
-    if (!sweep->given) {
-        vec value = splat(0);
-        for (int i = 0; i < count; i += LANES) value += AT(s->logs + i) = vlog(AT(s->lambda + i));
-        if (!sweep->hessian) sweep->value[sweep->first_target] += total(value);
-    }
+    if (!sweep->given && !sweep->hessian) sweep->value[sweep->first_target] += sum_of_logs(s->lambda, count);
     if (!sweep->gradient) return;
     for (int i = 0; i < count; i += LANES) AT(s->inverse + i) = 1.0 / AT(s->lambda + i);
-    double *gradient = s->gradient, *value = sweep->value + sweep->first_target, *squares = s->squares;
+    double *gradient = s->gradient, *squares = s->squares;
     if (!sweep->hessian) {
-        for (int i = 0; i < count; i++) {
-            double inverse = s->inverse[i], *sum = gradient + targets[i] * stride;
+        const int64_t spacing = s->spacing;
+        for (unsigned i = 0; i < (unsigned)count; i++) {
+            double inverse = s->inverse[i], *sum = gradient + i % COPIES * spacing + targets[i] * stride;
             for (int64_t a = 0; a < stride; a += LANES) AT(sum + a) += AT(rows + i * stride + a) * inverse;
         }
         return;
     }
     queue_t *queues = s->queues;
     for (int i = 0; i < count; i++) {
-        const int64_t j = targets[i], target = sweep->first_target + j;
+        const int64_t j = targets[i];
         const double inverse = s->inverse[i], *x = rows + i * stride;
-        double *sum = gradient + j * stride;
-        value[j] += s->logs[i];
-        if (squares) {
-            for (int64_t a = 0; a < stride; a += LANES) {
-                vec z = AT(x + a) * inverse;
-                AT(sum + a) += z, AT(squares + j * stride + a) += z * z;
-            }
-            continue;
-        }
         queue_t *queue = queues + j;
         int waiting = queue->count++;
-        double *z = queue->rows + waiting * queue->stride;
+        double *z = queue->rows + waiting * queue->stride, *sum = gradient + j * stride;
+        queue->lambda[waiting] = s->lambda[i];
         if (queue->whole) {
-            for (int64_t a = 0; a < stride; a += LANES) AT(sum + a) += AT(z + a) = AT(x + a) * inverse;
+            for (int64_t a = 0; a < stride; a += LANES) AT(z + a) = AT(x + a) * inverse;
+        } else if (squares) {
+            for (int64_t a = 0; a < stride; a += LANES) {
+                vec own = AT(x + a) * inverse;
+                AT(sum + a) += own, AT(squares + j * stride + a) += own * own;
+            }
         } else {
-            const int32_t *chosen = sweep->chosen + sweep->chosen_start[target];
+            const int32_t *chosen = sweep->chosen + sweep->chosen_start[sweep->first_target + j];
             for (int64_t a = 0; a < stride; a += LANES) AT(sum + a) += AT(x + a) * inverse;
             for (int a = 0, size = queue->size; a < size; a++) z[a] = x[chosen[a]] * inverse;
         }
-        if (waiting == QUEUE - 1) flush(queue, sweep->hessian + sweep->hessian_start[target]);
+        if (waiting == QUEUE - 1) flush(s, j);
     }
 }
 
@@ -133,10 +141,11 @@ FUNCTION void open_queues(scoring_t *s, scratch_t *scratch, int64_t width) {
     int64_t n = sweep->end_target - sweep->first_target;
     int64_t chosen = sweep->chosen_start[sweep->end_target] - sweep->chosen_start[sweep->first_target];
     s->queues = take(scratch, n * sizeof(queue_t) / sizeof(double));
-    double *rows = take(scratch, (chosen + n * TILE) * QUEUE);
+    double *rows = take(scratch, sweep->diagonal ? 0 : (chosen + n * TILE) * QUEUE);
     for (int64_t j = 0; j < n && !scratch->failed; j++) {
-        int32_t size = n_chosen(sweep, sweep->first_target + j), stride = (size + TILE - 1) / TILE * TILE;
-        s->queues[j] = (queue_t){rows, 0, size, stride, size == width && s->stride <= stride};
+        int32_t size = sweep->diagonal ? 0 : n_chosen(sweep, sweep->first_target + j);
+        int32_t stride = (size + TILE - 1) / TILE * TILE;
+        s->queues[j] = (queue_t){{0}, rows, 0, size, stride, size == width && s->stride <= stride};
         rows += stride * QUEUE;
     }
 }
@@ -144,12 +153,13 @@ FUNCTION void open_queues(scoring_t *s, scratch_t *scratch, int64_t width) {
 FUNCTION void hand_over(scoring_t *s, int64_t width) {
     const sweep_t *sweep = s->sweep;
     for (int64_t j = 0, target = sweep->first_target; target < sweep->end_target; j++, target++) {
-        for (int64_t a = 0; a < width; a++) sweep->gradient[target * width + a] += s->gradient[j * s->stride + a];
-        if (!sweep->hessian) continue;
-        double *hessian = sweep->hessian + sweep->hessian_start[target];
-        if (s->queues) flush(s->queues + j, hessian);
+        if (sweep->hessian) flush(s, j);
+        for (int copy = 0; copy < (s->spacing ? COPIES : 1); copy++)
+            for (int64_t a = 0; a < width; a++)
+                sweep->gradient[target * width + a] += s->gradient[copy * s->spacing + j * s->stride + a];
         for (int64_t a = 0; s->squares && a < n_chosen(sweep, target); a++)
-            hessian[a] += s->squares[j * s->stride + sweep->chosen[sweep->chosen_start[target] + a]];
+            sweep->hessian[sweep->hessian_start[target] + a] +=
+                s->squares[j * s->stride + sweep->chosen[sweep->chosen_start[target] + a]];
     }
 }
 
@@ -173,9 +183,10 @@ FUNCTION int sweep_rows(const track_t *track, const bank_t *bank, const sweep_t 
     double *states = take(&scratch, bank->n_components * state_size(n));
     double *spare = take(&scratch, (length + 1) * stride + 2 * LANES);
     s.theta = take(&scratch, sweep->given ? 0 : n_targets * stride);
-    s.gradient = take(&scratch, sweep->gradient ? n_targets * stride : 0);
+    s.spacing = !sweep->hessian && n_targets * stride <= 256 ? n_targets * stride : 0;
+    s.gradient = take(&scratch, sweep->gradient ? n_targets * stride + COPIES * s.spacing : 0);
     if (sweep->hessian && sweep->diagonal) s.squares = take(&scratch, n_targets * stride);
-    if (sweep->hessian && !sweep->diagonal) open_queues(&s, &scratch, width);
+    if (sweep->hessian) open_queues(&s, &scratch, width);
     if (scratch.failed) return release(&scratch);
     s.rows = spare + stride;
     for (int64_t j = 0; j < n_targets && !sweep->given; j++)
