@@ -1,0 +1,40 @@
+# Shared by the scripts of this folder: a scratch folder, uv, Chromium and timed steps.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+root=$PWD
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+unset VIRTUAL_ENV
+export UV_NO_PROGRESS=1
+
+install_uv() {
+    if ! uv --version 2>/dev/null; then
+        python3 -m pip install --quiet --root-user-action ignore --target "$work/uv" uv
+        PATH=$work/uv/bin:$PATH
+    fi
+}
+
+install_chromium() {
+    if ! command -v chromium; then
+        apt-get update -qq
+        DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium >/dev/null
+    fi
+}
+
+# step FUNCTION: run it in a subshell that stops at its first error, and note the outcome. Later steps still run.
+step() {
+    local began=$SECONDS status
+    printf '\n=== %s\n' "$1"
+    set +e
+    (set -e; "$1")
+    status=$?
+    set -e
+    printf '%-20s %4d s  %s\n' "$1" $((SECONDS - began)) "$( ((status)) && echo FAILED || echo ok)" >>"$work/steps"
+}
+
+# Print the outcomes, and fail if a step did.
+conclude() {
+    printf '\n=== %d s in all\n' $SECONDS
+    cat "$work/steps"
+    ! grep -q FAILED "$work/steps"
+}
