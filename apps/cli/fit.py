@@ -1,0 +1,101 @@
+"""`pointproc fit`."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pointproc.apps.cli import common, models, outputs
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from pointproc.events import Events
+
+
+@click.command()
+@click.argument("path", metavar="FILE", type=common.INPUT)
+@common.output_option("Save the model, for simulate and forecast.", required=False)
+@common.json_option
+@outputs.plot_option("the intensity, the residuals and the influence")
+@click.option(
+    "--graph", type=common.OUTPUT, callback=outputs.table_path, help="Write the influence as a table of pairs."
+)
+@click.option(
+    "--false-discovery-rate",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="RATE",
+    help="Keep only the pairs of --graph that stand out from 0.",
+)
+@click.option("--causes", type=common.OUTPUT, callback=outputs.table_path, help="Write each event's likeliest cause.")
+@common.events_options
+@models.model_options
+def fit(
+    path: Path,
+    output: Path | None,
+    as_json: bool,
+    plot: Path | None,
+    graph: Path | None,
+    false_discovery_rate: float | None,
+    causes: Path | None,
+    reading: dict[str, Any],
+    options: dict[str, Any],
+) -> None:
+    """Fit a Hawkes process, or a Cox or Poisson process, to a file of events.
+
+    FILE is a table (CSV, TSV, JSON Lines, Parquet, Excel), a list of times, or a thread file of Lukasik et al.
+    """
+    from pointproc.apps.tables import read_events, write_table
+
+    if (graph or causes) and options.get("model", "hawkes") != "hawkes":
+        raise click.UsageError("--graph and --causes need a Hawkes process.")
+    if false_discovery_rate and not graph:
+        raise click.UsageError("--false-discovery-rate needs --graph.")
+    events = read_events(path, **reading)
+    model = models.unfitted(options, events, reading).fit(events)
+    shown = model.to_dict() if as_json else model.summary()
+    tables = {}
+    if graph:
+        from pointproc.apps.cli.pairs import graph_table
+
+        tables[graph] = graph_table(model.influence_graph(false_discovery_rate), model.type_labels_)
+    if causes:
+        tables[causes] = _causes_table(model, events)
+    if plot:
+        _draw(plot, model, events, exact=options.get("method") != "approx")
+    for name, table in tables.items():
+        write_table(table, name)
+    if output:
+        model.save(output)
+    (common.echo_json if as_json else common.echo)(shown)
+    outputs.say_wrote(output, plot, graph, causes)
+
+
+def _causes_table(model: Any, events: "Events") -> "pl.DataFrame":
+    """The events and then their history, numbered as `Causes.parent` numbers them."""
+    import polars as pl
+
+    found = pl.DataFrame(vars(model.causes(events))).with_columns(pl.col("parent").replace(-1, None))
+    parts = [outputs.events_table(events).hstack(found)]
+    parts += [outputs.events_table(events.history)] if events.history else []
+    return pl.concat(parts, how="diagonal").with_row_index("event")
+
+
+def _draw(path: Path, model: Any, events: "Events", exact: bool) -> None:
+    if not models.is_hawkes(model):
+        outputs.write_figure(path, model.plot, [model.residuals(events).plot])
+    elif not exact:
+        outputs.write_figure(path, model.plot_influence)
+    else:
+        busiest = int((events.offsets[1:] - events.offsets[:-1]).argmax())
+        small = [model.plot_residuals] + [model.plot_influence] * (events.n_types > 1)
+        outputs.write_figure(path, partial(_draw_intensity, model, events, busiest), small)
+
+
+def _draw_intensity(model: Any, events: "Events", sequence: int, ax: Any) -> None:
+    from pointproc.plots import literal
+
+    model.plot_intensity(events, sequence, ax)
+    if events.n_sequences > 1:
+        ax.set_title(f"sequence {literal(events.sequence_labels[sequence])}, which has the most events")

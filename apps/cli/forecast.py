@@ -1,0 +1,159 @@
+"""`pointproc forecast`."""
+
+import logging
+import math
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pointproc.apps.cli import common, models, outputs, spelling
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from pointproc.events import Events
+    from pointproc.forecast import Forecast
+
+MAX_BINS = 10_000
+_log = logging.getLogger("pointproc")
+
+
+@click.command()
+@click.argument("path", metavar="FILE", type=common.INPUT)
+@click.argument("saved", metavar="[MODEL]", type=common.INPUT, required=False)
+@click.option("--horizon", metavar="LENGTH", help="How far ahead, such as 30d or 100. [a tenth of the window]")
+@click.option("--bin", "width", metavar="LENGTH", help="The length of a bin. [a tenth of the horizon]")
+@click.option("--only-sequence", metavar="ID", help="The sequence to forecast, if there are several. All are fitted.")
+@click.option(
+    "--level",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.9,
+    metavar="P",
+    help="The intervals' probability. [0.9]",
+)
+@click.option("--above", type=float, metavar="M", help="Also give the chance of an event with this mark or more.")
+@click.option("--n-samples", type=click.IntRange(1), default=1000, metavar="N", help="Simulated futures. [1000]")
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Of those futures. [0]")
+@click.option("-o", "--output", type=common.OUTPUT, callback=outputs.table_path, help="Write a row per bin and type.")
+@common.json_option
+@outputs.plot_option("the forecast")
+@common.events_options
+@models.model_options
+def forecast(
+    path: Path,
+    saved: Path | None,
+    horizon: str | None,
+    width: str | None,
+    only_sequence: str | None,
+    level: float,
+    above: float | None,
+    n_samples: int,
+    seed: int,
+    output: Path | None,
+    as_json: bool,
+    plot: Path | None,
+    reading: dict[str, Any],
+    options: dict[str, Any],
+) -> None:
+    """Forecast the counts of events after those in FILE, from the end of their window: --end, or the last event.
+
+    MODEL is one that `fit -o` saved. Without it a model is fitted first, with the options of `fit`.
+    """
+    from pointproc.apps.tables import read_events, write_table
+
+    if saved:
+        models.refuse_unused(options, "with a saved model")
+    model = saved and models.saved(saved)
+    events = read_events(path, **reading)
+    history = _chosen(events, only_sequence)
+    edges = _edges(history, horizon, width, "unit" in reading)
+    if model:
+        _check_units(models.unit_of(model), history, "unit" in reading)
+    else:
+        model = models.unfitted(options, events, reading).fit(events)
+        common.echo(f"{model.summary()}\n", err=True)
+    # The model counts time in its own unit, and the result is shown in the file's.
+    known = history.in_unit(models.unit_of(model))
+    result = model.forecast(known, edges * history.clock.relative_to(known.clock)[0], seed, n_samples=n_samples)
+    result = replace(result, edges=edges, clock=history.clock)
+    if above is not None and result.largest_marks is None:
+        raise ValueError("--above needs a Hawkes process with marks: fit it with --mark")
+    ends = models.is_hawkes(model) and (hasattr(model, "fading_time_") or not model.baseline_.any())
+    size = model.expected_size(known) if ends else None
+    if plot:
+        outputs.write_figure(plot, partial(result.plot, level))
+    if output:
+        write_table(_table(result, level, above), output)
+    if as_json:
+        common.echo_json(_values(result, level, above) | ({"expected_size": size} if ends else {}))
+    else:
+        common.echo(f"Forecast to {history.clock.show(edges[-1])}, after {history.describe()}\n")
+        common.echo(outputs.forecast_text(result, level, above))
+        if size is not None:
+            common.echo(f"\nExpected final size: {f'{size:,.1f}' if math.isfinite(size) else 'it grows without end'}")
+    outputs.say_wrote(output, plot)
+
+
+def _chosen(events: "Events", label: str | None) -> "Events":
+    """The one sequence that is to be forecast."""
+    from pointproc.apps.tables.table import listed
+
+    names = [str(name) for name in events.sequence_labels.tolist()]
+    if label is None and len(names) > 1:
+        raise ValueError(f"there are {len(names):,} sequences; pick one with --only-sequence: {listed(names)}")
+    if label is not None and label not in names:
+        raise ValueError(f"--only-sequence: expected one of {listed(names)}, got {label!r}")
+    return events.take_sequences(0 if label is None else names.index(label))
+
+
+def _edges(history: "Events", horizon: str | None, width: str | None, unit_given: bool) -> Any:
+    """The bins' edges from the end of the window on. The last bin ends at the horizon, and so may be shorter."""
+    import numpy as np
+
+    from pointproc.limits import refuse_above
+
+    def length(option: str, text: str | None) -> float | None:
+        if text and history.clock.origin is not None and not unit_given and not text.strip()[-1:].isalpha():
+            raise ValueError(f"{option}: the times are dates, so expected a unit, as in {text}h or {text}d")
+        return None if text is None else spelling.length(option, text, history.clock)
+
+    step = length("--bin", width)
+    reach = length("--horizon", horizon) or (10 * step if step else float(history.ends[0] - history.starts[0]) / 10)
+    if not reach:
+        raise ValueError("the window has length 0, so say how far to forecast with --horizon")
+    step = step or reach / 10
+    refuse_above(reach / step, MAX_BINS, "bins", "Give a longer --bin.")
+    return history.ends[0] + np.r_[step * np.arange(math.ceil(reach / step * (1 - 1e-9))), reach]
+
+
+def _check_units(unit: str | None, history: "Events", unit_given: bool) -> None:
+    if unit is None and history.clock.origin is not None and not unit_given:
+        raise ValueError("the model's times have no unit, and the file's are dates; give the model's unit with --unit")
+    if unit is not None and history.clock.unit is None:
+        _log.warning(f"the times are taken as {unit}, as the model's are; --time-unit gives another unit")
+
+
+def _table(result: "Forecast", level: float, above: float | None) -> "pl.DataFrame":
+    import numpy as np
+    import polars as pl
+
+    bins, types = np.indices(result.mean.shape).reshape(2, -1)
+    edges, (lower, upper) = outputs.time_column(result.edges, result.clock), result.interval(level)
+    columns: dict[str, Any] = {"bin_start": edges.gather(bins), "bin_end": edges.gather(bins + 1)}
+    if types.any():
+        columns["type"] = outputs.label_column(result.type_labels, types)
+    columns |= {"mean": result.mean.ravel(), "lower": lower.ravel().astype(int), "upper": upper.ravel().astype(int)}
+    return pl.DataFrame(columns | ({} if above is None else {"chance_above": result.chance_above(above)[bins]}))
+
+
+def _values(result: "Forecast", level: float, above: float | None) -> dict[str, Any]:
+    def figures(part: "Forecast") -> dict[str, Any]:
+        found = dict(zip(("mean", "lower", "upper"), (part.mean, *part.interval(level)), strict=True))
+        return found | ({} if above is None else {"chance_above": part.chance_above(above)})
+
+    edges = outputs.time_column(result.edges, result.clock).to_list()
+    total = {name: value.item() for name, value in figures(result.total()).items()}
+    return {"edges": edges, "types": result.type_labels, "level": level, **figures(result), "total": total}

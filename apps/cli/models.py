@@ -1,0 +1,176 @@
+"""The options that choose a model of events, which `fit` and `forecast` share, and the model that they give."""
+
+import logging
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pointproc.apps.cli import common, spelling
+from pointproc.apps.cli.spelling import Word
+
+if TYPE_CHECKING:
+    from pointproc.events import Events
+
+LARGEST_MAGNITUDE = 10
+SMALLEST_TOP_COUNT = 100  # marks that reach this are taken for counts
+
+_log = logging.getLogger("pointproc")
+
+# Those that `simulate` has too.
+SHAPE_OPTIONS: dict[str, dict[str, Any]] = {
+    "--decay-by": {"type": Word("shared", "target", "pair"), "help": "What has a decay of its own. [shared]"},
+    "--kernel-horizon": {"metavar": "LENGTH", "help": "The lag up to which a power law's influence counts children."},
+    "--mark-reference": {"type": float, "metavar": "M", "help": "The mark at which an event weighs 1."},
+    "--mark-law": {"metavar": "LAW", "help": f"The law of future marks: {spelling.MARK_LAWS}"},
+}
+model_options = common.gathered(
+    "options",
+    {
+        "--model": {
+            "type": Word("hawkes", "lgcp", "poisson", advice="A saved model is an argument, with no --model."),
+            "help": "Events that trigger events, a rate that drifts smoothly, or a rate for each bin. [hawkes]",
+        },
+        "--bins": {"type": click.IntRange(1), "metavar": "N", "help": "Equal bins of time, for lgcp and poisson."},
+        "--kernel": {
+            "type": Word("exp", "power_law", "free", "auto"),
+            "help": "How influence fades; auto compares the kernels on held-out events. [exp]",
+        },
+        "--decay": {"metavar": "RATE", "help": "Fix the decay; 0.01,100 is a sum of two exponentials. [learned]"},
+        "--n-components": {"type": int, "metavar": "N", "help": "Learn a sum of this many exponentials."},
+        "--baseline": {
+            "metavar": "FORM",
+            "help": f"{spelling.BASELINE_FORMS}; or numbers that fix the rates, such as 0. [constant]",
+        },
+        "--marks": {
+            "type": Word("exp", "power", "none"),
+            "help": "How a mark scales its event's influence: exp for magnitudes, power for counts. [from their range]",
+        },
+        **SHAPE_OPTIONS,
+        "--bounds": {
+            "multiple": True,
+            "metavar": "NAME=LOW:HIGH",
+            "help": "Bound a parameter, or fix it with NAME=VALUE. May be repeated.",
+        },
+        "--mask": {"type": common.INPUT, "help": "A table of the pairs that may have influence: source, target."},
+        "--l1": {"metavar": "NATS", "help": "A penalty on the sum of the influence, or auto."},
+        "--l2": {"metavar": "NATS", "help": "A penalty on half its sum of squares, or auto."},
+        "--method": {"type": Word("exact", "approx"), "help": "approx is the thesis' closed form; it needs --decay."},
+        "--max-iter": {"type": int, "metavar": "N", "help": "The most steps of a search. [500]"},
+        "--threads": {"type": click.IntRange(1), "metavar": "N", "help": "[the cores available]"},
+    },
+)
+_KEYWORDS = {"kernel_horizon": "horizon", "threads": "n_jobs"}
+
+
+def refuse_unused(options: dict[str, Any], reason: str, allowed: tuple[str, ...] = ()) -> None:
+    """Refuse the options that were given and would be ignored."""
+    if unused := [spelling.flag(key) for key, value in options.items() if key not in allowed and value != ()]:
+        raise click.UsageError(f"{', '.join(unused)} cannot be used {reason}.")
+
+
+def unfitted(options: dict[str, Any], events: "Events", reading: dict[str, Any]) -> Any:
+    """The model that `options` describe, for these events, which were read with the options `reading`."""
+    given = {key: value for key, value in options.items() if value != ()}
+    name = given.pop("model", "hawkes")
+    if name == "poisson":
+        from pointproc.poisson import Poisson
+
+        refuse_unused(given, "with --model poisson", ("bins",))
+        return Poisson(**given)
+    if name == "lgcp":
+        from pointproc.gp import LGCP
+
+        refuse_unused(given, "with --model lgcp", ("bins", "max_iter"))
+        return LGCP(**given)
+    if "bins" in given:
+        raise click.UsageError("--bins is for --model lgcp or poisson; a Hawkes process has --baseline piecewise:N.")
+    from pointproc import Hawkes
+
+    readers: dict[str, Any] = {
+        "decay": lambda text: spelling.numbers("--decay", text),
+        "kernel_horizon": lambda text: spelling.length("--kernel-horizon", text, events.clock),
+        "baseline": lambda text: _baseline(text, events, reading),
+        "marks": lambda kind: None if kind == "none" else kind,
+        "mark_law": spelling.mark_law,
+        "bounds": spelling.bounds,
+        "mask": lambda path: _mask(path, events, reading),
+        "l1": lambda text: _penalty("--l1", text),
+        "l2": lambda text: _penalty("--l2", text),
+    }
+    if "marks" not in given and events.marks is not None and given.get("method") != "approx":
+        given["marks"] = _kind_of_marks(events.with_history().marks)
+    return Hawkes(**{_KEYWORDS.get(k, k): readers[k](v) if k in readers else v for k, v in given.items()})
+
+
+def saved(path: Path) -> Any:
+    """The model of events in a file."""
+    from pointproc import load
+
+    model = load(path)
+    if not hasattr(model, "simulate"):
+        raise ValueError(f"{path} holds a {type(model).__name__}; expected a model that `pointproc fit -o` saved")
+    return model
+
+
+def is_hawkes(model: Any) -> bool:
+    """Told without importing the class, which the other models have no need of."""
+    return hasattr(model, "stream")
+
+
+def unit_of(model: Any) -> str | None:
+    """The unit of a fitted model's times, if it has one."""
+    unit: str | None = model.unit_ if is_hawkes(model) else model.clock_.unit
+    return unit
+
+
+def _kind_of_marks(marks: Any) -> str:
+    low, high = marks.min(), marks.max()
+    span = f"the marks run from {low:.10g} to {high:.10g}"
+    if max(-low, high) <= LARGEST_MAGNITUDE:
+        kind, meaning = "exp", "magnitudes"
+    elif low >= 0 and high >= SMALLEST_TOP_COUNT:
+        kind, meaning = "power", "counts"
+    else:
+        raise ValueError(
+            f"{span}; say how they scale an event's influence: --marks exp if they are logarithms, as magnitudes "
+            "are; --marks power if they are sizes, as follower counts are; or --marks none"
+        )
+    _log.warning(f"{span}, so they are taken as {meaning} (--marks {kind}); --marks none leaves them out of the model")
+    return kind
+
+
+def _penalty(option: str, text: str) -> float | str:
+    return "auto" if spelling.word(text) == "auto" else spelling.number(option, text, "a number or auto")
+
+
+def _file_options(reading: dict[str, Any]) -> Any:
+    from pointproc.apps.tables import FileOptions
+
+    return FileOptions(**{field.name: reading.get(field.name) for field in fields(FileOptions)})
+
+
+def _baseline(text: str, events: "Events", reading: dict[str, Any]) -> Any:
+    from pointproc.apps.tables.times import as_moment
+
+    clock, start, end = events.clock, events.starts.min(), events.ends.max()
+
+    def moment(spelled: str) -> float:
+        if clock.origin is None:
+            time = spelling.number("--baseline", spelled)
+        else:
+            time = clock.to_numbers(as_moment("--baseline", spelled, _file_options(reading), nanoseconds=True)).item()
+        if not start < time < end:
+            window = f"{clock.show(start)} to {clock.show(end)}"
+            raise ValueError(f"--baseline: expected changes within the window, {window}, got {spelled!r}")
+        return time
+
+    form = spelling.baseline_form("--baseline", text, clock, moment)
+    return form or spelling.numbers("--baseline", text, f"fixed rates, or {spelling.BASELINE_FORMS}")
+
+
+def _mask(path: Path, events: "Events", reading: dict[str, Any]) -> Any:
+    from pointproc.apps.cli.pairs import read_mask
+
+    return read_mask(path, events.type_labels, reading.get("encoding"))

@@ -1,0 +1,143 @@
+"""`pointproc simulate`."""
+
+import logging
+import shlex
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pointproc.apps.cli import common, models, outputs, spelling
+from pointproc.apps.cli.spelling import Word
+
+if TYPE_CHECKING:
+    from pointproc.events import Events
+
+_FORMS = "fading:TIME, changes:T1,T2,..., periodic:PERIOD,PIECES or per_sequence:G1,G2,..."
+_log = logging.getLogger("pointproc")
+
+_parameters = common.gathered(
+    "parameters",
+    {
+        "--baseline": {"metavar": "RATES", "help": "A rate for each type: 0.5,0.2. With a form, a row for each piece."},
+        "--influence": {
+            "multiple": True,
+            "metavar": "MATRIX",
+            "help": "Expected children, a row for each source: '0.1,0.7;0,0.3'. Repeat it for each of several decays.",
+        },
+        "--decay": {"metavar": "RATE", "help": "The exponential kernel's rate, or several."},
+        "--cutoff": {"type": float, "metavar": "C", "help": "In place of --decay: the power law (lag + C)^-P."},
+        "--exponent": {"type": float, "metavar": "P", "help": "The power law's exponent."},
+        "--amplitude": {"metavar": "MATRIX", "help": "In place of --influence: the factor before the power law."},
+        "--baseline-form": {"metavar": "FORM", "help": _FORMS},
+        "--marks": {"type": Word("exp", "power"), "help": "How a mark scales influence; it needs --mark-law."},
+        "--mark-exponent": {"type": float, "metavar": "A", "help": "How strongly. [1]"},
+        **models.SHAPE_OPTIONS,
+        "--types": {"metavar": "NAMES", "help": "The types' names, such as buy,sell. [0,1,...]"},
+    },
+)
+
+
+@click.command()
+@click.argument("path", metavar="[MODEL]", type=common.INPUT, required=False)
+@click.option("--end", required=True, metavar="LENGTH", help="How long: a number, or 30d if the model has a unit.")
+@click.option(
+    "-o",
+    "--output",
+    type=common.OUTPUT,
+    required=True,
+    callback=outputs.table_path,
+    help="The table to write: .csv, .tsv, .jsonl or .parquet.",
+)
+@click.option("--n-sequences", type=click.IntRange(1), default=1, metavar="N", help="Independent runs. [1]")
+@click.option("--seed", type=click.IntRange(0), metavar="N", help="The same seed gives the same events.")
+@click.option("--method", type=Word("branching", "thinning"), help="Both are exact. [branching]")
+@common.json_option
+@outputs.plot_option("the intensity of the first sequence")
+@_parameters
+def simulate(
+    path: Path | None,
+    end: str,
+    output: Path,
+    n_sequences: int,
+    seed: int | None,
+    method: str | None,
+    as_json: bool,
+    plot: Path | None,
+    parameters: dict[str, Any],
+) -> None:
+    """Simulate events from a MODEL that `fit -o` saved, or from the parameters of a Hawkes process.
+
+    \b
+    pointproc simulate --baseline 0.5 --influence 0.6 --decay 1.5 --end 1000 -o events.csv
+    """
+    from pointproc.apps.tables import write_table
+    from pointproc.clock import Clock
+
+    if path:
+        models.refuse_unused(parameters, "with a saved model")
+    model = models.saved(path) if path else _from_parameters(parameters)
+    if method and not models.is_hawkes(model):
+        raise click.UsageError("--method needs a Hawkes process.")
+    length = spelling.length("--end", end, Clock(None, models.unit_of(model)))
+    events = model.simulate(length, n_sequences, seed, **{"method": method} if method else {})
+    table = outputs.events_table(events)
+    if plot:
+        outputs.write_figure(plot, partial(model.plot_intensity, events) if models.is_hawkes(model) else model.plot)
+    write_table(table, output)
+    if silent := int((events.offsets[1:] == events.offsets[:-1]).sum()):
+        _log.warning(f"sequences without events, which the table cannot show: {silent:,} of {n_sequences:,}")
+    window = outputs.time_column([0, length], events.clock).to_list()
+    if as_json:
+        counts = {"n_events": len(events), "n_sequences": n_sequences, "types": events.type_labels}
+        common.echo_json(counts | {"window": window, "unit": events.clock.unit})
+    else:
+        common.echo(f"Simulated {events.describe()}")
+        if len(events):
+            common.echo(f"Read them with: {_reading_back(output, events, window)}")
+    outputs.say_wrote(output, plot)
+
+
+def _reading_back(output: Path, events: "Events", window: list[Any]) -> str:
+    """The command that fits the table over the window that was simulated, which the table does not hold."""
+    clock = events.clock
+    start, end = (str(edge).removesuffix(".0") if clock.origin is None else edge.isoformat() for edge in window)
+    unit = ["--time-unit" if clock.origin is None else "--unit", clock.unit] if clock.unit else []
+    return shlex.join(["pointproc", "fit", str(output), "--start", start, "--end", end, *unit])
+
+
+def _from_parameters(given: dict[str, Any]) -> Any:
+    from pointproc import Hawkes
+    from pointproc.clock import Clock
+
+    given = {key: value for key, value in given.items() if value != ()}
+    power_law = bool(given.keys() & {"cutoff", "exponent", "amplitude", "kernel_horizon"})
+    weights = "amplitude" if "amplitude" in given else "influence"
+    needed = ["baseline", weights, *(["cutoff", "exponent"] if power_law else ["decay"])]
+    needed += ["marks", "mark_law"] * any(key.startswith("mark") for key in given)
+    if missing := [spelling.flag(key) for key in needed if key not in given]:
+        raise click.UsageError(f"Give a saved model, or parameters; these lack {', '.join(missing)}.")
+    others = {key: given.pop(key) for key in ("marks", "mark_exponent", "mark_reference") if key in given}
+    if "mark_law" in given:
+        others["mark_law"] = spelling.mark_law(given.pop("mark_law"))
+    if "types" in given:
+        others["type_labels"] = [name.strip() for name in given.pop("types").split(",")]
+    if text := given.pop("baseline_form", None):
+        form = spelling.baseline_form("--baseline-form", text, Clock(), partial(spelling.number, "--baseline-form"))
+        if form is None or isinstance(form, str) or isinstance(getattr(form, "changes", None), int):
+            raise ValueError(f"--baseline-form: expected {_FORMS}, got {text!r}")
+        others["baseline_form"] = form
+    baseline = spelling.numbers("--baseline", given["baseline"])
+    texts = [given[weights]] if weights == "amplitude" else given[weights]
+    matrices = [spelling.numbers(spelling.flag(weights), text) for text in texts]
+    matrix = matrices if len(matrices) > 1 else matrices[0]
+    if not power_law:
+        decay = spelling.numbers("--decay", given["decay"])
+        return Hawkes.from_params(baseline, matrix, decay, decay_by=given.get("decay_by"), **others)
+    models.refuse_unused(given, f"with a power law and {spelling.flag(weights)}", (*needed, "kernel_horizon"))
+    horizon = given.get("kernel_horizon") and spelling.length("--kernel-horizon", given["kernel_horizon"], Clock())
+    shape = given["cutoff"], given["exponent"], horizon
+    if weights == "influence":
+        matrix = matrix / Hawkes.from_power_law(0, 1, *shape).influence_.sum(keepdims=True)
+    return Hawkes.from_power_law(baseline, matrix, *shape, **others)
