@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+
+from pointproc import checks
 from pointproc.apps.popularity.evaluation import COX_MODELS, MODELS, by_thread, make_task, predict
 from pointproc.apps.popularity.scores import Scores
 from pointproc.apps.popularity.spans import Duration
 from pointproc.apps.popularity.task import Task
-
-from pointproc import checks
 from pointproc.checks import Floats
 
 ARRIVAL_MODELS = (*MODELS, "gp-linear")

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
+
 from pointproc.apps.popularity.laws import NegativeBinomial
 from pointproc.apps.popularity.response import Response
 from pointproc.apps.popularity.spans import Spans, spell
 from pointproc.apps.popularity.spread import fit_spread, spread
 from pointproc.apps.popularity.threads import Threads
-
 from pointproc.checks import Floats, Ints
 
 # Band k holds the ages nearest, on a log scale, to RATIO**k times the observed span (or else the horizon).
 RATIO = 3.0
-MAX_THREADS, MAX_EXAMPLES, MAX_CUTS, MAX_BINS = 2000, 4000, 32, 16
+# The size of a band's training set, which bounds the time of a fit.
+MAX_THREADS, MIN_CUTS, MAX_CUTS, MAX_EXAMPLES, MAX_BINS = 2000, 11, 32, 4000, 16
 # The means are learned on these parts of the horizon, so that the choice of bin does not change the forecast total.
 _PARTS = np.r_[0, 1 / 160, 1 / 40, np.arange(1, 11) / 10]
+_WHOLE = np.array([0.5])  # the middle of the one bin that a total is
 
 
 class Band(NamedTuple):
@@ -72,7 +75,7 @@ class Cascade:
         bins = spread(
             band.bins, mean, (gaps[:, None] + spans.leads[1:] - spans.bin / 2) / response.reach, band.n_threads
         )
-        return Outlook(bins, spread(band.total, mean.sum(axis=1, keepdims=True), np.array([0.5]), band.n_threads)[:, 0])
+        return Outlook(bins, spread(band.total, mean.sum(axis=1, keepdims=True), _WHOLE, band.n_threads)[:, 0])
 
 
 def cross_predict(threads: Threads, spans: Spans, n_jobs: int | None = None) -> Outlook:
@@ -137,34 +140,54 @@ def _oldest_band(reference: Threads, spans: Spans) -> int:
 def _fit_band(reference: Threads, spans: Spans, k: int) -> Band:
     response = _response(spans, k)
     gap = response.reach - spans.horizon
-    # With a fixed observed span, nothing past its horizon is read: threads are often collected just that far.
-    limit = spans.observed + spans.horizon if spans.observed else np.inf
-    n_cuts = int(np.clip(2 * response.age / spans.horizon, 5, MAX_CUTS))
-    cuts = response.age * RATIO ** np.linspace(-0.5, 0.5, n_cuts)
-    reference = reference.take(reference.watched > cuts[0] + gap)
-    reference = reference.take(_busiest(reference.before(cuts[0]), MAX_THREADS))
+    past = _examples(reference, spans, response)
 
-    excitation = _replay(reference, response, cuts)
-    ends = np.minimum(reference.watched, limit)
-    thread, cut = np.nonzero(cuts + gap < ends[:, None])
-    chosen = _busiest(excitation[thread, cut].sum(axis=1), MAX_EXAMPLES)
-    thread, cut = thread[chosen], cut[chosen]
-    ages, excitation, room = cuts[cut], excitation[thread, cut], (ends[thread] - cuts[cut])[:, None]
+    def follows(leads: Floats) -> tuple[Floats, Ints, Floats]:
+        """The counts between these leads, with a weight of 0 for any that was not watched to its end."""
+        counts = np.diff(past.threads.before(past.ages[:, None] + leads, past.thread))
+        return leads, counts, past.weights[:, None] * (leads[1:] <= past.room[:, None])
 
-    leads = gap + _PARTS * spans.horizon
-    counts, known = np.diff(reference.before(ages[:, None] + leads, thread)), leads[1:] <= room
-    parameters = response.fit(ages, excitation, leads, counts, known)
-    no_gaps = np.zeros(len(ages))
-    total = response.mean(parameters, ages, excitation, no_gaps, leads[[0, -1]])
-    total_spread = fit_spread(total, np.array([0.5]), counts.sum(axis=1, keepdims=True), known[:, -1:])
+    leads, counts, weights = follows(gap + _PARTS * spans.horizon)
+    parameters = response.fit(past.ages, past.excitation, leads, counts, weights)
+    mean_between = partial(response.mean, parameters, past.ages, past.excitation, np.zeros(len(past.ages)))
+    total = fit_spread(mean_between(leads[[0, -1]]), _WHOLE, counts.sum(axis=1, keepdims=True), weights[:, -1:])
 
     # Pairs of edges, so that every second difference is one of the sampled bins.
     sampled = np.unique(np.linspace(0, spans.n_bins - 1, MAX_BINS).round().astype(int))
-    leads = gap + spans.leads[sampled[:, None] + [0, 1]].ravel()
-    counts = np.diff(reference.before(ages[:, None] + leads, thread))[:, ::2]
-    mean = response.mean(parameters, ages, excitation, no_gaps, leads)[:, ::2]
-    bin_spread = fit_spread(mean, (leads[::2] + spans.bin / 2) / response.reach, counts, leads[1::2] <= room)
-    return Band(parameters, bin_spread, total_spread, len(np.unique(thread)))
+    leads, counts, weights = follows(gap + spans.leads[sampled[:, None] + [0, 1]].ravel())
+    middles = (leads[::2] + spans.bin / 2) / response.reach
+    bins = fit_spread(mean_between(leads)[:, ::2], middles, counts[:, ::2], weights[:, ::2])
+    return Band(parameters, bins, total, len(np.unique(past.thread)))
+
+
+class _Examples(NamedTuple):
+    """Threads stopped at some of their ages. `room` is how much longer each was watched."""
+
+    threads: Threads
+    thread: Ints
+    ages: Floats
+    excitation: Floats
+    room: Floats
+    weights: Floats
+
+
+def _examples(reference: Threads, spans: Spans, response: Response) -> _Examples:
+    gap = response.reach - spans.horizon
+    # Cuts closer than about half a horizon say much the same: more of them smooth the fit, but add no weight.
+    distinct = int(np.clip(2 * response.age / spans.horizon, 5, MAX_CUTS))
+    cuts = response.age * RATIO ** np.linspace(-0.5, 0.5, max(distinct, MIN_CUTS))
+    reference = reference.take(reference.watched > cuts[0] + gap)
+    sample, thread_weights = _busiest(reference.before(cuts[0]), MAX_THREADS)
+    reference = reference.take(sample)
+
+    # With a fixed observed span, nothing past its horizon is read: threads are often collected just that far.
+    ends = np.minimum(reference.watched, spans.observed + spans.horizon if spans.observed else np.inf)
+    thread, cut = np.nonzero(cuts + gap < ends[:, None])
+    excitation = _replay(reference, response, cuts)[thread, cut]
+    sample, weights = _busiest(excitation.sum(axis=1), MAX_EXAMPLES)
+    thread, ages = thread[sample], cuts[cut[sample]]
+    weights *= thread_weights[thread] * distinct / len(cuts)
+    return _Examples(reference, thread, ages, excitation[sample], ends[thread] - ages, weights)
 
 
 def _replay(threads: Threads, response: Response, cuts: Floats) -> Floats:
@@ -180,9 +203,9 @@ def _replay(threads: Threads, response: Response, cuts: Floats) -> Floats:
     return excitation
 
 
-def _busiest(activity: Floats | Ints, at_most: int) -> Ints:
-    """A sample of all the busiest and ever fewer of the rest. It must look at the past alone, to add no bias."""
+def _busiest(activity: Floats | Ints, at_most: int) -> tuple[Ints, Floats]:
+    """A sample of all the busiest and ever fewer of the rest, and for how many each stands."""
     if len(activity) <= at_most:
-        return np.arange(len(activity))
+        return np.arange(len(activity)), np.ones(len(activity))
     ranks = np.arange(at_most) + np.geomspace(1, len(activity) - at_most + 1, at_most).astype(int) - 1
-    return np.asarray(np.argsort(-activity, kind="stable")[ranks])
+    return np.argsort(-activity, kind="stable")[ranks], np.diff(ranks, prepend=-1.0)

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+
+from pointproc import checks
 from pointproc.apps.popularity import baselines
 from pointproc.apps.popularity.laws import CountLaw
 from pointproc.apps.popularity.reference import apart
@@ -17,8 +19,6 @@ from pointproc.apps.popularity.spans import Duration, Spans
 from pointproc.apps.popularity.task import Answer, Task
 from pointproc.apps.popularity.threads import Threads
 from pointproc.apps.posts import as_posts
-
-from pointproc import checks
 from pointproc.checks import Floats, Ints
 
 COX_MODELS = ("lgcp", "lgcp-pooled", "lgcp-icm", "lgcp-text", "lgcp-icm-text", "lgcp-text-time")

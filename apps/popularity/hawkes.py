@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 from joblib import Parallel, delayed
+
+from pointproc import Events, Hawkes
 from pointproc.apps.popularity.cascade import Outlook, fold_rows, join
 from pointproc.apps.popularity.laws import NegativeBinomial
 from pointproc.apps.popularity.task import Answer, Task
 from pointproc.apps.popularity.threads import Threads
-
-from pointproc import Events, Hawkes
 from pointproc.checks import Floats
 from pointproc.progress import track
 

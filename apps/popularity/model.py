@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+
 from pointproc.apps.popularity.cascade import Band, Cascade, cross_predict, learn_and_predict
 from pointproc.apps.popularity.reference import apart, few, until
 from pointproc.apps.popularity.result import PopularityForecast, check_request
 from pointproc.apps.popularity.spans import Duration, Spans
 from pointproc.apps.popularity.threads import Threads
 from pointproc.apps.posts import as_posts
-
 from pointproc.estimator import Estimator
 from pointproc.storage import Stored
 

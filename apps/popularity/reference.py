@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 
 import polars as pl
+
 from pointproc.apps.popularity.threads import Threads
 from pointproc.apps.posts import as_posts
 

@@ -16,7 +16,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from pointproc.apps.popularity.spans import Mask
 from scipy import special
 from scipy.optimize import minimize
 
@@ -57,13 +56,13 @@ class Response:
         _, rates = self._rates(parameters)
         return (amplitudes * np.exp(-gaps[:, None] * rates)) @ self._shapes(parameters, leads) + _TINY
 
-    def fit(self, ages: Floats, excitation: Floats, leads: Floats, counts: Ints, known: Mask) -> Floats:
-        """The parameters that best predict the `known` counts between `age + leads`, under a weak prior."""
+    def fit(self, ages: Floats, excitation: Floats, leads: Floats, counts: Ints, weights: Floats) -> Floats:
+        """The parameters that best predict the weighted counts between `age + leads`, under a weak prior."""
         state, trend = self._state(ages, excitation)
         n_scales = len(self.scales)
         # Before any data, a reply has one descendant in all, as at a branching ratio of a half.
         prior = np.array([-np.log(n_scales), 0, 0, -np.log(n_scales), 0, 0, 0, np.log(2), 0])
-        weights = _WEIGHT * known
+        weights = _WEIGHT * weights
         replies = np.arange(2 * n_scales) >= n_scales
 
         def loss(parameters: Floats) -> tuple[float, Floats]:

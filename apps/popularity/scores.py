@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from pointproc.apps.markdown import markdown_table
 
+from pointproc.apps.markdown import markdown_table
 from pointproc.checks import Floats
 
 _RESAMPLES = 2000

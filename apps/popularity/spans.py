@@ -7,8 +7,8 @@ from datetime import timedelta
 
 import numpy as np
 from numpy.typing import NDArray
-from pointproc.apps.durations import format_duration, parse_duration
 
+from pointproc.apps.durations import format_duration, parse_duration
 from pointproc.checks import Floats
 from pointproc.limits import refuse_above
 

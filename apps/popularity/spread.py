@@ -7,24 +7,27 @@ differences between threads that their past does not show. Both depend on the le
 from __future__ import annotations
 
 import numpy as np
-from pointproc.apps.popularity.laws import NegativeBinomial
-from pointproc.apps.popularity.spans import Mask
 from scipy import special
 from scipy.optimize import minimize
 
+from pointproc.apps.popularity.laws import NegativeBinomial
 from pointproc.checks import Floats, Ints
 
 # The bins of a thread, and its windows, are far from independent.
 _WEIGHT = 0.3
+# Five parameters need no more counts than this, so of more only every few bins of each example are used.
+_MAX_COUNTS = 10_000
 
 
-def fit_spread(mean: Floats, leads: Floats, counts: Ints, known: Mask) -> Floats:
+def fit_spread(mean: Floats, leads: Floats, counts: Ints, weights: Floats) -> Floats:
     """Parameters for `spread`, from counts and means as `[example, bin]`. `leads` are shares of the reach."""
     busy = np.log(mean.mean(axis=1, keepdims=True))
     centre = np.average(busy[:, 0], weights=np.sqrt(mean.mean(axis=1)))
     frame = np.array([centre, busy.min(), busy.max()])
+    stride = -(-weights.size // _MAX_COUNTS)
+    known = (weights > 0) & (np.indices(weights.shape).sum(axis=0) % stride == 0)
     lead, level = (np.broadcast_to(x, mean.shape)[known] for x in _covariates(frame, busy, leads))
-    mean, counts = mean[known], counts[known]
+    mean, counts, weights = mean[known], counts[known], _WEIGHT * stride * weights[known]
     some = counts > 0
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
@@ -32,9 +35,9 @@ def fit_spread(mean: Floats, leads: Floats, counts: Ints, known: Mask) -> Floats
         size = 1 / (bursts + threads)
         by_size = (mean - counts) / (size + mean) - np.log1p(mean / size)
         by_size[some] += special.digamma(counts[some] + size[some]) - special.digamma(size[some])
-        c, d = _WEIGHT * by_size * size**2 * np.array([bursts, threads])
+        c, d = weights * by_size * size**2 * np.array([bursts, threads])
         # The prior is Student's t: it keeps a handful of threads from narrowing the spread, and gives way to more.
-        value = np.log1p(parameters**2 / 2).sum() - _WEIGHT * NegativeBinomial(mean, size).log_pmf(counts).sum()
+        value = np.log1p(parameters**2 / 2).sum() - weights @ NegativeBinomial(mean, size).log_pmf(counts)
         return float(value), parameters / (1 + parameters**2 / 2) + np.array(
             [c.sum(), c @ lead, d.sum(), d @ lead, d @ level]
         )

@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+
+from pointproc import checks
 from pointproc.apps.popularity.laws import CountLaw, Prediction
 from pointproc.apps.popularity.spans import MAX_BINS, MAX_CELLS, Mask, Spans, spell
 from pointproc.apps.popularity.threads import Threads
-
-from pointproc import checks
 from pointproc.checks import Floats, Ints
 from pointproc.limits import refuse_above
 
@@ -97,9 +97,10 @@ class Task:
 
     def streams(self, *, words: bool = True) -> Streams:
         """Each scored thread's posts in the bins that are not held out. Times are shares of the whole span."""
+        from sklearn.base import clone
+
         from pointproc.apps.text import BagOfWords
         from pointproc.gp.kernels.convolution import Streams
-        from sklearn.base import clone
 
         bins = np.searchsorted(self.edges, self.threads.ages, side="right") - 1
         hidden = np.pad(self.held_out, ((0, 0), (0, 1)), constant_values=True)

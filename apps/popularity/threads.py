@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from pointproc.apps.popularity.spans import Mask
 
+from pointproc.apps.popularity.spans import Mask
 from pointproc.checks import Floats, Ints
 
 

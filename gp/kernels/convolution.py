@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+
 from pointproc.gp.inputs import Floats, Inputs, Rows, dense, row_sums, scale_rows
 from pointproc.gp.kernels.base import Kernel, as_kernel
 from pointproc.gp.kernels.convolution_streams import Streams

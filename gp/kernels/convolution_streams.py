@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
+
 from pointproc.gp.inputs import Floats, Indices, Objects, Rows, as_rows
 
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import scipy.sparse as sp
-from pointproc.gp.inputs import Floats, Indices, Rows
 from scipy.linalg import blas
 
 from pointproc._ext import convolution
+from pointproc.gp.inputs import Floats, Indices, Rows
 
 # A grid step of 0.45 length scales, with features cut 10.5 steps from a post, leaves an error of 1e-10 for each pair.
 _STEP, _REACH = 0.45, 10.5
@@ -42,7 +42,8 @@ class PairSums:
         total = np.zeros((self.n_streams, self.n_streams))
         for features, _ in self._features(lengthscale):
             _add_product(features, features, total)
-        total = _NORM * (total + total.T)
+        total += total.T
+        total *= _NORM
         total.flat[:: self.n_streams + 1] /= 2
         return total
 

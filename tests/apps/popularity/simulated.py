@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+
 from pointproc.apps.posts import as_posts
 
 START = np.datetime64("2020-01-01T00:00:00", "us")

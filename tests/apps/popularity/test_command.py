@@ -3,8 +3,8 @@ import json
 import polars as pl
 import pytest
 from click.testing import CliRunner
-from pointproc.apps.cli import main
 
+from pointproc.apps.cli import main
 from tests.apps.popularity.simulated import threads
 
 

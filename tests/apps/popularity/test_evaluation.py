@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import wilcoxon
+
 from pointproc.apps.popularity import MODELS, evaluate, evaluate_arrivals, evaluate_popular
 from pointproc.apps.popularity.arrivals import armse, prmse
 from pointproc.apps.popularity.evaluation import FORWARD_ONLY, make_task
 from pointproc.apps.posts import as_posts, read_posts
-from scipy.stats import wilcoxon
-
 from tests.apps.popularity.simulated import table, threads
 
 SMALL = {"bin": "20min", "min_posts": 1, "n_groups": 2}

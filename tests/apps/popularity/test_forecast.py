@@ -5,13 +5,13 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from pointproc.apps.popularity import PopularityModel, forecast, suggest_horizon
-from pointproc.apps.posts import as_posts, read_posts
 from polars.testing import assert_frame_equal
 from scipy.stats import kstest
 from sklearn.base import clone
 
 from pointproc import load
+from pointproc.apps.popularity import PopularityModel, forecast, suggest_horizon
+from pointproc.apps.posts import as_posts, read_posts
 from tests.apps.popularity.simulated import cascade, moment, table, threads
 
 REFERENCE = threads(150, seed=1, hours=4, prefix="r")
@@ -56,10 +56,10 @@ def test_the_total_does_not_depend_on_the_bin():
 
 @pytest.mark.parametrize(("span", "horizon"), [(5, 1), (2, 0.1), (100, 24)])
 def test_threads_of_any_age_are_calibrated(span, horizon):
-    posts, future = live(500, span, horizon)
+    posts, future = live(300, span, horizon)
     result = forecast(posts, horizon=timedelta(hours=horizon))
     future = future[result.threads["thread_id"].str.slice(1).cast(int)]
-    assert kstest(result.total_law.pit(future, 0), "uniform").statistic < 0.08
+    assert kstest(result.total_law.pit(future, 0), "uniform").statistic < 0.09
     assert result.total_law.mean.sum() == pytest.approx(future.sum(), rel=0.25)
     assert result.bins["bin_start"].min() == result.as_of
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from pointproc.apps.popularity.laws import NegativeBinomial, PoissonLaw
 from scipy import stats
+
+from pointproc.apps.popularity.laws import NegativeBinomial, PoissonLaw
 
 MEANS = np.array([1e-9, 0.04, 0.7, 3.0, 40.0, 2500.0])
 SIZES = np.array([1e-6, 0.1, 5.0, 0.3, 1e4, 2.0])
