@@ -52,16 +52,21 @@ def reproduce(name: str, data: str | os.PathLike[str] | None = None) -> Reproduc
 
     `data` is the folder that holds the public data sets, one subfolder each. The simulated experiments need none.
     """
-    kind = "figure" if name.strip().lower().startswith("fig") else "table"
-    number = re.sub(r"^(table|fig(ure)?)[-_. ]*", "", name.strip().lower())
-    key = number if kind == "table" else f"figure-{number}"
-    if key not in EXPERIMENTS:
-        raise ValueError(f"There is no experiment {name!r}. Choose from {', '.join(EXPERIMENTS)}.")
+    key = look_up(name)
     experiment = EXPERIMENTS[key]
     arguments = [_folder(key, data)] if experiment.needs_data else []
     module = importlib.import_module(f"{__name__}.{experiment.module}")
-    result: Reproduction = getattr(module, f"{kind}_{re.sub('[.-]', '_', number)}")(*arguments)
+    function = re.sub(r"[-.]", "_", key if key.startswith("figure") else f"table-{key}")
+    result: Reproduction = getattr(module, function)(*arguments)
     return result
+
+
+def look_up(name: str) -> str:
+    """The key of `EXPERIMENTS` that a name such as "Table 5.1" or "fig6.3" stands for."""
+    key = re.sub(r"^fig(ure)?[-_. ]*", "figure-", re.sub(r"^table[-_. ]*", "", name.strip().lower()))
+    if key not in EXPERIMENTS:
+        raise ValueError(f"There is no experiment {name!r}. Choose from {', '.join(EXPERIMENTS)}.")
+    return key
 
 
 def _folder(name: str, data: str | os.PathLike[str] | None) -> Path:

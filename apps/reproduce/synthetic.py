@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from pointproc.apps.popularity.popular import stream_kernel
-from pointproc.apps.reproduce import simulated_streams as simulated
-from pointproc.apps.reproduce.result import Cell, Reproduction
-from pointproc.gp import GPClassifier, GPPoisson, GPRegressor
-from pointproc.gp.kernels.convolution import Streams
 from scipy.stats import poisson
 from sklearn.model_selection import KFold
 
+from pointproc.apps.popularity.popular import stream_kernel
+from pointproc.apps.reproduce import simulated_streams as simulated
+from pointproc.apps.reproduce.result import Cell, Reproduction
 from pointproc.checks import Floats, Ints
+from pointproc.gp import GPClassifier, GPPoisson, GPRegressor
+from pointproc.gp.kernels.convolution import Streams
 from pointproc.progress import track
 
 TABLE_6_1 = {"majority": (0.44, 0.04), "summed time": (0.48, 0.05), "time": (0.99, 0.02)}
@@ -61,6 +61,8 @@ def table_6_4(n_runs: int = 55) -> Reproduction:
     notes = [
         f"The variances of text and time, which the thesis does not give, are {simulated.TEXT_VARIANCE} and "
         f"{simulated.TIME_VARIANCE}. The geometric parameter of words is read as their mean.",
+        "Some 200 words, at times with a spread near 0.15, fix a stream's drift only to about 0.4. So under this "
+        "reading no model reaches the thesis' MSE for text-time, and the log-likelihood follows the MSE.",
     ]
     return Reproduction(
         f"Table 6.4: {n_runs} simulated experiments, with 80 streams to train and 20 to test", cells, notes, 2
