@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from pointproc.gp.inputs import Floats
-from pointproc.gp.solvers.base import chunks
 from scipy.special import gammaln, logsumexp, ndtr, pdtr, wrightomega, xlogy
 
 from pointproc import checks
+from pointproc.gp.inputs import Floats
+from pointproc.gp.solvers.base import chunks
 
 _DEPTH = 36.0  # quadrature covers the range in which the log integrand is within this of its peak
 
@@ -69,7 +69,8 @@ class LognormalCounts(Counts):
     def __init__(self, location: Floats, variance: Floats) -> None:
         self._location, self._variance = location, np.maximum(variance, 1e-18)
         self.mean = np.exp(location + variance / 2)
-        self.variance = self.mean + self.mean**2 * np.expm1(variance)
+        with np.errstate(over="ignore"):  # it may be infinite while the mean is of use
+            self.variance = self.mean + self.mean**2 * np.expm1(variance)
 
     def _log_pmf(self, y: Floats, which: Any) -> Floats:
         m, v = self._location[which], self._variance[which]

@@ -6,6 +6,13 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import log_ndtr, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from pointproc import checks
 from pointproc.gp import saving
 from pointproc.gp.counts import Counts, LognormalCounts, as_counts
 from pointproc.gp.inference.ep import ProbitEP
@@ -15,13 +22,6 @@ from pointproc.gp.inputs import Floats, Inputs
 from pointproc.gp.kernels.base import Kernel, as_kernel
 from pointproc.gp.kernels.stationary import RBF
 from pointproc.gp.posterior import Posterior, constant_mean
-from scipy.special import log_ndtr, softmax
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
-
-from pointproc import checks
 from pointproc.storage import Stored
 
 _KEPT = ("n_features_in_", "feature_names_in_", "classes_", "_y", "_exposure")  # in a model file, where they exist

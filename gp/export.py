@@ -8,6 +8,8 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+
+from pointproc.extras import require
 from pointproc.gp.inference.ep import ProbitEP
 from pointproc.gp.inference.variational import poisson_inference
 from pointproc.gp.inputs import Floats, Inputs, dense, task_inputs
@@ -16,8 +18,6 @@ from pointproc.gp.kernels.gpy import GPyKernel
 from pointproc.gp.posterior import TOLERANCE, Posterior
 from pointproc.gp.solvers.base import refuse_large
 from pointproc.gp.solvers.dense import Dense
-
-from pointproc.extras import require
 
 GPy = require("GPy", "gpy")
 

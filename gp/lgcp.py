@@ -6,13 +6,6 @@ from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from pointproc.gp import lgcp_report, saving
-from pointproc.gp.arrivals import Arrivals
-from pointproc.gp.counts import Counts, LognormalCounts, MixedCounts
-from pointproc.gp.kernels import Coregional, Kernel, Matern
-from pointproc.gp.kernels.base import as_kernel
-from pointproc.gp.posterior import Posterior, constant_mean
-from pointproc.gp.table import CountTable
 from scipy.special import ndtri
 
 from pointproc import binning, checks, labels
@@ -20,6 +13,13 @@ from pointproc.binning import NO_GAPS, Gaps
 from pointproc.checks import Floats, Seed
 from pointproc.clock import Clock, as_array, zone_of
 from pointproc.events import Events, as_events
+from pointproc.gp import lgcp_report, saving
+from pointproc.gp.arrivals import Arrivals
+from pointproc.gp.counts import Counts, LognormalCounts, MixedCounts
+from pointproc.gp.kernels import Coregional, Kernel, Matern
+from pointproc.gp.kernels.base import as_kernel
+from pointproc.gp.posterior import Posterior, constant_mean
+from pointproc.gp.table import CountTable
 from pointproc.rate_model import RateModel
 
 if TYPE_CHECKING:

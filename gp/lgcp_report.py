@@ -11,6 +11,7 @@ from pointproc.checks import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
     from pointproc.gp.lgcp import LGCP
 
 _SHOWN = 10  # tasks

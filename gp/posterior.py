@@ -8,6 +8,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+
+from pointproc import checks
+from pointproc.estimator import ConvergenceWarning
 from pointproc.gp import saving
 from pointproc.gp.inference.base import Inference
 from pointproc.gp.inputs import Floats, Inputs
@@ -15,9 +18,6 @@ from pointproc.gp.kernels.base import Kernel, as_kernel
 from pointproc.gp.search import Optimum, search
 from pointproc.gp.solvers import choose
 from pointproc.gp.solvers.base import Factor
-
-from pointproc import checks
-from pointproc.estimator import ConvergenceWarning
 
 TOLERANCE = 1e-6
 

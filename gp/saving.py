@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+
 from pointproc.gp import kernels
 from pointproc.gp.inputs import Inputs, Objects
 from pointproc.gp.kernels.base import Kernel

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
 from pointproc.gp.inference.base import Approximation, Inference
 from pointproc.gp.inputs import Floats, Inputs
 from pointproc.gp.kernels.base import Kernel

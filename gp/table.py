@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from pointproc.gp.counts import as_counts
-from pointproc.gp.inference.variational import poisson_inference
-from pointproc.gp.inputs import Inputs
-from pointproc.gp.kernels.base import Kernel
-from pointproc.gp.posterior import Posterior
 
 from pointproc import binning
 from pointproc.binning import Gaps
 from pointproc.checks import Floats
 from pointproc.events import Events
+from pointproc.gp.counts import as_counts
+from pointproc.gp.inference.variational import poisson_inference
+from pointproc.gp.inputs import Inputs
+from pointproc.gp.kernels.base import Kernel
+from pointproc.gp.posterior import Posterior
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+
 from pointproc.gp.inputs import Floats
 from pointproc.gp.solvers.base import Factor, Solver
 

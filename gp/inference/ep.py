@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.special import erfcx, log_ndtr
+
 from pointproc.gp.inference.base import ROUNDING, Approximation, Inference
 from pointproc.gp.inference.mixer import Mixer
 from pointproc.gp.inputs import Floats
 from pointproc.gp.solvers.base import Factor, Solver
-from scipy.special import erfcx, log_ndtr
 
 MAX_SWEEPS = 500
 _MEAN_STEPS = 4  # for each factor

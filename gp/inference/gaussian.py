@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+
 from pointproc.gp.inference.base import Approximation, Inference
 from pointproc.gp.inputs import Floats
 from pointproc.gp.solvers.base import Solver

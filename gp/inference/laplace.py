@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+
 from pointproc.gp.inference.base import ROUNDING
 from pointproc.gp.inference.poisson import MAX_STEPS, Point, PoissonInference, Settled
 from pointproc.gp.inputs import Floats

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+
 from pointproc.gp.inputs import Floats
 
 _MEMORY = 6  # the steps that the extrapolation looks back on

@@ -6,15 +6,15 @@ from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import gammaln
+
+from pointproc._ext import binned
 from pointproc.gp.inference.base import Approximation, Inference
 from pointproc.gp.inputs import Floats, Inputs
 from pointproc.gp.kernels.base import Kernel, Sum
 from pointproc.gp.kernels.stationary import Stationary
 from pointproc.gp.kernels.tasks import PerTask
 from pointproc.gp.solvers.base import Factor, Solver
-from scipy.special import gammaln
-
-from pointproc._ext import binned
 
 MAX_STEPS = 300
 USUAL_VARIANCE = 4.0  # up to here the variance of the log rate has a flat prior; beyond, its logarithm's is normal

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from pointproc.gp.inputs import Floats, Inputs, Objects, Rows, as_rows
 
 from pointproc.estimator import Estimator
+from pointproc.gp.inputs import Floats, Inputs, Objects, Rows, as_rows
 
 
 @dataclass(eq=False, repr=False)
@@ -65,7 +65,11 @@ class Kernel(Estimator, ABC):
 
     def __repr__(self) -> str:
         options = [(f.name, _brief(getattr(self, f.name)), _brief(f.default)) for f in fields(self)]
-        shown = [f"{name}={value}" for name, value, default in options if value != default or name in self.positive]
+        shown = [
+            f"{n}={value}"
+            for n, value, default in options
+            if value != default or (n in self.positive and value != "None")
+        ]
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def check(self) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
 from pointproc.gp.inputs import Floats, Inputs, dense
 from pointproc.gp.kernels.base import Kernel
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
 from pointproc.gp.inputs import Floats, Inputs, Rows, column_sums, dense, row_sums, scale_columns
 from pointproc.gp.kernels.base import Kernel
 

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.spatial.distance import cdist
+
 from pointproc.gp.inputs import Floats, Inputs, Rows, column_sums, dense, row_sums, scale_columns
 from pointproc.gp.kernels.base import Kernel
-from scipy.spatial.distance import cdist
 
 # Past this exponent a covariance stays at 1e-100 of the variance: denormal numbers would slow BLAS down.
 MAX_EXPONENT = 230.0

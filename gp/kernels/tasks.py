@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+
 from pointproc.gp.inputs import Floats, Indices, Inputs, Objects
 from pointproc.gp.kernels.base import Kernel, as_kernel, plain
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 import scipy.sparse as sp
+
 from pointproc.gp.inputs import Inputs
 from pointproc.gp.kernels.base import Kernel
 from pointproc.gp.kernels.stationary import Matern

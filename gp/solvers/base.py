@@ -9,9 +9,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 
 import numpy as np
+from scipy.linalg import lapack
+
 from pointproc.gp.inputs import Floats, Indices, Inputs
 from pointproc.gp.kernels.base import Kernel
-from scipy.linalg import lapack
 
 MAX_BYTES = 8 * 2**30
 CHUNK_ENTRIES = 2**22  # predictions are made in chunks whose matrices have about this many entries

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 import scipy.sparse as sp
+
 from pointproc.gp.inputs import Floats, Inputs, Rows, column_sums, dense, join_columns
 from pointproc.gp.kernels.base import Sum
 from pointproc.gp.kernels.linear import Featured

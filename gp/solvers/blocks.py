@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
-from pointproc.gp.inputs import Floats, Indices, Rows, dense
 
 from pointproc._ext import gram
+from pointproc.gp.inputs import Floats, Indices, Rows, dense
 
 
 class Blocks:

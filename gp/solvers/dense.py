@@ -5,14 +5,14 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
-from pointproc.gp.inputs import Floats, Inputs, task_inputs
-from pointproc.gp.kernels.base import Kernel
-from pointproc.gp.solvers.base import CovarianceFactor, Factor, Solver, cholesky, chunks
-from pointproc.gp.solvers.terms import Term, split
 from scipy.linalg import blas, lapack, solve_triangular
 from scipy.sparse.linalg import LinearOperator, cg
 
 from pointproc._ext import gram
+from pointproc.gp.inputs import Floats, Inputs, task_inputs
+from pointproc.gp.kernels.base import Kernel
+from pointproc.gp.solvers.base import CovarianceFactor, Factor, Solver, cholesky, chunks
+from pointproc.gp.solvers.terms import Term, split
 
 _LEAST_TAU = 1e-60  # keeps S invertible, and changes no result
 

@@ -11,6 +11,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
+
+from pointproc._ext import gram
 from pointproc.gp.inputs import Floats, Indices, Inputs, Rows, dense, join_columns, row_sums, scale_rows
 from pointproc.gp.kernels.base import Kernel
 from pointproc.gp.kernels.tasks import Coregional
@@ -18,9 +21,6 @@ from pointproc.gp.solvers.base import CovarianceFactor, Factor, Solver, cholesky
 from pointproc.gp.solvers.bases import Basis, Explicit, Spectral, featured_parts
 from pointproc.gp.solvers.blocks import Blocks
 from pointproc.gp.solvers.terms import Term, split
-from scipy.linalg import lapack
-
-from pointproc._ext import gram
 
 
 class _Layout:

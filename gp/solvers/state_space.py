@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
+
+from pointproc._ext import kalman
 from pointproc.gp.inputs import Floats, Indices, Inputs, dense
 from pointproc.gp.kernels.base import Kernel
 from pointproc.gp.kernels.stationary import Matern
 from pointproc.gp.solvers.base import Factor, Solver
-
-from pointproc._ext import kalman
 
 # The stationary covariance of the state that pointproc._ext.kalman describes, by nu.
 _STATIONARY = {

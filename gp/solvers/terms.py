@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+
 from pointproc.gp.inputs import Indices, Inputs
 from pointproc.gp.kernels.base import Kernel, Product, Sum
 from pointproc.gp.kernels.linear import Bias

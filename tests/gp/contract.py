@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.testing import assert_allclose
+
 from pointproc.gp.inputs import Inputs
 
 

@@ -6,10 +6,10 @@ import pytest
 import scipy.sparse as sp
 from GPy.inference.latent_function_inference import EP, Laplace
 from numpy.testing import assert_allclose
+
 from pointproc.gp import LGCP, GPClassifier, GPPoisson, GPRegressor
 from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern, Periodic, PerTask
 from pointproc.gp.kernels.base import as_kernel
-
 from tests.gp.contract import check_kernel
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:paramz", "ignore::DeprecationWarning")

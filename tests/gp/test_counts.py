@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from pointproc.gp.counts import LognormalCounts, MixedCounts
 from scipy import integrate, stats
+
+from pointproc.gp.counts import LognormalCounts, MixedCounts
 
 
 def one(location, variance):

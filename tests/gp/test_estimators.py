@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
-from pointproc.gp import GPClassifier, GPPoisson, GPRegressor
-from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern, PerTask
 from scipy import stats
 from scipy.optimize import minimize
 from scipy.special import gammaln
@@ -14,6 +12,8 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from pointproc import load
 from pointproc.estimator import ConvergenceWarning
+from pointproc.gp import GPClassifier, GPPoisson, GPRegressor
+from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern, PerTask
 
 rng = np.random.default_rng(0)
 X, TASK = rng.normal(size=(60, 3)), rng.choice(["a", "b", "c"], 60)

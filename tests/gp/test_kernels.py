@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
-from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern, Periodic, PerTask
 
+from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern, Periodic, PerTask
 from tests.gp.contract import check_kernel
 
 rng = np.random.default_rng(1)

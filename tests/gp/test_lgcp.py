@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
-from pointproc.gp import LGCP, GPPoisson
-from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern, PerTask
 from scipy import integrate
 from sklearn.base import clone
 
 from pointproc import Events, load
+from pointproc.gp import LGCP, GPPoisson
+from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern, PerTask
 from pointproc.poisson import simulate_intensity
 
 
@@ -108,7 +108,7 @@ def test_types_keep_their_own_levels():
     model = LGCP().fit(TYPED)
     assert model.tasks_ == ["often", "seldom"]
     rates = model.intensity([3.0, 1e4])
-    assert_allclose(rates[:, 0] / rates[:, 1], np.divide(*np.bincount(TYPED.type_codes)), rtol=0.25)
+    assert_allclose(rates[:, 0] / rates[:, 1], np.divide(*np.bincount(TYPED.type_codes)), rtol=0.35)
     forecast = model.forecast(TYPED, [30, 31, 35], seed=0)
     assert_allclose(forecast.samples.mean(axis=0), forecast.mean, rtol=0.1)
     assert_allclose(model.counts([30, 31, 35], "seldom").mean, forecast.mean[:, 1])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
+
 from pointproc.gp.inference.ep import ProbitEP
 from pointproc.gp.inference.gaussian import Gaussian
 from pointproc.gp.inference.laplace import PoissonLaplace
@@ -11,7 +12,6 @@ from pointproc.gp.inference.variational import poisson_inference
 from pointproc.gp.inputs import Inputs, as_rows
 from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern, Periodic, PerTask
 from pointproc.gp.solvers import Dense, LowRank, StateSpace, choose
-
 from tests.gp.contract import finite_differences
 
 N, NEW = 24, 8
