@@ -63,7 +63,8 @@ def duration(seconds: float) -> str:
 def _against(ours: Case, peers: list[Case]) -> list[str]:
     fastest = min(peers, key=lambda peer: peer.seconds)
     ratio, target = fastest.seconds / ours.seconds, ours.info.get("target")
-    verdict = "" if target is None else f"{target:.3g}, {'met' if ratio >= target else 'missed'}"
+    short = "not shown" if "lower_bound" in fastest.info else "missed"
+    verdict = "" if target is None else f"{target:.3g}, {'met' if ratio >= target else short}"
     return [
         ours.group,
         ours.time,
