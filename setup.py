@@ -41,6 +41,7 @@ class BuildCore(build_ext):
                 self.compiler.compile([str(probe)], output_dir=folder)
             except (CompileError, PlatformError, OSError) as error:
                 raise PlatformError(NO_COMPILER.format(error)) from error
+        self.extensions.sort(key=lambda module: -len(module.sources))  # the longest job first
         super().build_extensions()
 
 

@@ -1,7 +1,6 @@
 """Build the API reference from the docstrings: python docs/reference.py FOLDER"""
 
 import sys
-import warnings
 from importlib import import_module
 from pathlib import Path
 
