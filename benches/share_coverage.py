@@ -4,6 +4,7 @@ Run `python -m benches.share_coverage` with POINTPROC_DATA set. The first column
 out RumourEval 2019's training events in turn; the second trains on all of them and tests on its dev set.
 """
 
+import logging
 import os
 from pathlib import Path
 
@@ -30,11 +31,12 @@ def coverage(posts: pl.DataFrame, thread_error: float) -> str:
 
 
 def main() -> None:
+    logging.disable(logging.WARNING)
     folder = Path(os.environ["POINTPROC_DATA"]) / "rumoureval2019"
     train, dev = (read_posts(folder / f"{name}.jsonl.gz") for name in ("train", "dev"))
     folds = GroupKFold(5).split(train["event"], groups=train["event"])
     held_out, tested = pl.concat(predicted(train[seen], train[unseen]) for seen, unseen in folds), predicted(train, dev)
-    for thread_error in (0, 0.1, 0.2, 0.3, 0.4, 0.5):
+    for thread_error in (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6):
         print(f"{thread_error:.1f}   train: {coverage(held_out, thread_error)}   dev: {coverage(tested, thread_error)}")
 
 

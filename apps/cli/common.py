@@ -161,6 +161,11 @@ def output_option(help: str = "The file to write.", *, required: bool = True) ->
     return click.option("-o", "--output", type=OUTPUT, required=required, help=help)
 
 
+def counted(number: int, noun: str) -> str:
+    """A number with its noun: "1 post", "1,200 posts"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def say_as_of(posts: "pl.DataFrame") -> None:
     """Print the end of observation, which is one for each file unless `--as-of` set it."""
     ends = posts["as_of"].drop_nulls().unique().sort().dt.to_string("%Y-%m-%d %H:%M:%S UTC").to_list()

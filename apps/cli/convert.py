@@ -25,8 +25,8 @@ def convert(paths: tuple[Path, ...], output: Path, as_of: str | None, reading: d
     posts = read_posts(paths, as_of=as_of, **reading)
     write_posts(posts, output)
     common.say_as_of(posts)
-    threads, labelled = posts["thread_id"].n_unique(), posts["stance"].count()
-    common.echo(f"Wrote {output}: {len(posts):,} posts in {threads:,} threads, {labelled:,} with a stance")
+    threads, labelled = common.counted(posts["thread_id"].n_unique(), "thread"), posts["stance"].count()
+    common.echo(f"Wrote {output}: {common.counted(len(posts), 'post')} in {threads}, {labelled:,} with a stance")
     if posts["split"].count():
         counts = posts["split"].fill_null("none").value_counts().sort("split")
         common.echo("Split: " + ", ".join(f"{name} {count:,}" for name, count in counts.iter_rows()))

@@ -49,4 +49,6 @@ def report(
         time_zone=reading.get("time_zone"),
         title=title,
     )
-    common.echo(f"Wrote {output}: {len(findings.threads):,} rumours, {len(posts):,} posts")
+    common.echo(
+        f"Wrote {output}: {common.counted(len(findings.threads), 'rumour')}, {common.counted(len(posts), 'post')}"
+    )
