@@ -87,7 +87,7 @@ class Events:
         self.starts, self.ends = windows.resolve(window, self.times, self.offsets, self.sequence_labels, self.clock)
         self._check_inside(numbers, codes, given)
         if hours is None:
-            windows.refuse_closed_hours(self.times, self.offsets, self.clock)
+            windows.refuse_closed_hours(n, self.clock, lambda look: [look(self.times, self.offsets)])
         if resolution is not None:
             self._resolution = float(checks.non_negative("resolution", self.clock.to_numbers(resolution, "resolution")))
         if history is not None:
@@ -283,16 +283,29 @@ class Events:
         return np.split(self.times[part][np.argsort(codes, kind="stable")], ends[:-1])
 
     def between(self, start: Any = None, end: Any = None) -> "Events":
-        """The events after `start` and up to `end`, each one time or one per sequence. Earlier ones become history."""
+        """The events after `start` and up to `end`, each one time or one per sequence.
+
+        Events up to and at `start` become history, so `between(None, t)` and `between(t)` share no event.
+        """
         first, last = (
             own if edge is None else np.clip(self.clock.to_numbers(edge, "window"), self.starts, self.ends)
             for edge, own in ((start, self.starts), (end, self.ends))
         )
         checks.require_all(last >= first, "end", last, "not come before start")
-        codes = self.sequence_codes
-        early = (self.times <= first[codes]) & (first > self.starts)[codes]
-        history = self._select(early, ends=first).with_history() if (first > self.starts).any() else self.history
+        codes, history = self.sequence_codes, self.history
+        early = np.zeros(len(self), dtype=bool)
+        if start is not None:
+            early = self.times <= np.full(self.n_sequences, self.clock.to_numbers(start))[codes]
+            history = self._select(early, ends=first).with_history()
         return self._select(~early & (self.times <= last[codes]), starts=first, ends=last, history=history)
+
+    def after_first(self) -> "Events":
+        """Each sequence from its first event on, with that event as history: the source of a cascade is no outcome."""
+        filled = self.offsets[1:] > self.offsets[:-1]
+        starts, first = self.starts.copy(), np.zeros(len(self), dtype=bool)
+        starts[filled], first[self.offsets[:-1][filled]] = self.times[self.offsets[:-1][filled]], True
+        history = self._select(first, starts=starts, ends=starts).with_history()
+        return self._select(~first, starts=starts, history=history)
 
     def _select(self, keep: Any, **changes: Any) -> "Events":
         return self._take(keep, offsets=np.r_[0, np.cumsum(keep)][self.offsets], **changes)
@@ -355,7 +368,8 @@ class Events:
         if not self.resolution or not len(self):
             return self
         codes = self.sequence_codes
-        times = ticks.spread(self.times, codes, self.type_codes, self.marks, self.resolution)
+        moves = self.resolution * ticks.shares(0, len(self))
+        times = ticks.spread(self.times, codes, self.type_codes, self.marks, moves)
         filled = self.offsets[1:] > self.offsets[:-1]
         ends = self.ends.copy()
         ends[filled] = np.maximum(ends[filled], self.times[self.offsets[1:][filled] - 1] + self.resolution)

@@ -89,6 +89,9 @@ def expected_counts(process: Process, past: Past, ends: Floats, own: float) -> F
     n = process.layout.n_types
     if not np.isfinite(process.mean_weight):
         raise ValueError("Under this mark_law an event's mean weight is infinite, and so is the expected count.")
+    rates, heights = process.heights(past.span)
+    if process.spectral_radius > 1 and process.radius_of((heights / (rates + 700 / (ends[-1] - past.time))).sum(0)) > 1:
+        return np.full((len(ends), n), np.inf)  # growth by more than e^700
     matrix, size = _equations(process, past)
     breaks = process.shape.baseline.breaks(past.time, ends[-1], own)
     stops = np.union1d(np.r_[past.time, ends], breaks[(breaks > past.time) & (breaks < ends[-1])])

@@ -56,13 +56,16 @@ def fit_events(model: "Hawkes", events: Events) -> tuple[Process, Fit]:
     exact = events.spread()
     timeline = Timeline.of(exact, exact.type_labels, exact.clock.unit)
     if not timeline.exposure[0] > 0:
-        raise ValueError("The window has length 0, as all events are at one time: give window=(start, end).")
+        raise ValueError(
+            "The window has length 0, as all events are at one time: give window=(start, end), or --start and --end."
+        )
     process, fit = fit_data(model, Local(timeline, model.n_jobs), exact, exact.type_labels, exact.clock)
     fit.data = exact
     if exact is not events:
+        tick = f"{events.resolution:.6g} {events.clock.unit or ''}".strip()
         fit.notes.append(
-            f"Times are rounded to ticks of {events.resolution:.6g}, so events were spread at random within their "
-            "tick, reproducibly; the log-likelihood is that of the spread times. resolution=0 takes them as exact."
+            f"Times are rounded to ticks of {tick}, so events were spread at random within their tick, reproducibly; "
+            "the log-likelihood is that of the spread times. resolution=0, or --resolution 0, takes them as exact."
         )
     return process, fit
 
@@ -86,7 +89,8 @@ def fit_data(model: "Hawkes", data: Data, events: Events | None, labels: Labels,
     if solution.value == -np.inf:
         raise ValueError(
             "An event has an intensity of 0 under every allowed model: the baseline is held at 0 and nothing earlier "
-            "can excite it. Pass the first event as history (or use --start), or free the baseline."
+            "can excite it. Make the first event history (events.after_first(), or --first-as-history), or free the "
+            "baseline."
         )
     fit.n_parameters = int(np.count_nonzero(low < high)) - isinstance(plan.shape.baseline, PerSequence)
     fit.n_parameters += sum(np.size(plan.shape.values[name]) for name in fit.learned)
@@ -121,7 +125,7 @@ def _without_excitation(data: Data, plan: Plan, slowest: Solution, fit: Fit) -> 
     if slowest.value > solution.value + 2:
         fit.notes.append(
             "Only a kernel slower than the window fits, and that cannot be told from a trend. Try a baseline that "
-            "varies, such as baseline=Piecewise(10)."
+            "varies, such as baseline=Piecewise(10), or --baseline piecewise:10."
         )
     return solution
 
@@ -161,5 +165,5 @@ def _judge(solution: Solution, plan: Plan, fit: Fit) -> None:
         names = " and ".join(sorted(set(lost)))
         fit.problem = (
             f"The model is not identified by these data: the likelihood keeps rising as {names} run"
-            f"{'s' * (len(set(lost)) == 1)} off. Fix or bound it with bounds=, or choose a simpler model."
+            f"{'s' * (len(set(lost)) == 1)} off. Set bounds (bounds=, or --bounds), or choose a simpler model."
         )

@@ -24,7 +24,7 @@ class Information:
     """Parameters are numbered: theta first, then the learned values of the shape, each as its logarithm but for the
     mark exponent."""
 
-    def __init__(self, process: Process, data: Data, rules: Rules, names: list[str]) -> None:
+    def __init__(self, process: Process, data: Data, rules: Rules, names: list[str], with_zeros: bool) -> None:
         self.process, self.data, self.rules, self.names = process, data, rules, names
         layout, values = process.layout, process.shape.values
         self.sums = data.at(layout, process.shape)
@@ -36,7 +36,7 @@ class Information:
         low, high = rules.limits(layout)
         widths = np.diff(layout.row_start)
         roomy = ((widths <= ALL_WEIGHTS) & (data.counts >= 5 * widths))[layout.owners]
-        inside = (process.theta > low) | (roomy & (low == 0))
+        inside = (process.theta > low) | (roomy & (low == 0) & with_zeros)
         self.free = np.ones(len(self.values), dtype=bool)
         self.free[: layout.size] = inside & (process.theta < high) & (self.sums.cost > 0)
         if "decay" in names:
@@ -154,8 +154,12 @@ def _inverse(matrix: Floats) -> Floats:
 
 def standard_errors(process: Process, data: Data, rules: Rules, names: list[str]) -> Parameters:
     """NaN for a parameter that is fixed, on a bound or not determined."""
-    information = Information(process, data, rules, names)
-    errors = np.sqrt(information.variances())
+    # On a bound the information need not be positive definite; the weights at 0 then count as known.
+    for with_zeros in (True, False)[process.layout.n_slots > 3 :]:
+        information = Information(process, data, rules, names, with_zeros)
+        errors = np.sqrt(information.variances())
+        if not np.isnan(errors[information.free]).any() or process.theta[information.free[: len(process.theta)]].all():
+            break
     shown = {
         name: errors[information.places[name]].reshape(np.shape(value))
         if name in names

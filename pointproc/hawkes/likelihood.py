@@ -9,7 +9,7 @@ import numpy as np
 from pointproc import parallel
 from pointproc._ext.sweep import Bank, Sweeper
 from pointproc.checks import Floats
-from pointproc.hawkes.baselines import CONSTANT
+from pointproc.hawkes.baselines import Constant
 from pointproc.hawkes.layout import Layout
 from pointproc.hawkes.process import Shape
 from pointproc.hawkes.timeline import Timeline
@@ -31,8 +31,8 @@ class Sums(Protocol):
 class Likelihood:
     """`Sums` over a timeline in memory.
 
-    For a part of a larger data set, `span` is that of the whole, and `before` gives the state that earlier parts
-    leave for the events' weights (False) and for those weights' derivatives in the mark exponent (True).
+    For a part of a larger data set, `span` is that of the whole, and `before` is the state that earlier parts of
+    its one sequence leave at its first event.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class Likelihood:
         shape: Shape,
         n_jobs: int | None,
         span: float | None = None,
-        before: dict[bool, Floats] | None = None,
+        before: Floats | None = None,
     ) -> None:
         self.timeline, self.layout, self.shape, self.before = timeline, layout, shape, before
         self.run = partial(parallel.run, n_jobs=n_jobs)
@@ -51,9 +51,9 @@ class Likelihood:
         self.by_type = layout.link_start is not None
         self.weights = timeline.weights(shape)
         self.pieces, self.levels = None, None
-        if shape.baseline is not CONSTANT:
+        if type(shape.baseline) is not Constant:
             self.pieces, self.levels = shape.baseline.at(timeline.times, timeline.each(timeline.own(shape)))
-        if self.weights is None and shape.baseline is CONSTANT and not self.by_type:
+        if self.weights is None and type(shape.baseline) is Constant and not self.by_type:
             self.track = timeline.plain_track
         else:
             self.track = timeline.track(self.by_type, self.weights, self.pieces, self.levels)
@@ -68,13 +68,18 @@ class Likelihood:
             track = self.timeline.track(self.by_type, weights, self.pieces, self.levels)
         links = layout.link_start, layout.link_source
         bank = Bank(rates, scales, slopes, layout.n_types, layout.n_slots, layout.n_pieces, *links)
-        return Sweeper(track, bank, self.run, None if self.before is None else self.before[sized])
+        return Sweeper(track, bank, self.run, self.before, 0 if self.before is None else self.timeline.times[0])
+
+    def state_at(self, time: float) -> Floats:
+        """What the unmarked events of one sequence, without `before`, leave at a later time: [component, 2, type]."""
+        bank = Bank(self.rates, self.scales, self.scales, self.layout.n_types, 1, 1, None, None)
+        return Sweeper(self.timeline.plain_track, bank, self.run).state_at(time)
 
     @cached_property
     def exposure(self) -> Floats:
         """The integral over the windows of each piece of the baseline."""
         timeline, baseline = self.timeline, self.shape.baseline
-        if baseline is CONSTANT:
+        if type(baseline) is Constant:
             return timeline.exposure
         own = timeline.own(self.shape)
         return np.asarray((baseline.amounts(timeline.ends, own) - baseline.amounts(timeline.starts, own)).sum(axis=0))

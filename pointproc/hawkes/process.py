@@ -86,7 +86,7 @@ class Process:
     @property
     def mark_law(self) -> Law:
         if self.law is None:
-            raise ValueError("This needs the law of future marks: give mark_law, such as GutenbergRichter(1, 2.5, 8).")
+            raise ValueError("This needs the law of future marks: give mark_law=, or --mark-law.")
         return self.law
 
     def heights(self, span: float) -> tuple[Floats, Floats]:
@@ -108,7 +108,10 @@ class Process:
     @cached_property
     def spectral_radius(self) -> float:
         """Of the matrix of expected children."""
-        children = self.weights.sum(axis=0)
+        return self.radius_of(self.weights.sum(axis=0))
+
+    def radius_of(self, children: Floats) -> float:
+        """The spectral radius with these expected children, by link, for an event of weight 1."""
         if not children.any():
             return 0.0
         if self.layout.n_types <= 300:

@@ -9,7 +9,7 @@ import numpy as np
 from pointproc import limits
 from pointproc._ext.offspring import Brood
 from pointproc.checks import Codes, Floats, Ints
-from pointproc.hawkes.baselines import CONSTANT
+from pointproc.hawkes.baselines import Constant
 from pointproc.hawkes.expectation import Past, expected_counts
 from pointproc.hawkes.process import Process
 
@@ -54,7 +54,7 @@ class Simulation:
         process, limit = self.process, limits.MAX_SIMULATED_EVENTS
         if n > UNCHECKED_EVENTS and n <= limit and not self.checked:
             self.checked = True
-            if n > limit * (1 - process.spectral_radius) and process.layout.n_types <= 300:
+            if n > limit * (1 - process.spectral_radius):
                 n = len(self.own) * expected_counts(process, self.past, np.array([self.end]), self.own.mean()).sum()
         if not n <= limit:
             raise ValueError(
@@ -82,7 +82,7 @@ class Simulation:
 
     def _background(self) -> tuple[Floats, Codes, Codes]:
         baseline, rates, start = self.process.shape.baseline, self.process.baseline, self.past.time
-        if baseline is CONSTANT:
+        if type(baseline) is Constant:
             types = self._pick(rates[0] * ((self.end - start) * len(self.own)))
             return self.rng.uniform(start, self.end, len(types)), types, self._any_sequence(len(types))
         first, last = (baseline.amounts(np.full(len(self.own), time), self.own) for time in (start, self.end))

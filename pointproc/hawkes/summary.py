@@ -92,6 +92,12 @@ def text(process: Process, fit: "Fit | None", errors: Parameters | None) -> str:
     rows += _rows(process, process.present(process.theta, process.shape.values), errors)
     width = max(len(row[0]) for row in rows)
     lines += ["", *(f"{name:<{width}}  {value:>10}  {error:>10}".rstrip() for name, value, error in rows), ""]
+    if isinstance(kernel, PowerLaw):
+        factor = np.exp(-kernel.log_integral())
+        amplitude = (
+            f"{factor * process.weights[0, 0]:.5g}" if process.weights.size == 1 else f"influence x {factor:.5g}"
+        )
+        lines.append(f"amplitude {amplitude}, in amplitude x (lag + cutoff)^-exponent")
     if fit is not None and fit.approximate:
         lines.append('method="approx": these are the weights of the thesis\' product model, not expected children.')
     elif process.shape.marks is None or process.law is not None:

@@ -75,7 +75,7 @@ class Twin:
             return self.baseline[int(time % PERIOD / PERIOD * 3)]
         if self.form == "fading":
             return self.baseline * np.exp(-(time - events.with_history().starts[sequence]) / self.fading_time)
-        return self.baseline * (self.gamma[sequence] if self.form == "per_sequence" else 1)
+        return self.baseline * (self.gamma[events.sequence_labels[sequence]] if self.form == "per_sequence" else 1)
 
     def intensity(self, events, sequence, time):
         return self.background(events, sequence, time) + self.effects(events, sequence, time).sum(axis=0)
