@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+
 from pointproc.apps.posts import STANCES
 
 WORDS = (
@@ -37,7 +38,7 @@ def simulated_posts(n: int, seed: int = 0) -> pl.DataFrame:
 _MEASURE = """
 import json, re, sys, time
 from pointproc.apps.posts import read_posts
-from pointproc.apps.report import write_report
+{imports}
 def peak():
     return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
 path, before, start = sys.argv[1], peak(), time.perf_counter()
@@ -48,7 +49,9 @@ print(json.dumps({{"seconds": time.perf_counter() - start, "megabytes": peak() -
 
 def cost(call: str, path: Path) -> dict[str, float]:
     """The time and the added peak memory of `call`, a statement about `path`, in a fresh process on Linux."""
-    done = subprocess.run([sys.executable, "-c", _MEASURE.format(call=call), path], capture_output=True, check=True)
+    imports = "from pointproc.apps.report import write_report" if "write_report" in call else ""
+    script = _MEASURE.format(imports=imports, call=call)
+    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, check=True)
     return json.loads(done.stdout)
 
 

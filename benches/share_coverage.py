@@ -9,10 +9,11 @@ import os
 from pathlib import Path
 
 import polars as pl
+from sklearn.model_selection import GroupKFold
+
 from pointproc.apps.posts import STANCES, read_posts
 from pointproc.apps.report.findings import disputed_shares
 from pointproc.apps.stance import StanceModel
-from sklearn.model_selection import GroupKFold
 
 
 def predicted(train: pl.DataFrame, test: pl.DataFrame) -> pl.DataFrame:

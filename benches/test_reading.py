@@ -5,10 +5,10 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from pointproc.apps.posts import read_posts
-from pointproc.apps.tables import read_events, write_table
 
 from benches.posts import record_growth, simulated_posts
+from pointproc.apps.posts import read_posts
+from pointproc.apps.tables import read_events, write_table
 
 IDS = dict.fromkeys(("thread_id", "post_id", "parent_id"), pl.String)
 
@@ -50,7 +50,7 @@ def compare(benchmark, group, library, ours, theirs, path, n):
 @pytest.mark.parametrize("library", ["pointproc", "polars", "polars, sorted"])
 @pytest.mark.parametrize("suffix", READERS)
 def test_posts(benchmark, small, file_of, suffix, library):
-    n = 50_000 if small else 1_000_000
+    n = 20_000 if small else 1_000_000
     read = READERS[suffix]
 
     def read_and_sort(path):

@@ -1,12 +1,11 @@
 """The report: linear from 100,000 to a million posts, and a page of under 10 MB."""
 
-from pointproc.apps.tables import write_table
-
 from benches.posts import record_growth, simulated_posts
+from pointproc.apps.tables import write_table
 
 
 def test_growth_and_size(benchmark, small, tmp_path):
-    n = 2_000 if small else 100_000
+    n = 1_500 if small else 100_000
     paths = [tmp_path / f"{size}.jsonl" for size in (n, 10 * n)]
     for path in paths:
         write_table(simulated_posts(int(path.stem)).drop("stance"), path)

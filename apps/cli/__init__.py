@@ -6,9 +6,9 @@ from importlib import import_module
 from typing import Any
 
 import click
-from pointproc.apps.cli.terminal import echo, printable
 
 from pointproc import __version__
+from pointproc.apps.cli.terminal import echo, printable
 
 # The module `pointproc.apps.cli.NAME` holds the command NAME.
 COMMANDS = {

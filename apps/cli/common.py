@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
 from pointproc.apps.cli.terminal import echo as echo
 from pointproc.apps.cli.terminal import echo_json as echo_json
 from pointproc.apps.durations import parse_duration

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import click
+
 from pointproc.apps.controls import CONTROL
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 
 import polars as pl
+
 from pointproc.apps.posts.schema import STANCES
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.table import Table

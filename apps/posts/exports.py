@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import polars as pl
+
 from pointproc.apps.posts.columns import PostOptions, from_table
 from pointproc.apps.tables.documents import documents, strings, unwrapped
 from pointproc.apps.tables.source import Source

@@ -10,6 +10,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import polars as pl
+
+from pointproc import progress
 from pointproc.apps.posts.columns import RARE, PostOptions, from_table, labels_from_table, sought
 from pointproc.apps.posts.exports import Found, is_export
 from pointproc.apps.posts.releases import Keys, Release, is_key, is_release, is_thread_part
@@ -20,8 +22,6 @@ from pointproc.apps.tables.read import from_frame, is_binary, read_table
 from pointproc.apps.tables.source import Source, bare_name, load_source, without_compression
 from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
 from pointproc.apps.tables.times import as_moment
-
-from pointproc import progress
 from pointproc.files import AnyPath
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".xlsb", ".ods")

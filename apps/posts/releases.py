@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import polars as pl
+
 from pointproc.apps.posts.columns import PostOptions, labels_from_table
 from pointproc.apps.posts.exports import Found, Post
 from pointproc.apps.tables.documents import documents, strings

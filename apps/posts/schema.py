@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+
 from pointproc.apps.posts.replies import with_threads
 from pointproc.apps.tables.table import shown
 

@@ -17,6 +17,7 @@ from matplotlib.patches import PathPatch, StepPatch
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 from numpy.typing import NDArray
+
 from pointproc.apps.durations import format_duration
 
 Floats = NDArray[np.float64]

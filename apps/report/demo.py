@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
+
 from pointproc.apps.posts import STANCES, as_posts
 from pointproc.apps.report.findings import Findings
 from pointproc.apps.report.page import write_report
-
 from pointproc.files import AnyPath
 
 _NOON = datetime(2024, 3, 4, 12, tzinfo=UTC)

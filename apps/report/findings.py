@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import polars as pl
+
 from pointproc.apps.durations import parse_duration
 from pointproc.apps.popularity import PopularityForecast, forecast, suggest_horizon
 from pointproc.apps.posts import STANCES, as_posts

@@ -9,14 +9,14 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from jinja2 import Environment, StrictUndefined
+
+from pointproc import __version__
 from pointproc.apps.durations import format_duration
 from pointproc.apps.posts import as_posts
 from pointproc.apps.report.charts import COLOURS, FORECAST_COLOURS, spell_time
 from pointproc.apps.report.findings import Findings, assess
 from pointproc.apps.report.rumours import MAX_QUOTES, MAX_TEXT, listed_rumours, shortened
 from pointproc.apps.stance import StanceModel
-
-from pointproc import __version__
 from pointproc.files import AnyPath, whole_file
 
 MAX_RUMOURS = 500

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Literal
 
 import polars as pl
+
 from pointproc.apps.tables.options import DATE_ORDERS, FileOptions
 from pointproc.apps.tables.table import Column
 from pointproc.apps.tables.values import as_text, cleaned

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 import polars as pl
+
 from pointproc.apps.tables.header import (
     SAMPLE_ROWS,
     TITLE_ROWS,

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 import polars as pl
+
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, fold, shown
 

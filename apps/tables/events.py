@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 import polars as pl
+
 from pointproc.apps.durations import parse_duration, seconds_in
 from pointproc.apps.tables.archive import sole_file
 from pointproc.apps.tables.options import FileOptions
@@ -16,7 +17,6 @@ from pointproc.apps.tables.table import Column, Table
 from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
 from pointproc.apps.tables.times import TIME_NAMES, as_moment, as_moments, epoch_unit, find_times, holds_numbers
 from pointproc.apps.tables.values import as_ids, as_labels, as_numbers
-
 from pointproc.clock import SECOND, UNITS
 from pointproc.events import Events
 from pointproc.files import AnyPath

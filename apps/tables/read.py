@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import polars as pl
+
 from pointproc.apps.tables.delimited import read_delimited
 from pointproc.apps.tables.documents import is_json, read_records, strings
 from pointproc.apps.tables.header import column_names

@@ -3,6 +3,7 @@
 import re
 
 import polars as pl
+
 from pointproc.apps.tables.delimited import read_fields
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, tidy

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date, datetime
 
 import polars as pl
+
 from pointproc.apps.durations import seconds_in
 from pointproc.apps.tables.dates import localise, parse_dates
 from pointproc.apps.tables.options import FileOptions

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 
 import polars as pl
+
 from pointproc.apps.tables.table import FORMULA_START, Column, listed
 
 _log = logging.getLogger("pointproc")

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import polars as pl
+
 from pointproc.apps.tables.header import SAMPLE_ROWS, column_names, filled, find_header, known_names
 from pointproc.apps.tables.source import ZIP_MAGIC, Source, open_zip, undamaged
 from pointproc.apps.tables.table import Table, fold, listed, shown

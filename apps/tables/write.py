@@ -7,8 +7,8 @@ from typing import IO, Any
 
 import polars as pl
 from isal import igzip
-from pointproc.apps.tables.table import FORMULA_START
 
+from pointproc.apps.tables.table import FORMULA_START
 from pointproc.files import AnyPath, whole_file
 
 _FORMATS = {

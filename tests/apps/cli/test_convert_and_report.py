@@ -4,9 +4,9 @@ import json
 
 import pytest
 from click.testing import CliRunner
+
 from pointproc.apps.cli import main
 from pointproc.apps.stance import StanceModel
-
 from tests.apps.posts.samples import FIELDS, as_csv, changed, records, saved
 
 

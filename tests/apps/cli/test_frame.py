@@ -10,6 +10,7 @@ import click
 import numpy as np
 import pytest
 from click.testing import CliRunner
+
 from pointproc.apps.cli import COMMANDS, common, main
 from pointproc.apps.durations import format_duration, parse_duration
 

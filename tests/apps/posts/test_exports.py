@@ -1,9 +1,9 @@
 """Each platform's export, on invented posts."""
 
 import pytest
+
 from pointproc.apps.posts import read_posts
 from pointproc.apps.tables.source import zstd
-
 from tests.apps.posts.samples import as_csv, as_jsonl, saved
 
 

@@ -4,8 +4,8 @@ import shutil
 
 import polars as pl
 import pytest
-from pointproc.apps.posts import read_posts
 
+from pointproc.apps.posts import read_posts
 from tests.apps.posts.samples import saved
 
 SAME = ["post_id", "thread_id", "parent_id", "created_at", "text", "stance", "split", "is_source"]

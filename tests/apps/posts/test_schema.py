@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pointproc.apps.posts import as_posts, read_posts
 
+from pointproc.apps.posts import as_posts, read_posts
 from tests.apps.posts.samples import FIELDS, ROWS, as_csv, saved
 
 START = datetime(2015, 3, 4, tzinfo=UTC)

@@ -5,6 +5,7 @@ import shutil
 import polars as pl
 import pytest
 from playwright.sync_api import sync_playwright
+
 from pointproc.apps.report import simulate_rumours, write_report
 
 HOSTILE = """</script><script>window.ran = 1</script> <img src="pixel.png" onerror="window.ran = 1"> {{ 7 * 7 }}"""

@@ -7,11 +7,11 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
+
 from pointproc.apps.posts import STANCES, as_posts
 from pointproc.apps.report import assess, page, simulate_rumours, write_demo_report, write_report
 from pointproc.apps.report.charts import Ahead, thread_charts
 from pointproc.apps.report.findings import THREAD_ERROR, disputed_shares
-
 from tests.apps.posts.samples import records
 
 

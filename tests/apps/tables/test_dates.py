@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.table import Column
 from pointproc.apps.tables.times import as_moments

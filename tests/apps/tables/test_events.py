@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
-from pointproc.apps.tables import read_events
 
+from pointproc.apps.tables import read_events
 from tests.apps.posts.samples import saved
 
 TIMES = [0.5, 1.25, 1234.0625]

@@ -7,9 +7,9 @@ import zipfile
 import polars as pl
 import pytest
 import xlsxwriter
+
 from pointproc.apps.posts import read_posts
 from pointproc.apps.tables import read, read_events, source
-
 from tests.apps.posts.samples import as_csv, saved
 
 

@@ -5,6 +5,7 @@ import gzip
 
 import polars as pl
 import pytest
+
 from pointproc.apps.posts import as_posts, read_posts, write_posts
 from pointproc.apps.tables import write_table
 
