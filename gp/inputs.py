@@ -144,6 +144,16 @@ def column_sums(matrix: Rows) -> Floats:
     return row_sums(matrix.T)
 
 
+def column_forms(matrix: Rows, weights: Floats) -> Floats:
+    """`diag(matrix.T @ weights @ matrix)`, with no dense array wider than `weights` made of a sparse matrix."""
+    if not sp.issparse(matrix):
+        return column_sums(matrix * (weights @ matrix))
+    used, columns, forms = np.unique(matrix.indices), matrix.tocsc(), np.zeros(matrix.shape[1])
+    for some in np.array_split(used, 1 + len(used) // len(weights)):
+        forms[some] = column_sums(columns[:, some] * (weights @ columns[:, some]))
+    return forms
+
+
 def scale_columns(matrix: Rows, factors: Floats | float) -> Rows:
     """`matrix * factors`, keeping a sparse matrix's pattern."""
     if not sp.issparse(matrix):

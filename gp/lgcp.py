@@ -273,13 +273,13 @@ class LGCP(RateModel):
         options = self.get_params(deep=False) | ({"bins": self.edges_} if np.ndim(self.bins) else {})
         return shared | {
             "options": saving.encode(options),
-            "table": vars(self._table),
+            "table": saving.encode(vars(self._table)),
             "posterior": self._posterior.state(),
         }
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        table = CountTable(**state["table"])
+        table = CountTable(**saving.decode(state["table"]))
         x = table.observations(saving.decode(state["posterior"]["kernel"]))[0]
         posterior = Posterior.from_state(state["posterior"], saving.encode_inputs(x))
         return cls(**saving.decode(state["options"]))._restore(state)._adopt(table, posterior)

@@ -73,6 +73,8 @@ class Posterior:
 
     def predict(self, new: Inputs) -> tuple[Floats, Floats]:
         """The mean and variance of the latent function at new inputs."""
+        if self.kernel.collection is None and new.rows.shape[1] != self.x.rows.shape[1]:
+            raise ValueError(f"The model was fitted to {self.x.rows.shape[1]} features, but X has {new.rows.shape[1]}.")
         if not len(new):
             return np.zeros(0), np.zeros(0)
         mean, variance = self.factor.predict(self.nu, new)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import fields
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from pointproc.gp.kernels.base import Kernel
 
 
 def encode(value: Any) -> Any:
-    """`value` with every kernel, collection, sparse matrix and mapping in it spelled out."""
+    """`value` with every kernel, collection, date, sparse matrix and mapping in it spelled out."""
     if isinstance(value, Kernel):
         name = type(value).__name__
         if _kernel_classes().get(name) is not type(value):
@@ -23,11 +24,13 @@ def encode(value: Any) -> Any:
         return {"kernel": name, "options": {field.name: encode(getattr(value, field.name)) for field in fields(value)}}
     if isinstance(value, Objects):
         return {"objects": type(value).__name__, "state": value._state()}
+    if isinstance(value, date):  # as the label of a task
+        return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
     if sp.issparse(value):
         matrix = sp.csr_array(value)
         return {"sparse": [matrix.data, matrix.indices, matrix.indptr], "shape": list(matrix.shape)}
     if isinstance(value, Mapping):
-        return {"pairs": [[key, encode(item)] for key, item in value.items()]}
+        return {"pairs": [[encode(key), encode(item)] for key, item in value.items()]}
     return [encode(item) for item in value] if isinstance(value, list | tuple | range) else value
 
 
@@ -40,19 +43,21 @@ def decode(state: Any) -> Any:
     if "objects" in state:
         collections = {cls.objects.__name__: cls.objects for cls in _kernel_classes().values() if cls.objects}
         return collections[state["objects"]]._from_state(state["state"])
+    if "date" in state or "datetime" in state:
+        return date.fromisoformat(state["date"]) if "date" in state else datetime.fromisoformat(state["datetime"])
     if "sparse" in state:
         return sp.csr_array(tuple(state["sparse"]), shape=tuple(state["shape"]))
-    return {key: decode(item) for key, item in state["pairs"]}
+    return {decode(key): decode(item) for key, item in state["pairs"]}
 
 
 def encode_inputs(x: Inputs) -> dict[str, Any]:
     """The inputs with their tasks."""
-    return {"data": encode(x.data), "labels": list(x.labels), "codes": x.codes}
+    return {"data": encode(x.data), "labels": encode(x.labels), "codes": x.codes}
 
 
 def decode_inputs(state: dict[str, Any], kernel: Kernel) -> Inputs:
     """The inverse of `encode_inputs`, checked as a user's inputs are."""
-    task = None if state["codes"] is None else np.array(state["labels"], object)[state["codes"]]
+    task = None if state["codes"] is None else np.array(decode(state["labels"]), object)[state["codes"]]
     return Inputs.of(kernel.read(decode(state["data"])), task)
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pointproc import checks
 from pointproc.checks import Floats, Ints
@@ -32,28 +31,32 @@ class Gaps:
         spans = {owner: _intervals(given, events.clock) for owner, given in by_owner.items() if given is not None}
         return cls(list(spans), list(spans.values()))
 
-    def watched(self, events: Events) -> tuple[Ints, Floats, Floats, NDArray[np.bool_]]:
-        """The sequence, start and end of each watched stretch, and whether each event lies in one."""
-        seen = np.ones(len(events), bool)
+    def watched(self, events: Events) -> tuple[Ints, Floats, Floats, Ints]:
+        """The sequence, start and end of each watched stretch; and the stretch of each event, or -1."""
+        codes = events.sequence_codes.astype(np.int64)
         if not self.spans:
-            return np.arange(events.n_sequences), events.starts, events.ends, seen
-        by_owner, none, stretches = dict(zip(self.owners, self.spans, strict=True)), np.zeros((0, 2)), []
-        for code, label in enumerate(events.sequence_labels.tolist()):
-            gaps = np.r_[by_owner.get(None, none), by_owner.get(label, none)]
-            gaps = gaps[np.argsort(gaps[:, 0])]
-            start, end = events.starts[code], events.ends[code]
-            firsts, lasts = np.maximum.accumulate(np.r_[start, gaps[:, 1]]), np.minimum(np.r_[gaps[:, 0], end], end)
-            open_ = firsts < lasts
-            firsts, lasts = firsts[open_], lasts[open_]
-            own = slice(*events.offsets[code : code + 2])
-            closes = np.r_[-np.inf, np.where(lasts == end, np.inf, lasts)]
-            seen[own] = events.times[own] < closes[np.searchsorted(firsts, events.times[own], "right")]
-            stretches.append((np.full(len(firsts), code), firsts, lasts))
-        codes, firsts, lasts = map(np.concatenate, zip(*stretches, strict=True))
-        return codes, firsts, lasts, seen
+            return np.arange(events.n_sequences), events.starts, events.ends, codes
+        by_owner = dict(zip(self.owners, self.spans, strict=True))
+        shared = by_owner.pop(None, np.zeros((0, 2)))
+        usual = _between(shared)
+        labels = events.sequence_labels.tolist()
+        each = [_between(np.r_[shared, by_owner[label]]) if label in by_owner else usual for label in labels]
+        owners, spans = np.repeat(np.arange(len(each)), [len(spans) for spans in each]), np.concatenate(each)
+        spans = np.clip(spans, events.starts[owners, None], events.ends[owners, None])
+        open_ = spans[:, 0] < spans[:, 1]
+        owners, (firsts, lasts) = owners[open_], spans[open_].T
+        at = np.searchsorted(owners + 1j * firsts, codes + 1j * events.times, "right") - 1  # by sequence, then time
+        closes = np.r_[np.where(lasts == events.ends[owners], np.inf, lasts), -np.inf]
+        return owners, firsts, lasts, np.where((np.r_[owners, -1][at] == codes) & (events.times < closes[at]), at, -1)
 
 
 NO_GAPS = Gaps([], [])
+
+
+def _between(gaps: Floats) -> Floats:
+    """The (start, end) of the time before, between and after gaps. Where gaps overlap, an end precedes its start."""
+    gaps = gaps[np.argsort(gaps[:, 0])]
+    return np.column_stack([np.maximum.accumulate(np.r_[-np.inf, gaps[:, 1]]), np.r_[gaps[:, 0], np.inf]])
 
 
 def _intervals(given: Any, clock: Clock) -> Floats:
@@ -91,10 +94,10 @@ def tally(events: Events, edges: Floats, gaps: Gaps = NO_GAPS, apart: bool = Fal
     """`counts[sequence, type, bin]` and `exposure[sequence, bin]`. Unless `apart`, all sequences are added into one."""
     n, groups = len(edges) - 1, events.n_sequences if apart else 1
     refuse_above(n * groups * events.n_types, MAX_BINS, "bins, over all sequences and types,", "Use fewer bins.")
-    owners, firsts, lasts, seen = gaps.watched(events)
+    owners, firsts, lasts, stretch = gaps.watched(events)
     codes = events.sequence_codes.astype(np.int64)
     cells = (codes * apart * events.n_types + events.type_codes) * n + bin_of(events, edges)
-    counts = np.bincount(cells[seen], minlength=groups * events.n_types * n).reshape(groups, events.n_types, n)
+    counts = np.bincount(cells[stretch >= 0], minlength=groups * events.n_types * n).reshape(groups, events.n_types, n)
 
     # Whole bins from each stretch's first to its last, less the parts of those two that stick out.
     first, last = _locate(edges, firsts, "right"), _locate(edges, lasts, "left")

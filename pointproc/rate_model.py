@@ -76,7 +76,8 @@ class RateModel(Estimator, Stored, ABC):
 
         A run is one type in one watched stretch.
         """
-        owners, firsts, lasts, seen = self._gaps.watched(events)
+        owners, firsts, lasts, stretch = self._gaps.watched(events)
+        seen, stretch = stretch >= 0, stretch[stretch >= 0]
         cells = self._cells(np.array([events.starts.min(), events.ends.max()]))
         rates = self._rates((cells[1:] + cells[:-1]) / 2, events.sequence_labels.tolist())
         before = np.cumsum(rates * np.diff(cells), axis=2) - rates * np.diff(cells)
@@ -89,7 +90,6 @@ class RateModel(Estimator, Stored, ABC):
         kinds = np.arange(events.n_types)
         opening, closing = (integral(owners[:, None], kinds, edge[:, None]) for edge in (firsts, lasts))
         sequence, kind, times = events.sequence_codes[seen], events.type_codes[seen], events.times[seen]
-        stretch = np.searchsorted(owners + 1j * firsts, sequence + 1j * times, "right") - 1  # sorts by both
         at_events = rates[sequence % len(rates), kind, binning.bin_of(events, cells)[seen]]
         runs = stretch * events.n_types + kind
         return at_events, integral(sequence, kind, times) - opening[stretch, kind], runs, (closing - opening).ravel()
@@ -118,7 +118,7 @@ class RateModel(Estimator, Stored, ABC):
         return np.concatenate([np.add.reduceat(batch, firsts, axis=2) for batch in draws])
 
     def forecast(
-        self, history: Any, edges: Any, seed: Seed = None, n_samples: int = 2000, task: Any = None
+        self, history: Any, edges: Any, seed: Seed = None, *, n_samples: int = 2000, task: Any = None
     ) -> Forecast:
         """The counts of one sequence between `edges`, which are on the clock of `history`.
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pointproc.gp.inputs import Floats, Inputs, Rows, column_sums, dense, row_sums, scale_columns
+from pointproc.gp.inputs import Floats, Inputs, Rows, column_forms, dense, row_sums, scale_columns
 from pointproc.gp.kernels.base import Kernel
 
 
@@ -56,7 +56,7 @@ class Linear(Featured):
     def gradients(self, x: Inputs, weights: Floats) -> dict[str, Any]:
         if not np.ndim(self.variance):
             return {"variance": self.variance * np.vdot(weights, _dot_products(x))}
-        return {"variance": self.variance * column_sums(x.rows * (weights @ x.rows))}
+        return {"variance": self.variance * column_forms(x.rows, weights)}
 
 
 @dataclass(eq=False, repr=False)

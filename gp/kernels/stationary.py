@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
-from pointproc.gp.inputs import Floats, Inputs, Rows, column_sums, dense, row_sums, scale_columns
+from pointproc.gp.inputs import Floats, Inputs, Rows, column_forms, column_sums, dense, row_sums, scale_columns
 from pointproc.gp.kernels.base import Kernel
 
 # Past this exponent a covariance stays at 1e-100 of the variance: denormal numbers would slow BLAS down.
@@ -78,7 +78,7 @@ class Stationary(Kernel):
         if not np.ndim(self.lengthscale):
             return {"lengthscale": np.vdot(pull, r2)}
         points = _centred(self.points(x))
-        return {"lengthscale": 2 * ((points * points).T @ pull.sum(axis=1) - column_sums(points * (pull @ points)))}
+        return {"lengthscale": 2 * ((points * points).T @ pull.sum(axis=1) - column_forms(points, pull))}
 
 
 class RBF(Stationary):

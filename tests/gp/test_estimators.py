@@ -109,6 +109,14 @@ def test_a_refit_equals_a_fresh_fit():
     assert_array_equal(model.fit(X, X[:, 0] < 0).predict_proba(X), GPClassifier().fit(X, X[:, 0] < 0).predict_proba(X))
 
 
+def test_a_failed_refit_leaves_no_model_that_misreads_its_input():
+    model = GPPoisson(Linear()).fit(X[:, :2], COUNTS)
+    with pytest.raises(ValueError, match="whole counts"):
+        model.fit(X, COUNTS / 7)
+    with pytest.raises(ValueError, match="fitted to 2 features"):
+        model.predict(X)
+
+
 def test_an_unseen_task_and_an_absent_class():
     model = GPClassifier(Linear() * Coregional(), classes=["w", "x", "y", "z"]).fit(X, LABELS, task=TASK)
     chances = model.predict_proba(X, task="new")

@@ -193,6 +193,13 @@ def test_reports_and_copies(options, events, tmp_path):
         assert_allclose(copy.residuals(events).values, model.residuals(events).values, atol=1e-8)
 
 
+def test_dates_as_the_labels_of_tasks(tmp_path):
+    days = np.array(["2020-01-01", "2020-01-02"], "datetime64[D]")
+    model = LGCP(optimize=False).fit_counts([[1, 2], [30, 40]], [0, 1, 2], tasks=days)
+    model.save(tmp_path / "model")
+    assert_allclose(load(tmp_path / "model").intensity(0.5, days[1]), model.intensity(0.5)[1])
+
+
 def test_scikit_learn_is_not_imported():
     code = "import sys; from pointproc.gp import LGCP; LGCP().fit([1, 2, 4]); assert 'sklearn' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
