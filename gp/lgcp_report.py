@@ -53,7 +53,7 @@ def values(model: LGCP) -> dict[str, Any]:
 
 
 def plot(model: LGCP, task: Any, level: float, end: Any, ax: Axes | None) -> Axes:
-    """The intensity and its band; for one task, over the observed rates in up to 60 groups of bins."""
+    """The intensity and its band; for one task, over the observed rates in up to 50 groups of bins."""
     from pointproc import plots
 
     tasks = model.tasks_[:_SHOWN] if task is None else [task]
@@ -69,7 +69,7 @@ def plot(model: LGCP, task: Any, level: float, end: Any, ax: Axes | None) -> Axe
         ax.fill_between(dates(grid), *band, color=line.get_color(), alpha=0.2, lw=0, label=f"{level:.0%} credible band")
     if len(tasks) == 1 and tasks[0] in model.tasks_:
         row, n = model.tasks_.index(tasks[0]), len(model.edges_) - 1
-        groups = np.arange(0, n, -(-n // 60))
+        groups = np.linspace(0, n, min(n, 50), endpoint=False).astype(int)
         counts, exposure = (np.add.reduceat(table[row], groups) for table in (model.counts_, model.exposure_))
         rates = np.divide(counts, exposure, out=np.full(len(groups), np.nan), where=exposure > 0)
         ax.stairs(rates, dates(model.edges_[np.r_[groups, n]]), fill=True, color="0.87", zorder=0, label="observed")

@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from pointproc import Events, load
 from pointproc.gp import LGCP, GPPoisson
-from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern, PerTask
+from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern, PerTask, TextTimeConvolution
 from pointproc.poisson import simulate_intensity
 
 
@@ -102,6 +102,17 @@ def test_many_tasks_equal_poisson_regression_on_the_bins(kernel):
     ):
         held_out = model.counts(1 + 0.2 * np.arange(6), task=2 if len(model.tasks_) > 1 else None)
         assert_allclose([held_out.mean, held_out.log_pmf(1)], [expected.mean, expected.log_pmf(1)], rtol=1e-5)
+
+
+def test_streams_tell_a_thread_that_was_not_observed_what_it_is_like(tmp_path):
+    rng, lively = np.random.default_rng(0), np.arange(12) % 2
+    streams = [(rng.random(4), np.tile([kind, 1 - kind], (4, 1))) for kind in lively]
+    counts = np.outer(np.where(lively, 20, 2), np.ones(5))
+    counts[:2] = np.nan
+    model = LGCP(RBF() * PerTask(TextTimeConvolution(), streams)).fit_counts(counts, np.arange(6))
+    assert_allclose(model.intensity(2.5)[:2], [2, 20], rtol=0.4)
+    model.save(tmp_path / "model")
+    assert_allclose(load(tmp_path / "model").intensity(2.5), model.intensity(2.5))
 
 
 def test_types_keep_their_own_levels():
