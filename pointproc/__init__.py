@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pointproc.events import Events as Events
     from pointproc.forecast import Forecast as Forecast
+    from pointproc.hawkes.distributed import Partitioned as Partitioned
     from pointproc.hawkes.model import Hawkes as Hawkes
     from pointproc.residuals import Residuals as Residuals
     from pointproc.storage import load as load
@@ -17,6 +18,7 @@ _HOMES = {
     "Events": "events",
     "Forecast": "forecast",
     "Hawkes": "hawkes.model",
+    "Partitioned": "hawkes.distributed",
     "Residuals": "residuals",
     "load": "storage",
 }

@@ -71,7 +71,7 @@ class Events:
         given = as_array("times", times)
         if given.ndim != 1:
             raise ValueError(f"times must be one flat list, but has shape {given.shape}. See also Events.from_lists.")
-        self.clock = _clock_for(given, window, unit, zone_of(times), history)
+        self.clock = clock_for(given, window, unit, zone_of(times), history)
         numbers = self.clock.to_numbers(given)
         n = len(numbers)
         self.type_codes, self.type_labels = labels.encode("types", types, n, type_labels)
@@ -381,7 +381,7 @@ def _rebuild(parts: dict[str, Any]) -> Events:
     return Events._assemble(**parts)
 
 
-def _clock_for(times: Any, window: Any, unit: str | None, zone: str | None, history: Events | None) -> Clock:
+def clock_for(times: Any, window: Any, unit: str | None, zone: str | None, history: Events | None) -> Clock:
     if history is not None and (times.dtype.kind == "M" or not len(times)) and history.clock.origin is not None:
         return replace(history.clock, unit=unit_name(unit or history.clock.unit or "seconds"))
     if not len(times) and isinstance(window, tuple | list):

@@ -1,10 +1,13 @@
 """The order of events, and clocks so coarse that events tie."""
 
+from typing import Any
+
 import numpy as np
 
 from pointproc.checks import Codes, Floats, Ints
 
 TIED_SHARE = 0.01
+LONGEST_STEP = 100  # in shortest gaps: longer ones would magnify the rounding in the shortest
 
 
 def sort_order(times: Floats, sequences: Codes | None) -> Ints:
@@ -32,19 +35,28 @@ def infer(times: Floats, offsets: Ints) -> float:
     steps = gaps[gaps > 0]
     if len(gaps) - len(steps) <= TIED_SHARE * len(times) or len(steps) < 2:
         return 0.0
-    steps = steps[steps <= 100 * steps.min()]  # longer gaps would magnify the rounding in the shortest
+    return grid(steps[steps <= LONGEST_STEP * steps.min()])
+
+
+def grid(steps: Floats, repeats: Any = 1) -> float:
+    """The spacing of which all these gaps, each seen `repeats` times, are multiples; else 0."""
     for parts in range(1, 13):  # the shortest gap may span several ticks
         counts = np.rint(steps / (steps.min() / parts))
-        tick = steps.sum() / counts.sum()
+        tick = (steps * repeats).sum() / (counts * repeats).sum()
         if np.abs(steps / tick - counts).max() < 0.02 / parts:
             return float(tick)
     return 0.0
 
 
-def spread(times: Floats, sequences: Codes, types: Codes, marks: Floats | None, tick: float) -> Floats:
-    """Each of the sorted `times` plus a uniform share of `tick`, whatever order tied events came in."""
+def shares(first: int, n: int) -> Floats:
+    """The uniform numbers by which `n` sorted events are spread, from this position among all events on."""
+    return np.random.Generator(np.random.PCG64(0).advance(first)).random(n)
+
+
+def spread(times: Floats, sequences: Codes, types: Codes, marks: Floats | None, moves: Floats) -> Floats:
+    """The sorted `times` plus `moves`, whatever order tied events came in."""
     group = np.r_[0, np.cumsum((times[1:] != times[:-1]) | (sequences[1:] != sequences[:-1]))] << 32 | types
     order = np.argsort(group, kind="stable") if marks is None else np.lexsort((marks, group))
     moved = np.empty(len(times))
-    moved[order] = times[order] + tick * np.random.default_rng(0).random(len(times))
+    moved[order] = times[order] + moves
     return moved

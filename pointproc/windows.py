@@ -1,6 +1,8 @@
 """When a sequence was watched: its window, and daily opening hours."""
 
 import datetime as dt
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -10,6 +12,8 @@ from pointproc import checks
 from pointproc.checks import Floats, Ints
 from pointproc.clock import DAY, UNITS, Clock
 from pointproc.labels import Labels
+
+SLOTS = 288  # of five minutes, in a day
 
 
 def resolve(window: Any, times: Floats, offsets: Ints, labels: Labels, clock: Clock) -> tuple[Floats, Floats]:
@@ -87,30 +91,44 @@ def opening_hours(hours: Any, times: Floats, clock: Clock) -> tuple[Ints, list[s
     return day, [str(date) for date in dates], starts, ends
 
 
-def refuse_closed_hours(times: Floats, offsets: Ints, clock: Clock) -> None:
-    """Raise if the same hours are empty on every day, far beyond chance: nights would pass for self-excitation."""
-    if clock.origin is None or clock.unit is None or len(times) < 30:
-        return
-    days = times * (UNITS[clock.unit] / DAY)
-    slots = 288  # of five minutes
-    taken = np.flatnonzero(np.bincount(((days - np.floor(days)) * slots + 1e-6).astype(np.intp) % slots))
-    steps = np.diff(taken, append=taken[0] + slots)
-    widest = int(np.argmax(steps))
-    closed = (steps[widest] - 1) / slots
-    if closed < 1 / 48 or steps[widest] <= 2 * np.gcd.reduce(steps):  # under half an hour, or just a coarse clock
-        return
+def _by_slot(in_days: float, times: Floats, offsets: Ints) -> Ints:
+    days = times * in_days
+    return np.bincount(((days - np.floor(days)) * SLOTS + 1e-6).astype(np.intp) % SLOTS, minlength=SLOTS)
+
+
+def _nights(in_days: float, night: float, closed: float, times: Floats, offsets: Ints) -> tuple[Any, ...]:
+    """Sums over the gaps, and (days since `night`, time) for the events that come first and last in their day."""
+    days = times * in_days
     within = np.ones(len(times) + 1, dtype=bool)
     within[offsets] = False
-    nights = np.diff(np.floor(days - (taken[widest] + 1.5) / slots))[within[1:-1]]
+    nights = np.diff(np.floor(days - night))[within[1:-1]]
     open_gaps = np.diff(days)[within[1:-1]] - nights * closed
-    n_nights = np.count_nonzero(nights)
-    # The chance that a span of this length is empty on one day, judged by the gaps while open.
-    empty = np.maximum(open_gaps - closed, 0).sum() / max(open_gaps.sum(), 1e-300)
-    if n_nights < 2 or max(empty**n_nights / closed, len(times) * (1 - closed) ** (len(times) - 1)) > 1e-6:
+    sums = np.count_nonzero(nights), np.maximum(open_gaps - closed, 0).sum(), open_gaps.sum()
+    since = (days - night) % 1
+    return sums, *((since[at], times[at]) for at in (since.argmin(), since.argmax()))
+
+
+def refuse_closed_hours(n_events: int, clock: Clock, each: Callable[[Callable[[Floats, Ints], Any]], Any]) -> None:
+    """Raise if the same hours are empty on every day, far beyond chance: nights would pass for self-excitation.
+
+    `each(look)` lists `look(times, offsets)` for every part in which the events are kept.
+    """
+    if clock.origin is None or clock.unit is None or n_events < 30:
         return
-    since_opening = (days - (taken[widest] + 1.5) / slots) % 1
-    opens = _local(clock, times[np.argmin(since_opening)])
-    closes = _local(clock, times[np.argmax(since_opening)]) + dt.timedelta(minutes=1)
+    in_days = UNITS[clock.unit] / DAY
+    taken = np.flatnonzero(sum(each(partial(_by_slot, in_days))))
+    steps = np.diff(taken, append=taken[0] + SLOTS)
+    widest = int(np.argmax(steps))
+    closed = (steps[widest] - 1) / SLOTS
+    if closed < 1 / 48 or steps[widest] <= 2 * np.gcd.reduce(steps):  # under half an hour, or just a coarse clock
+        return
+    sums, firsts, lasts = zip(*each(partial(_nights, in_days, (taken[widest] + 1.5) / SLOTS, closed)), strict=True)
+    n_nights, excess, open_time = np.sum(sums, axis=0)
+    # The chance that a span of this length is empty on one day, judged by the gaps while open.
+    empty = excess / max(open_time, 1e-300)
+    if n_nights < 2 or max(empty**n_nights / closed, n_events * (1 - closed) ** (n_events - 1)) > 1e-6:
+        return
+    opens, closes = _local(clock, min(firsts)[1]), _local(clock, max(lasts)[1]) + dt.timedelta(minutes=1)
     raise ValueError(
         f"No event falls between {closes:%H:%M} and {opens:%H:%M} on any day. If those are closed hours, give the "
         f'daily opening hours, such as hours=("{opens:%H:%M}", "{closes:%H:%M}") or --hours {opens:%H:%M}-'

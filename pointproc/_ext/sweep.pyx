@@ -36,6 +36,7 @@ cdef extern from "sweep.h" nogil:
     ctypedef struct sweep_t:
         int64_t begin, end, first_target, end_target
         const double *carry
+        double carry_time
         const double *theta
         const double *given
         double *intensity
@@ -177,17 +178,19 @@ cdef class Bank:
 cdef class Sweeper:
     """Sums over a track's events for a bank. `run(task, n)` calls task(0) to task(n - 1), perhaps on threads.
 
-    `before` is the state [component, 2, type] that events outside the track leave at its first event.
+    `before` is the state [component, 2, type] that earlier events leave at `first_time`, that of the first event.
+    It needs a track of one sequence, and rates that all links share.
     """
 
     cdef Track track
     cdef Bank bank
     cdef object run, before, carries
+    cdef double first_time
 
-    def __init__(self, Track track, Bank bank, run, before=None):
+    def __init__(self, Track track, Bank bank, run, before=None, double first_time=0):
         if track.n_types != bank.c.n_types or (track.c.type_start == NULL) != (bank.c.link_start == NULL):
             raise ValueError("The track and the bank do not belong together.")
-        self.track, self.bank, self.run, self.before = track, bank, run, before
+        self.track, self.bank, self.run, self.before, self.first_time = track, bank, run, before, first_time
 
     cdef each(self, task, int64_t n):
         if n == 1:
@@ -371,8 +374,9 @@ cdef class Sweeper:
         job.value = <double *>pointer(result, 8, lanes * spacing)
         job.gradient = job.value + n if gradient else NULL
         job.hessian = job.gradient + self.bank.size if curvature is not None else NULL
-        if self.carries is None and not bank.link_start:
-            self.carries = self.chunk_states()
+        if self.carries is None:
+            self.carries = self.before if bank.link_start else self.chunk_states()
+        job.carry_time = self.first_time
         job.carry = <double *>pointer(self.carries, 8, track.n_chunks * 2 * n * bank.n_components)
         if track.n_chunks == 1 and track.n * self.bank.size < 1e7:
             self.sweep(job, 0, 1, 0, 0, n)

@@ -16,7 +16,6 @@ from pointproc.hawkes.process import Process
 from pointproc.hawkes.profile import Data, Local, Profile, Rules, Solution
 from pointproc.hawkes.search import Search
 from pointproc.hawkes.timeline import Timeline
-from pointproc.labels import Labels
 
 if TYPE_CHECKING:
     from pointproc.hawkes.model import Hawkes
@@ -55,31 +54,35 @@ def fit_events(model: "Hawkes", events: Events) -> tuple[Process, Fit]:
         raise ValueError("events holds no events, so there is nothing to fit.")
     exact = events.spread()
     timeline = Timeline.of(exact, exact.type_labels, exact.clock.unit)
-    if not timeline.exposure[0] > 0:
-        raise ValueError(
-            "The window has length 0, as all events are at one time: give window=(start, end), or --start and --end."
-        )
-    process, fit = fit_data(model, Local(timeline, model.n_jobs), exact, exact.type_labels, exact.clock)
+    process, fit = fit_data(model, Local(timeline, model.n_jobs), exact)
     fit.data = exact
     if exact is not events:
-        tick = f"{events.resolution:.6g} {events.clock.unit or ''}".strip()
-        fit.notes.append(
-            f"Times are rounded to ticks of {tick}, so events were spread at random within their tick, reproducibly; "
-            "the log-likelihood is that of the spread times. resolution=0, or --resolution 0, takes them as exact."
-        )
+        fit.notes.append(spread_note(events.resolution, events.clock))
     return process, fit
 
 
-def fit_data(model: "Hawkes", data: Data, events: Events | None, labels: Labels, clock: Clock) -> tuple[Process, Fit]:
-    """Fit events in memory, or on a cluster, where `events` is None."""
-    plan = options.plan(model, data, events, clock)
+def spread_note(resolution: float, clock: Clock) -> str:
+    tick = f"{resolution:.6g} {clock.unit or ''}".strip()
+    return (
+        f"Times are rounded to ticks of {tick}, so events were spread at random within their tick, reproducibly; "
+        "the log-likelihood is that of the spread times. resolution=0, or --resolution 0, takes them as exact."
+    )
+
+
+def fit_data(model: "Hawkes", data: Data, events: Events) -> tuple[Process, Fit]:
+    """Fit events in memory, or on a cluster, where `events` gives only their labels, windows and clock."""
+    if not (events.ends > events.starts).any():
+        raise ValueError(
+            "The window has length 0, as all events are at one time: give window=(start, end), or --start and --end."
+        )
+    labels, clock = events.type_labels, events.clock
+    plan = options.plan(model, data, events)
     layout, rules = plan.layout, plan.rules
     fit = Fit(0.0, int(data.counts.sum()), 0, rules=rules)
     fit.learned = rules.free(plan.shape)
     if model.method == "approx":
         sums = data.at(layout, plan.shape)
-        if not isinstance(sums, Likelihood):
-            raise ValueError('Hawkes does not support method="approx" on a cluster.')
+        assert isinstance(sums, Likelihood)  # on a cluster it has been refused
         theta = sums.closed_form()
         fit.approximate, fit.log_likelihood = True, sums.value(theta)
         return Process(layout, plan.shape, theta, labels, clock), fit

@@ -16,6 +16,7 @@ from pointproc.forecast import Forecast
 from pointproc.hawkes import diagnostics, options, selection
 from pointproc.hawkes.attributes import Attributes
 from pointproc.hawkes.baselines import Constant, PerSequence
+from pointproc.hawkes.distributed import Partitioned
 from pointproc.hawkes.expectation import Past
 from pointproc.hawkes.fitting import fit_events
 from pointproc.hawkes.kernels import MOST_EXPONENT, PowerLaw
@@ -152,14 +153,16 @@ class Hawkes(Attributes):
         return cls.from_params(baseline, amplitude * np.exp(kernel.log_integral()), kernel, **others)
 
     def fit(self, events: Any, y: None = None, *, words: Any = None) -> Self:
-        """Fit `Events`, a bare array of times, or, with the extra `dask`, a Parquet data set or a Dask frame.
+        """Fit `Events`, a bare array of times, or, with the extra `dask`, Parquet, a Dask frame or `Partitioned`.
 
         `words`, counts [event, word] in the order in which the events were given, adds the thesis' language model.
         """
         options.check(self)
-        if isinstance(events, str | os.PathLike) or hasattr(events, "__dask_graph__") or hasattr(events, "pilot"):
-            from pointproc.hawkes.distributed import fit_partitioned
+        if isinstance(events, str | os.PathLike | Partitioned) or hasattr(events, "__dask_graph__"):
+            from pointproc.hawkes.distributed.fit import fit_partitioned
 
+            if words is not None:
+                raise ValueError("Hawkes does not support words for partitioned data: load the events into memory.")
             process, fit = fit_partitioned(self, events)
         else:
             events = as_events(events)

@@ -75,8 +75,8 @@ def check(model: "Hawkes") -> None:
         raise TypeError(f"mark_law must be Empirical, GutenbergRichter or Pareto, but is {model.mark_law!r}.")
 
 
-def plan(model: "Hawkes", data: Data, events: Events | None, clock: Clock) -> Plan:
-    """What to fit. `events` are None for data on a cluster."""
+def plan(model: "Hawkes", data: Data, events: Events) -> Plan:
+    """What to fit."""
     n_types, span = len(data.counts), data.span
     fixed_scales = model.decay is not None
     shortest, short_gap = (span, span) if fixed_scales else data.gaps()
@@ -99,7 +99,7 @@ def plan(model: "Hawkes", data: Data, events: Events | None, clock: Clock) -> Pl
     layout = layouts.choose(n_types, int(n_slots), baseline.n_pieces, allowed, model.decay_by != "shared")
     kernel: Kernel
     if model.kernel == "power_law":
-        kernel = PowerLaw(short_gap, 1.5, _horizon(model.horizon, span, clock))
+        kernel = PowerLaw(short_gap, 1.5, _horizon(model.horizon, span, events.clock))
     elif decays is not None:
         kernel = exponentials(decays, model.decay_by, layout)
         bounds["decay"] = kernel.decay, kernel.decay
@@ -107,7 +107,7 @@ def plan(model: "Hawkes", data: Data, events: Events | None, clock: Clock) -> Pl
         size = {"shared": (n_slots,) * (n_slots > 1), "target": n_types, "pair": layout.n_links}[model.decay_by]
         kernel = Exponentials(np.full(size, data.counts.sum() / span), model.decay_by)
     marks = None
-    if model.marks is not None and events is not None:
+    if model.marks is not None:
         marks, bounds["mark_exponent"] = _marks(model.marks, model.mark_reference, events)
     shape = Shape(kernel, baseline, marks)
     given = _given_bounds(model.bounds, shape, decays is not None)
@@ -156,7 +156,7 @@ def _horizon(horizon: Any, default: float, clock: Clock) -> float:
     return default if horizon is None else float(checks.positive("horizon", clock.to_numbers(horizon, "horizon")))
 
 
-def _baseline(option: Any, events: Events | None) -> tuple[baselines.Constant, Floats | None]:
+def _baseline(option: Any, events: Events) -> tuple[baselines.Constant, Floats | None]:
     """The baseline's form, and its rates if the option fixes them."""
     if isinstance(option, str):
         option = baselines.BY_NAME[checks.one_of("baseline", option, baselines.BY_NAME)]
@@ -237,13 +237,13 @@ def unfitted_likelihood(model: "Hawkes", events: Events) -> Likelihood:
     """The likelihood at the shape from which a fit would start."""
     check(model)
     timeline = Timeline.of(events, events.type_labels, events.clock.unit)
-    start = plan(model, Local(timeline, model.n_jobs), events, events.clock)
+    start = plan(model, Local(timeline, model.n_jobs), events)
     return Likelihood(timeline, start.layout, start.shape, model.n_jobs)
 
 
-def future_marks(model: "Hawkes", events: Events | None) -> Law | None:
+def future_marks(model: "Hawkes", events: Events) -> Law | None:
     """The law of future marks: the one given, or that of the events."""
-    if model.marks is None or model.mark_law is not None or events is None or events.marks is None:
+    if model.marks is None or model.mark_law is not None or events.marks is None:
         law: Law | None = model.mark_law
         return law
     return Empirical(*np.unique(events.marks, return_counts=True))

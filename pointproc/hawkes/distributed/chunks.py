@@ -1,0 +1,135 @@
+"""One partition's events on a worker, while they are made ready for a fit. The chunk is each task's last argument."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pointproc import labels, ticks
+from pointproc.checks import Codes, Floats, Ints
+from pointproc.clock import Clock, as_array, zone_of
+from pointproc.events import Events, clock_for
+from pointproc.labels import Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """Events in the order of sequence and time. Run i, `times[offsets[i]:offsets[i + 1]]`, is of `sequences[i]`."""
+
+    times: Floats
+    types: Codes
+    offsets: Ints
+    sequences: Labels
+    type_labels: Labels
+
+    def __sizeof__(self) -> int:  # by which a worker decides to spill to disk
+        return sum(array.nbytes for array in vars(self).values())
+
+
+def ranges(begins: Ints, sizes: Ints) -> Ints:
+    """`arange(begin, begin + size)` for each, joined."""
+    rows: Ints = np.arange(sizes.sum()) + np.repeat(begins - (np.cumsum(sizes) - sizes), sizes)
+    return rows
+
+
+def clock_of(unit: str | None, frame: Any) -> Clock | None:
+    """The clock that this partition would have by itself; None if it is empty."""
+    times = frame["time"].dropna()
+    return clock_for(as_array("times", times), None, unit, zone_of(times), None) if len(times) else None
+
+
+def read(clock: Clock, number: int, frame: Any) -> Chunk | None:
+    """The sorted events of a pandas frame; None if it is empty."""
+    if not len(frame):
+        return None
+    try:
+        events = Events(clock.to_numbers(frame["time"]), frame.get("type"), frame.get("sequence"), window="each")
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"In partition {number}: {error}") from None
+    return Chunk(events.times, events.type_codes, events.offsets, events.sequence_labels, events.type_labels)
+
+
+def survey(chunk: Chunk | None) -> dict[str, Any] | None:
+    """For each run: its sequence, size, first and last time, and the number and least size of its gaps above 0."""
+    if chunk is None:
+        return None
+    begins, gaps = chunk.offsets[:-1], np.diff(chunk.times, prepend=0.0)
+    gaps[begins] = 0
+    return {
+        "sequence": chunk.sequences,
+        "begin": begins,
+        "size": np.diff(chunk.offsets),
+        "first": chunk.times[begins],
+        "last": chunk.times[chunk.offsets[1:] - 1],
+        "n_steps": np.add.reduceat(gaps > 0, begins, dtype=np.int64),
+        "least_step": np.minimum.reduceat(np.where(gaps > 0, gaps, np.inf), begins),
+        "type_labels": chunk.type_labels,
+    }
+
+
+def recode(type_labels: Labels, chunk: Chunk) -> Chunk:
+    """With the type codes of the whole data set."""
+    codes = labels.positions("types", chunk.type_labels, type_labels, "the labels given")
+    return replace(chunk, types=codes[chunk.types], type_labels=np.zeros(0))
+
+
+def heads(begins: Ints, sizes: Ints, chunk: Chunk) -> list[tuple[Codes, Ints]]:
+    """For these runs, the types that occur at the run's first time, and how often."""
+    found = []
+    for begin, end in zip(begins, begins + sizes, strict=True):
+        tied = np.searchsorted(chunk.times[begin:end], chunk.times[begin], side="right")
+        found.append(np.unique(chunk.types[begin : begin + tied], return_counts=True))
+    return found
+
+
+def mend(lost: dict[int, int], gained: dict[int, list[tuple[Codes, Ints]]], chunk: Chunk) -> Chunk | None:
+    """By the row at which a run begins: without its first `lost` events, and with `gained` ones at its last time."""
+    if not lost and not gained:
+        return chunk
+    times, types = [], []
+    for begin, end in zip(chunk.offsets[:-1].tolist(), chunk.offsets[1:].tolist(), strict=True):
+        kept, added = slice(begin + lost.get(begin, 0), end), [np.repeat(*head) for head in gained.get(begin, [])]
+        types.append(np.concatenate([chunk.types[kept], *added]))
+        times.append(np.r_[chunk.times[kept], np.full(sum(map(len, added)), chunk.times[end - 1])])
+    sizes = np.array([len(run) for run in times])
+    if not sizes.any():
+        return None
+    offsets, sequences = np.r_[0, np.cumsum(sizes[sizes > 0])], chunk.sequences[sizes > 0]
+    return Chunk(np.concatenate(times), np.concatenate(types), offsets, sequences, chunk.type_labels)
+
+
+def spread(tick: float, rows: Ints, chunk: Chunk) -> Chunk:
+    """As `Events.spread` moves them, given the row in the whole data set at which each run begins."""
+    sizes = np.diff(chunk.offsets)
+    apart = np.flatnonzero(np.r_[True, rows[1:] != (rows + sizes)[:-1]])
+    shares = map(ticks.shares, rows[apart].tolist(), np.add.reduceat(sizes, apart).tolist())
+    runs = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    times = ticks.spread(chunk.times, runs, chunk.types, None, tick * np.concatenate(list(shares)))
+    order = ticks.sort_order(times, runs if len(sizes) > 1 else None)
+    return replace(chunk, times=times[order], types=chunk.types[order])
+
+
+def with_previous(look: Callable[..., Any], previous: Floats, chunk: Chunk) -> Any:
+    """`look(times, offsets)`, with each run led by the time of the event before it, where that is not NaN."""
+    led = ~np.isnan(previous)
+    return look(
+        np.insert(chunk.times, chunk.offsets[:-1][led], previous[led]), chunk.offsets + np.r_[0, np.cumsum(led)]
+    )
+
+
+def _steps(times: Floats, offsets: Ints) -> Floats:
+    gaps = np.diff(times)
+    gaps[offsets[1:-1] - 1] = 0
+    return gaps[gaps > 0]
+
+
+def short_steps(longest: float, times: Floats, offsets: Ints) -> tuple[Floats, Ints]:
+    """The sizes of the gaps above 0 and up to `longest`, and how often each occurs."""
+    steps = _steps(times, offsets)
+    return np.unique(steps[steps <= longest], return_counts=True)
+
+
+def least_steps(stride: int, n: int, ranks: Ints, n_steps: Ints, times: Floats, offsets: Ints) -> Floats:
+    """The `n` least among every `stride`-th gap above 0 of the data set, in which the runs' gaps begin at `ranks`."""
+    return np.sort(_steps(times, offsets)[ranges(ranks, n_steps) % stride == 0])[:n]

@@ -1,0 +1,145 @@
+"""The solver's `Data` and `Sums`, over parts that lie on workers."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from pointproc.checks import Floats, Ints
+from pointproc.events import Events
+from pointproc.hawkes import pilots
+from pointproc.hawkes.distributed import parts, tasks
+from pointproc.hawkes.distributed.chunks import ranges
+from pointproc.hawkes.distributed.runs import Runs, positions_by
+from pointproc.hawkes.layout import Layout
+from pointproc.hawkes.process import Process, Shape
+
+
+@dataclass(frozen=True, eq=False)
+class Remote:
+    """`Data` on workers. `pieces` come in the order of sequence and time, and each lies in `parts[owners[i]]`.
+
+    `runs` and `outline` are those of the whole data set, also in a pilot.
+    """
+
+    runs: Runs
+    outline: Events
+    parts: list[Any]
+    pieces: Any
+    owners: Ints
+
+    @staticmethod
+    def of(runs: Runs, outline: Events) -> "Remote":
+        """All the events. The parts take the place of the runs' chunks, whose rows they keep."""
+        begins = runs.offsets[:-1]
+        whole = _cut(runs, outline, begins, begins, runs.offsets[1:], outline.starts, outline.ends)
+        runs.chunks = whole.parts
+        return whole
+
+    @cached_property
+    def counts(self) -> Floats:
+        return np.asarray(tasks.total(parts.counts, self.parts))
+
+    @cached_property
+    def span(self) -> float:
+        return float((self.pieces["end"] - self.pieces["start"]).max())
+
+    def gaps(self) -> tuple[float, float]:
+        return self.runs.gaps(self.span)
+
+    def at(self, layout: Layout, shape: Shape) -> "RemoteSums":
+        return RemoteSums(self, layout, shape)
+
+    @cached_property
+    def cuts(self) -> tuple[Any, list[Ints]]:
+        """The pieces that are less than a sequence, and which of those each part holds."""
+        cut = parts.is_cut(self.pieces)
+        return self.pieces[cut], positions_by(self.owners[cut], len(self.parts))
+
+    def pilot(self, layout: Layout) -> "Remote | None":
+        """The events that a fit in memory takes as its pilot, so that both searches take the same steps."""
+        runs, outline = self.runs, self.outline
+        if bounds := pilots.stretch_bounds(runs.n_events, layout):
+            times = self._times_at(np.maximum(np.ravel(bounds) - 1, 0))
+            rows, scored, offsets, *windows, _ = pilots.stretches(
+                bounds, times, runs.offsets, outline.starts, outline.ends
+            )
+            begins, ends = rows[offsets[:-1]], rows[offsets[1:] - 1] + 1
+            return _cut(runs, outline, begins, ends - np.add.reduceat(scored, offsets[:-1], dtype=int), ends, *windows)
+        targets = pilots.targets(runs.n_events, self.counts)
+        if targets is None:
+            return None
+        return replace(self, parts=tasks.keep(tasks.plan(partial(parts.aimed, targets), self.parts)))
+
+    def _times_at(self, rows: Ints) -> dict[int, float]:
+        run = self.runs.holding(rows)
+        holders = [self.parts[at] for at in self.runs.chunk[run]]
+        found = tasks.each(parts.times_at, holders, self.runs.begin[run] + rows - self.runs.row[run])
+        return dict(zip(rows.tolist(), found, strict=True))
+
+    def residual_test(self, process: Process) -> tuple[dict[str, Any], int]:
+        """The test's outcome and its number of events, in the part with the most events that open a sequence."""
+        opening = np.bincount(self.owners, self.pieces["size"] * self.pieces["opens"])
+        found: tuple[dict[str, Any], int]
+        (found,) = tasks.each(partial(parts.residual_test, process), [self.parts[opening.argmax()]])
+        return found
+
+
+def _cut(runs: Runs, outline: Events, begins: Ints, scored: Ints, ends: Ints, *windows: Floats) -> Remote:
+    """Data of the sequences that span the rows from `begins` to `ends`, and are scored from the rows `scored` on."""
+    first, last = runs.holding(begins), runs.holding(ends - 1)
+    run, sequence = ranges(first, last - first + 1), np.repeat(np.arange(len(first)), last - first + 1)
+    low = np.maximum(runs.row[run], begins[sequence])
+    pieces = np.empty(len(run), parts.PIECE)
+    pieces["begin"] = runs.begin[run] + low - runs.row[run]
+    pieces["size"] = np.minimum(runs.row[run] + runs.size[run], ends[sequence]) - low
+    pieces["history"] = np.clip(scored[sequence] - low, 0, pieces["size"])
+    pieces["start"], pieces["end"] = (edges[sequence] for edges in windows)
+    pieces["opens"] = run == first[sequence]
+    pieces["until"] = np.where(run == last[sequence], np.nan, runs.first[np.roll(run, -1)])
+    used, owners = np.unique(runs.chunk[run], return_inverse=True)
+    make, own = partial(parts.make, outline.n_types, outline.clock), positions_by(owners, len(used))
+    planned = tasks.plan(make, [runs.chunks[at] for at in used], [pieces[rows] for rows in own])
+    return Remote(runs, outline, tasks.keep(planned), pieces, owners)
+
+
+class RemoteSums:
+    """`Sums` over `Remote` data: one round of tasks for the cost and the states, and then one for each call."""
+
+    def __init__(self, data: Remote, layout: Layout, shape: Shape) -> None:
+        self.parts, self.shape, self.layout = data.parts, shape, layout
+        self.question = parts.Question(replace(layout), shape, data.span)  # a copy, without the cached tables
+        costs, states = zip(*tasks.each(self.question.opening, data.parts), strict=True)
+        self.cost: Floats = np.asarray(sum(costs))
+        pieces, held = data.cuts
+        passing = np.concatenate([own[~np.isnan(pieces["until"][own])] for own in held])
+        left = dict(zip(passing.tolist(), (state for some in states for state in some), strict=True))
+        before = _chained(pieces, left, shape.kernel.mixture(layout, data.span)[0])
+        self.before = [[before[at] for at in own] for own in held]
+
+    def sums(self, theta: Floats, gradient: bool = True, curvature: Any = None) -> Floats:
+        ask = partial(self.question.sums, theta, gradient, curvature)
+        return np.array(tasks.total(ask, self.parts, self.before))  # a copy, as the solver writes to it
+
+    def derivatives(self, theta: Floats, names: Collection[str]) -> tuple[Floats, dict[str, Any]]:
+        flat = tasks.total(partial(self.question.derivatives, theta, list(names)), self.parts, self.before)
+        values = self.shape.values
+        sizes = [self.layout.n_types + self.layout.size, *(np.size(values[name]) for name in names)]
+        sums, *slopes = np.split(flat, np.cumsum(sizes)[:-1])
+        return sums, {name: slope.reshape(np.shape(values[name])) for name, slope in zip(names, slopes, strict=True)}
+
+
+def _chained(pieces: Any, left: dict[int, Floats], rates: Floats) -> list[Floats | None]:
+    """The state at each piece's first event, from what each piece's own events have `left` for the next."""
+    before: list[Floats | None] = [None] * len(pieces)
+    for at in sorted(left):
+        state = left[at].copy()
+        if (earlier := before[at]) is not None:
+            gap = pieces["until"][at] - pieces["until"][at - 1]
+            fall = np.exp(-rates * gap)
+            state[:, 0] += fall * earlier[:, 0]
+            state[:, 1] += fall * (earlier[:, 1] + gap * earlier[:, 0])
+        before[at + 1] = state
+    return before

@@ -1,0 +1,104 @@
+"""From a `Partitioned` to sorted events on the workers, under the same rules as `Events` applies in memory."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pointproc import checks, labels, windows
+from pointproc.clock import Clock
+from pointproc.events import Events, clock_for
+from pointproc.hawkes.distributed import chunks, tasks
+from pointproc.hawkes.distributed.data import Remote
+from pointproc.hawkes.distributed.runs import Runs
+from pointproc.hawkes.distributed.source import Partitioned
+
+MOST_CUTS = 32  # sequences that a partition takes over from others, on average; each costs a call and a state
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """`outline` has the data set's labels, windows, clock and length. Its times and types are only placeholders."""
+
+    data: Remote
+    outline: Events
+    tick: float
+    notes: list[str]
+
+
+def load(data: Partitioned) -> Loaded:
+    frame = data.frame()
+    clock = _clock(frame, data.unit)
+    runs, notes = _in_order(frame, clock)
+    seen = runs.type_labels if "type" in frame.columns else None
+    type_labels = labels.encode("types", seen, len(runs.type_labels), data.type_labels)[1]
+    if seen is not None:
+        runs = Runs(tasks.plan(partial(chunks.recode, type_labels), runs.chunks))
+    runs = runs.mended()
+    starts, ends = _windows(runs, data.window, clock)
+    if data.hours is None:
+        windows.refuse_closed_hours(runs.n_events, clock, runs.look)
+    if data.resolution is None:
+        tick = runs.inferred_tick()
+    else:
+        tick = float(checks.non_negative("resolution", clock.to_numbers(data.resolution, "resolution")))
+    if tick:
+        ends = np.maximum(ends, runs.last[runs.closes] + tick)
+        runs = runs.spread(tick)
+    outline = Events._assemble(
+        times=np.broadcast_to(np.nan, runs.n_events),
+        type_codes=np.broadcast_to(np.int32(0), runs.n_events),
+        type_labels=type_labels,
+        sequence_labels=runs.sequence_labels,
+        offsets=runs.offsets,
+        starts=starts,
+        ends=ends,
+        clock=clock,
+    )
+    return Loaded(Remote.of(runs, outline), outline, tick, notes)
+
+
+def _clock(frame: Any, unit: str | None) -> Clock:
+    """Date-times count from the earliest of all."""
+    plain = clock_for(np.zeros(1), None, unit, None, None)
+    if frame["time"].dtype.kind in "iuf":
+        return plain
+    found = tasks.each(partial(chunks.clock_of, unit), frame[["time"]].to_delayed())
+    return min(filter(None, found), key=lambda clock: clock.origin or 0, default=plain)
+
+
+def _read(frame: Any, clock: Clock) -> Runs:
+    partitions = frame.to_delayed()
+    return Runs(tasks.plan(partial(chunks.read, clock), partitions, range(len(partitions))))
+
+
+def _in_order(frame: Any, clock: Clock) -> tuple[Runs, list[str]]:
+    """Runs that follow each other in time, and not too many: as the data lie, or else after one shuffle."""
+    runs = _read(frame, clock)
+    small_sequences = np.diff(runs.offsets).max() <= np.bincount(runs.chunk, runs.size).max()
+    if runs.overlap:
+        reason = "The partitions overlap in time within a sequence"
+    elif small_sequences and np.count_nonzero(~runs.opens) > MOST_CUTS * len(runs.chunks):
+        reason = "Many sequences span partitions"
+    else:
+        return runs, []
+    del runs
+    key = "sequence" if small_sequences else "time"
+    runs = _read(frame.shuffle(key) if small_sequences else frame.sort_values(key), clock)
+    if runs.overlap:
+        raise ValueError("The partitions overlap in time, also when sorted as text: convert the times to date-times.")
+    return runs, [f"{reason}, so the events were first shuffled by {key}. Storing them in that order saves this."]
+
+
+def _windows(runs: Runs, window: Any, clock: Clock) -> tuple[Any, Any]:
+    firsts, lasts = runs.first[runs.opens], runs.last[runs.closes]
+    extremes, offsets = np.column_stack([firsts, lasts]).ravel(), 2 * np.arange(len(firsts) + 1)
+    starts, ends = windows.resolve(window, extremes, offsets, runs.sequence_labels, clock)
+    for at in np.flatnonzero((firsts < starts) | (lasts > ends))[:1]:
+        owner = f"sequence {runs.sequence_labels.tolist()[at]!r}" if len(firsts) > 1 else "the data set"
+        raise ValueError(
+            f"times must lie in the window, {clock.show(starts[at])} to {clock.show(ends[at])}, but {owner} runs from "
+            f"{clock.show(firsts[at])} to {clock.show(lasts[at])}. Widen the window, or filter the frame."
+        )
+    return starts, ends

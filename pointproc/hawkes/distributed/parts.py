@@ -1,0 +1,155 @@
+"""One partition's share of the likelihood, on a worker. The part is each task's last argument.
+
+The integral of the intensity is a sum over the events, so every piece of a sequence integrates its own events' kernels
+to the end of the whole window, and only the first piece adds the baseline. The intensity at an event also needs the
+state that the earlier pieces leave: two numbers for each type and exponential.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pointproc.checks import Codes, Floats, Ints
+from pointproc.clock import Clock
+from pointproc.events import Events
+from pointproc.hawkes import diagnostics
+from pointproc.hawkes.attributes import UNASKED_RUNS
+from pointproc.hawkes.distributed.chunks import ranges
+from pointproc.hawkes.layout import Layout
+from pointproc.hawkes.likelihood import Likelihood
+from pointproc.hawkes.process import Process, Shape
+from pointproc.hawkes.timeline import Timeline
+
+TESTED_EVENTS = 500_000
+
+# A piece of a sequence is `size` rows from `begin`, of which the first `history` only excite. `start` and `end` are the
+# sequence's window, `opens` marks its first piece, and `until` is the first time of the next piece, or NaN.
+PIECE = np.dtype(
+    [
+        ("begin", "i8"),
+        ("size", "i8"),
+        ("history", "i8"),
+        ("start", "f8"),
+        ("end", "f8"),
+        ("until", "f8"),
+        ("opens", "?"),
+    ]
+)
+
+
+def is_cut(pieces: Any) -> Any:
+    """Which pieces are less than their whole sequence."""
+    return ~pieces["opens"] | ~np.isnan(pieces["until"])
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """If `targets` is given, only events of the types that it marks are scored."""
+
+    times: Floats
+    types: Codes
+    pieces: Any
+    n_types: int
+    clock: Clock
+    targets: NDArray[np.bool_] | None = None
+
+    def __sizeof__(self) -> int:  # by which a worker decides to spill to disk
+        return int(self.times.nbytes + self.types.nbytes + self.pieces.nbytes)
+
+    def __reduce__(self) -> tuple[Any, ...]:  # without the timelines, which hold compiled objects
+        return Part, (self.times, self.types, self.pieces, self.n_types, self.clock, self.targets)
+
+    @property
+    def offsets(self) -> Ints:
+        return np.asarray(np.r_[0, np.cumsum(self.pieces["size"])])
+
+    @cached_property
+    def blocks(self) -> list[tuple[Timeline, Any]]:
+        """A timeline for each cut piece and then one for all whole sequences, each with its first piece."""
+        cut = is_cut(self.pieces)
+        groups = [*self.pieces[cut, None], self.pieces[~cut]]
+        return [(self._timeline(pieces), pieces[0]) for pieces in groups if len(pieces)]
+
+    def _timeline(self, pieces: Any) -> Timeline:
+        rows, offsets = _rows(pieces), np.r_[0, np.cumsum(pieces["size"])]
+        times, types, starts, ends = self.times[rows], self.types[rows], pieces["start"].copy(), pieces["end"].copy()
+        scored = None if self.targets is None else self.targets[types]
+        if pieces["history"].any():
+            scored = np.arange(len(times)) >= np.repeat(offsets[:-1] + pieces["history"], pieces["size"])
+        arrays = {"times": times, "type_codes": types, "offsets": offsets, "starts": starts, "ends": ends}
+        events = Events._assemble(**arrays, sequence_labels=np.arange(len(pieces)), clock=self.clock, _resolution=0.0)
+        return Timeline(events, self.n_types, times, types, None, offsets, starts, ends, scored)
+
+
+def _rows(pieces: Any) -> Any:
+    """A slice if the pieces adjoin, so that nothing is copied."""
+    begins, ends = pieces["begin"], pieces["begin"] + pieces["size"]
+    return slice(begins[0], ends[-1]) if (begins[1:] == ends[:-1]).all() else ranges(begins, pieces["size"])
+
+
+def make(n_types: int, clock: Clock, pieces: Any, source: Any) -> Part:
+    """The part that holds these pieces of a chunk, or of another part."""
+    rows, pieces = _rows(pieces), pieces.copy()
+    pieces["begin"] = np.cumsum(pieces["size"]) - pieces["size"]
+    return Part(source.times[rows], source.types[rows], pieces, n_types, clock)
+
+
+def aimed(targets: NDArray[np.bool_], part: Part) -> Part:
+    return replace(part, targets=targets)
+
+
+def counts(part: Part) -> Floats:
+    return np.asarray(sum(timeline.counts for timeline, _ in part.blocks))
+
+
+def times_at(rows: Ints, part: Part) -> Floats:
+    return part.times[rows]
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """What is asked of every part at one shape. `before` has a state, or None, for each of a part's cut pieces."""
+
+    layout: Layout
+    shape: Shape
+    span: float
+
+    def _likelihoods(self, before: list[Floats | None], part: Part) -> Iterator[tuple[Likelihood, Any]]:
+        for at, (timeline, piece) in enumerate(part.blocks):
+            state = before[at] if at < len(before) else None
+            likelihood = Likelihood(timeline, self.layout, self.shape, 1, self.span, state)
+            if not piece["opens"]:
+                likelihood.exposure = np.zeros(self.layout.n_pieces)
+            yield likelihood, piece
+
+    def opening(self, part: Part) -> tuple[Floats, list[Floats]]:
+        """The cost, and the state that each piece's own events leave for the next piece, if there is one."""
+        cost, states = np.zeros(self.layout.size), []
+        for likelihood, piece in self._likelihoods([], part):
+            cost += likelihood.cost
+            if not np.isnan(piece["until"]):
+                states.append(likelihood.state_at(piece["until"]))
+        return cost, states
+
+    def sums(self, theta: Floats, gradient: bool, curvature: Any, before: list[Floats | None], part: Part) -> Floats:
+        return np.asarray(sum(own.sums(theta, gradient, curvature) for own, _ in self._likelihoods(before, part)))
+
+    def derivatives(self, theta: Floats, names: Collection[str], before: list[Floats | None], part: Part) -> Floats:
+        """Both results of `Likelihood.derivatives`, laid flat."""
+        found = (own.derivatives(theta, names) for own, _ in self._likelihoods(before, part))
+        return np.asarray(sum(np.hstack([sums, *(slopes[name] for name in names)]) for sums, slopes in found))
+
+
+def residual_test(process: Process, part: Part) -> tuple[dict[str, Any], int]:
+    """The test's outcome and its number of events, on the largest block here that needs no earlier events."""
+    timeline, piece = max(part.blocks, key=lambda block: block[1]["opens"] * len(block[0].times))
+    events = timeline.events._with(type_labels=process.type_labels)
+    fitting = min(int(np.searchsorted(events.offsets[1:], TESTED_EVENTS, side="right")), UNASKED_RUNS // part.n_types)
+    events = events.take_sequences(slice(max(fitting, 1)))
+    if len(events) > TESTED_EVENTS or is_cut(piece):
+        events = events.between(None, events.times[:TESTED_EVENTS][-1])
+    return diagnostics.residuals(process, events, 1).to_dict(), len(events)

@@ -1,0 +1,116 @@
+"""The coordinator's view of a partitioned data set: a table of runs, and none of the events."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pointproc import labels, ticks
+from pointproc.checks import Floats, Ints
+from pointproc.hawkes.distributed import chunks, tasks
+from pointproc.hawkes.timeline import GAP_SAMPLE, SHORT_GAP_RANK
+
+
+def positions_by(keys: Ints, n_keys: int) -> list[Ints]:
+    """For each key, the positions at which it stands, in rising order."""
+    return np.split(np.argsort(keys, kind="stable"), np.cumsum(np.bincount(keys, minlength=n_keys))[:-1])
+
+
+class Runs:
+    """A run is the events of one sequence in one chunk. Each array has an entry per run, by sequence and time.
+
+    `begin` is a run's first row in its `chunk`, and `row` that in the whole data set as `Events` would sort it.
+    `previous` is the last time of the run before it in its sequence, or NaN. Its steps are the gaps above 0 before
+    each of its events.
+    """
+
+    def __init__(self, planned: list[Any]) -> None:
+        kept = tasks.keep(planned)
+        found = tasks.each(chunks.survey, kept)
+        self.chunks = [chunk for chunk, survey in zip(kept, found, strict=True) if survey is not None]
+        surveys = [survey for survey in found if survey is not None]
+        if not surveys:
+            raise ValueError("The data set holds no events, so there is nothing to fit.")
+        table = {name: np.concatenate([survey[name] for survey in surveys]) for name in surveys[0]}
+        self.type_labels = table.pop("type_labels")
+        table["chunk"] = np.repeat(np.arange(len(surveys)), [len(survey["size"]) for survey in surveys])
+        table["sequence"], self.sequence_labels = labels.encode("sequences", table["sequence"], len(table["size"]))
+        order = np.lexsort((table["last"], table["first"], table["sequence"]))
+        self.chunk, self.begin, self.size = (table[name][order] for name in ("chunk", "begin", "size"))
+        self.first, self.last = table["first"][order], table["last"][order]
+        self.row = np.cumsum(self.size) - self.size
+        self.opens = np.diff(table["sequence"][order], prepend=-1) > 0
+        self.closes = np.roll(self.opens, -1)
+        self.previous = np.where(self.opens, np.nan, np.roll(self.last, 1))
+        leads = self.first > self.previous
+        self.n_steps = table["n_steps"][order] + leads
+        self.least_step = float(np.r_[table["least_step"], (self.first - self.previous)[leads]].min())
+        self.n_events = int(self.size.sum())
+        self.offsets = np.r_[self.row[self.opens], self.n_events]
+        self.overlap = bool((self.first < self.previous).any())
+        self._by_chunk = positions_by(self.chunk, len(self.chunks))
+
+    def by_chunk(self, values: Any) -> list[Any]:
+        return [values[own] for own in self._by_chunk]
+
+    def look(self, function: Callable[..., Any], *own: list[Any]) -> list[Any]:
+        """`function(*items, times, offsets)` for each chunk, such that each gap of the data set is seen once."""
+        looks = [partial(function, *items) for _, *items in zip(self.chunks, *own, strict=True)]
+        return tasks.each(chunks.with_previous, self.chunks, looks, self.by_chunk(self.previous))
+
+    def mended(self) -> "Runs":
+        """With the events that tie across a boundary on its earlier side, so that they do not excite each other."""
+        tied = self.first == self.previous
+        if not tied.any():
+            return self
+        givers = [own[tied[own]] for own in self._by_chunk]
+        found = tasks.each(
+            chunks.heads, self.chunks, *([part[own] for own in givers] for part in (self.begin, self.size))
+        )
+        heads = {
+            run: head for own, some in zip(givers, found, strict=True) for run, head in zip(own, some, strict=True)
+        }
+        # A run that is all one tie passes on what it would have received.
+        takers = np.maximum.accumulate(np.where(tied & (self.first == self.last), 0, np.arange(len(tied))))
+        lost: list[dict[int, int]] = [{} for _ in self.chunks]
+        gained: list[dict[int, list[Any]]] = [defaultdict(list) for _ in self.chunks]
+        for run in sorted(heads):
+            taker = takers[run - 1]
+            lost[self.chunk[run]][self.begin[run]] = heads[run][1].sum()
+            gained[self.chunk[taker]][self.begin[taker]].append(heads[run])
+        return Runs(tasks.plan(chunks.mend, self.chunks, lost, gained))
+
+    def inferred_tick(self) -> float:
+        """As `ticks.infer` finds it in memory."""
+        n_steps = self.n_steps.sum()
+        if self.n_events - len(self.sequence_labels) - n_steps <= ticks.TIED_SHARE * self.n_events or n_steps < 2:
+            return 0.0
+        found = self.look(partial(chunks.short_steps, ticks.LONGEST_STEP * self.least_step))
+        return ticks.grid(*map(np.concatenate, zip(*found, strict=True)))
+
+    def spread(self, tick: float) -> "Runs":
+        """With each event moved within its tick, to the same place as in memory."""
+        runs = Runs(tasks.plan(partial(chunks.spread, tick), self.chunks, self.by_chunk(self.row)))
+        if runs.overlap:
+            raise ValueError(
+                f"Partitioned does not support resolution={tick:.6g} for these times, as some lie closer together than "
+                "that without being tied. Round the times down to it first, or give resolution=0."
+            )
+        return runs.mended()
+
+    def gaps(self, span: float) -> tuple[float, float]:
+        """As `Timeline.gaps` finds them in memory."""
+        n_steps = int(self.n_steps.sum())
+        if not n_steps:
+            return span, span
+        stride = n_steps // GAP_SAMPLE + 1
+        rank = len(range(0, n_steps, stride)) // SHORT_GAP_RANK
+        own = self.by_chunk(np.cumsum(self.n_steps) - self.n_steps), self.by_chunk(self.n_steps)
+        least: Floats = np.concatenate(self.look(partial(chunks.least_steps, stride, rank + 1), *own))
+        return self.least_step, float(np.sort(least)[rank])
+
+    def holding(self, rows: Ints) -> Ints:
+        """The run in which each of these rows of the data set lies."""
+        return np.searchsorted(self.row, rows, side="right") - 1

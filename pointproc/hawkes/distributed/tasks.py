@@ -1,0 +1,46 @@
+"""Calls on the partitions where they lie.
+
+Every task is a pure function of its partition, so Dask rebuilds what a lost worker held, and the result is the same.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
+from operator import add
+from typing import Any
+
+from pointproc.extras import require
+
+FAN_IN = 8
+
+
+def plan(function: Callable[..., Any], parts: Iterable[Any], *own: Iterable[Any]) -> list[Any]:
+    """A delayed `function(*items, part)` for each part, with its item of each of `own`."""
+    delayed = require("dask", "dask").delayed
+    # Bound arguments are not searched for Dask's collections, and not hashed.
+    return [delayed(partial(function, *items), pure=False)(part) for part, *items in zip(parts, *own, strict=True)]
+
+
+def keep(planned: list[Any]) -> list[Any]:
+    """Compute these, and leave the results on the workers."""
+    return list(require("dask", "dask").persist(*planned, optimize_graph=False))
+
+
+def fetch(planned: list[Any]) -> list[Any]:
+    return list(require("dask", "dask").compute(*planned, optimize_graph=False))
+
+
+def each(function: Callable[..., Any], parts: Iterable[Any], *own: Iterable[Any]) -> list[Any]:
+    """The results of `plan`."""
+    return fetch(plan(function, parts, *own))
+
+
+def total(function: Callable[..., Any], parts: Iterable[Any], *own: Iterable[Any]) -> Any:
+    """The sum of the results of `plan`, added up on the workers in a fixed order."""
+    planned, add_up = plan(function, parts, *own), require("dask", "dask").delayed(_add_up, pure=False)
+    while len(planned) > FAN_IN:
+        planned = [add_up(*planned[at : at + FAN_IN]) for at in range(0, len(planned), FAN_IN)]
+    return _add_up(*fetch(planned))
+
+
+def _add_up(*terms: Any) -> Any:
+    return reduce(add, terms)

@@ -1,0 +1,53 @@
+"""Which small part of a large data set the search for the shape looks at first, in memory and on a cluster."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pointproc.checks import Floats, Ints
+from pointproc.hawkes.layout import Layout
+
+PILOT_EVENTS = 24_000
+PILOT_PIECES = 8
+PILOT_TARGETS = 12
+
+
+def stretch_bounds(n_events: int, layout: Layout) -> list[tuple[int, int]]:
+    """The first and the end row of evenly spaced stretches of events; none if they would not be a small part."""
+    size = max(PILOT_EVENTS, 100 * layout.size)
+    if n_events < 6 * size:
+        return []
+    length = size // PILOT_PIECES
+    return [(begin, begin + length) for begin in np.linspace(0, n_events - length, PILOT_PIECES).astype(int).tolist()]
+
+
+def targets(n_events: int, counts: Floats) -> NDArray[np.bool_] | None:
+    """Some targets, drawn by their number of events, and at least a pilot's worth of those; None if there are few."""
+    if n_events < 4 * PILOT_EVENTS or len(counts) < 3 * PILOT_TARGETS:
+        return None
+    n = max(PILOT_TARGETS, int(PILOT_EVENTS * len(counts) / counts.sum()))
+    chosen = np.zeros(len(counts), dtype=bool)
+    chosen[np.searchsorted(np.cumsum(counts), (np.arange(n) + 0.5) / n * counts.sum())] = True
+    return chosen
+
+
+def stretches(bounds: list[tuple[int, int]], times: Any, offsets: Ints, starts: Floats, ends: Floats) -> list[Any]:
+    """Each stretch, after half as many events of history, as sequences of its own.
+
+    Returns their rows, which of those are scored, and their offsets, starts, ends and parent sequences.
+    `times` is read only at the row before each bound.
+    """
+    parts: list[tuple[Any, ...]] = []
+    for begin, end in bounds:
+        first, last = (np.searchsorted(offsets, [begin, end - 1], side="right") - 1).tolist()
+        rows = np.arange(max(begin - (end - begin) // 2, offsets[first]), end)
+        opens, closes = starts[first : last + 1].copy(), ends[first : last + 1].copy()
+        if rows[0] < begin:
+            opens[0] = max(opens[0], times[begin - 1])
+        if end < offsets[last + 1]:
+            closes[-1] = max(opens[-1], times[end - 1])
+        sizes = np.diff(np.clip(offsets[first : last + 2], rows[0], end))
+        parts.append((rows, rows >= begin, sizes, opens, closes, np.arange(first, last + 1)))
+    rows, scored, sizes, *others = map(np.concatenate, zip(*parts, strict=True))
+    return [rows, scored, np.r_[0, np.cumsum(sizes)], *others]
