@@ -50,8 +50,11 @@ class Baseline:
     target_only: bool = False
     whole_vocabulary: bool = False
 
-    def encode(self, posts: pl.DataFrame, threads: Threads, reader: Reader, words: Sequence[str] = ()) -> Features:
+    def encode(
+        self, posts: pl.DataFrame, threads: Threads, reader: Reader, rows: Rows, words: Sequence[str] = ()
+    ) -> Features:
         """Counts of Brown clusters if there are any, or else of words. The first columns are those of `words`."""
+        posts = posts.select("text", "clusters")[rows]
         tokens = (
             preprocess(posts["text"], stem=True)
             if reader.text and not reader.clusters

@@ -83,8 +83,9 @@ class Evaluation:
         threads = Threads.of(self._posts, classes)
         self._threads, self._method = threads, model.method(self._posts, evaluating=True)
         self._unit, self._fold = _deal(self._posts, threads, leave_out, folds)
-        self._features = self._method.encode(self._posts, threads, model.reader(self._posts))
-
+        self._features = self._method.encode(
+            self._posts, threads, model.reader(self._posts), np.arange(len(self._posts))
+        )
         self._settings = {} if searches is None else self._search(searches)
 
     def scores(self, first: int | None = None, test_from: int | None = None) -> Scores:

@@ -22,8 +22,8 @@ class Method(Protocol):
     def costly(self) -> bool:
         """Whether a fold takes long enough to be worth sending to another process."""
 
-    def encode(self, posts: pl.DataFrame, threads: Threads, reader: Reader) -> Features:
-        """The features of all posts. No label is read."""
+    def encode(self, posts: pl.DataFrame, threads: Threads, reader: Reader, rows: Rows) -> Features:
+        """The features of the posts `rows`. No label is read."""
 
     def tune(self, threads: Threads, features: Features, rows: Rows) -> Any:
         """The settings that suit the labelled `rows`."""
@@ -40,8 +40,8 @@ class DefaultMethod:
     temporal: bool
     costly: bool = True
 
-    def encode(self, posts: pl.DataFrame, threads: Threads, reader: Reader) -> Features:
-        return encode(posts, structure(posts, threads), np.arange(len(posts)), reader)
+    def encode(self, posts: pl.DataFrame, threads: Threads, reader: Reader, rows: Rows) -> Features:
+        return encode(posts, structure(posts, threads), rows, reader)
 
     def tune(self, threads: Threads, features: Features, rows: Rows) -> default.Calibration:
         return default.calibrate(threads.take(rows), features.take(rows), self.temporal)[0]

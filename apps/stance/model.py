@@ -91,8 +91,7 @@ class StanceModel(Estimator, Stored):
         rows = training_rows(threads)
         if absent := [name for code, name in enumerate(STANCES) if code not in threads.label[rows]]:
             _log.warning(f"stances that no training post has, so the model will not choose them: {', '.join(absent)}")
-        features = method.encode(posts, threads, reader)
-        training, features = threads.take(rows), features.take(rows)
+        training, features = threads.take(rows), method.encode(posts, threads, reader, rows)
         self._trained: Weights | Examples
         held_out = None
         if isinstance(method, Baseline):

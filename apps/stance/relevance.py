@@ -36,7 +36,7 @@ def telling_features(
     reader, threads = Reader.suiting(posts, clusters, None), Threads.of(posts, classes)
     rows = training_rows(threads)
     refuse_above(len(rows), MAX_GP_POSTS, "training posts", "Give fewer.")
-    counts, names = BASELINES["gp-icm"].encode(posts, threads, reader).take(rows)
+    counts, names = BASELINES["gp-icm"].encode(posts, threads, reader, rows)
     n_posts = np.bincount(counts.indices)
     kept = np.argsort(-n_posts, kind="stable")[: min(_MAX_FEATURES, np.count_nonzero(n_posts))]
     if not len(kept):

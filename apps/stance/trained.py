@@ -75,7 +75,7 @@ class Examples:
     def predict(self, posts: pl.DataFrame, threads: Threads, reader: Reader, known: Rows, goal: str) -> Prediction:
         """Label the posts, using the labels of the rows `known`."""
         baseline, old, n_old = BASELINES[self.name], self.threads, len(self.threads.label)
-        new = baseline.encode(posts, threads, reader, self.features.columns.tolist())
+        new = baseline.encode(posts, threads, reader, np.arange(len(posts)), self.features.columns.tolist())
         counts = self.features.matrix.copy()
         counts.resize(n_old, len(new.columns))
         threads = replace(

@@ -64,7 +64,7 @@ def test_naive_bayes_is_scikit_learns():
 def test_the_quick_sweep_equals_growing_each_forest():
     posts, forests = as_posts(POSTS), BASELINES["random-forest"]
     threads = Threads.of(posts)
-    counts = forests.encode(posts, threads, Reader(text=True)).matrix
+    counts = forests.encode(posts, threads, Reader(text=True), np.arange(len(posts))).matrix
     train, target = learners.Sample(threads.take(np.arange(20)), counts[:20]), learners.Sample(threads, counts)
     slow = [learners.forest(train, target, **settings).labels for settings in forests.grid]
     np.testing.assert_array_equal(list(learners.all_forests(train, target)), slow)
