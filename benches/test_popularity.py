@@ -1,17 +1,16 @@
 """Popularity: the default model's throughput, and the thesis' tables against one GPy fit."""
 
 import os
-import time
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
+
 from pointproc.apps.popularity import PopularityModel, forecast
 from pointproc.apps.popularity.evaluation import score_counts
 from pointproc.apps.reproduce import reproduce
 from pointproc.apps.reproduce.popularity import pheme_task
-
 from tests.apps.popularity.simulated import cascade, table, threads
 
 
@@ -70,9 +69,8 @@ def test_tables_against_one_gpy_fold(benchmark, small, library):
         )
         benchmark.pedantic(whole, rounds=1)
         return
-    start, fewer = time.perf_counter(), gpy_icm(task, 4 if small else 12)
+    fewer = gpy_icm(task, 4 if small else 20)
     benchmark.extra_info["scale"] = fewer.optimize().funct_eval
-    benchmark.extra_info["seconds_to_fit_fewer"] = time.perf_counter() - start
     model = gpy_icm(task, len(task.scored))
     steps = iter(np.array([[0.01], [0.02]]) + model.optimizer_array)
     benchmark.pedantic(lambda: model._objective_grads(next(steps)), rounds=2)
