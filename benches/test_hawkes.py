@@ -24,8 +24,8 @@ PATIENCE = 30  # seconds, after which a peer's fit is stopped
 
 # Peers that take seconds here and are several times behind another.
 FAR_BEHIND = {
-    COLD: {"W4": ["intensify", "tick"]},
-    WARM: {"W4": ["hawkes-rs"]},
+    COLD: {"W3": ["tick"], "W4": ["intensify", "tick"]},
+    WARM: {"W4": ["hawkes-rs", "tick"]},
     FIXED: {"W2": ["hawkes-rs"], "W3": ["hawkes-rs"], "W4": ["hawkes-rs", "tick"], "W5": ["hawkes-rs"]},
     SIMULATION: {"W3": ["tick"], "W4": ["tick"], "W5": ["tick"]},
 }
@@ -176,7 +176,8 @@ def fit_peer(benchmark, small, job, name, library):
         objective = peer.fixed() if job == FIXED else peer.free
         return peers.descend(objective, x, len(work.events), PATIENCE / 30 if small else PATIENCE)
 
-    found = timed(benchmark, f"{job}, {name}", run, fit_rounds(name, small), library=library)
+    takes_seconds = name not in ("W1", "W6") and (job == LEARNED or library == "tick")
+    found = timed(benchmark, f"{job}, {name}", run, 1 if takes_seconds else fit_rounds(name, small), library=library)
     peers.judge(benchmark, found, optimum(job, work))
 
 
