@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 )
 @click.option("--causes", type=common.OUTPUT, callback=outputs.table_path, help="Write each event's likeliest cause.")
 @common.events_options
+@models.first_as_history_option
 @models.model_options
 def fit(
     path: Path,
@@ -40,19 +41,20 @@ def fit(
     false_discovery_rate: float | None,
     causes: Path | None,
     reading: dict[str, Any],
+    first_as_history: bool,
     options: dict[str, Any],
 ) -> None:
     """Fit a Hawkes process, or a Cox or Poisson process, to a file of events.
 
     FILE is a table (CSV, TSV, JSON Lines, Parquet, Excel), a list of times, or a thread file of Lukasik et al.
     """
-    from pointproc.apps.tables import read_events, write_table
+    from pointproc.apps.tables import write_table
 
     if (graph or causes) and options.get("model", "hawkes") != "hawkes":
         raise click.UsageError("--graph and --causes need a Hawkes process.")
     if false_discovery_rate and not graph:
         raise click.UsageError("--false-discovery-rate needs --graph.")
-    events = read_events(path, **reading)
+    events = models.events_in(path, reading, first_as_history)
     model = models.unfitted(options, events, reading).fit(events)
     shown = model.to_dict() if as_json else model.summary()
     tables = {}

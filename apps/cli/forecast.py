@@ -41,6 +41,7 @@ _log = logging.getLogger("pointproc")
 @common.json_option
 @outputs.plot_option("the forecast")
 @common.events_options
+@models.first_as_history_option
 @models.model_options
 def forecast(
     path: Path,
@@ -56,18 +57,19 @@ def forecast(
     as_json: bool,
     plot: Path | None,
     reading: dict[str, Any],
+    first_as_history: bool,
     options: dict[str, Any],
 ) -> None:
     """Forecast the counts of events after those in FILE, from the end of their window: --end, or the last event.
 
     MODEL is one that `fit -o` saved. Without it a model is fitted first, with the options of `fit`.
     """
-    from pointproc.apps.tables import read_events, write_table
+    from pointproc.apps.tables import write_table
 
     if saved:
         models.refuse_unused(options, "with a saved model")
     model = saved and models.saved(saved)
-    events = read_events(path, **reading)
+    events = models.events_in(path, reading, first_as_history)
     history = _chosen(events, only_sequence)
     edges = _edges(history, horizon, width, "unit" in reading)
     if model:

@@ -62,6 +62,17 @@ model_options = common.gathered(
     },
 )
 _KEYWORDS = {"kernel_horizon": "horizon", "threads": "n_jobs"}
+first_as_history_option = click.option(
+    "--first-as-history", is_flag=True, help="Each sequence's first event excites but is not scored, as in a cascade."
+)
+
+
+def events_in(path: Path, reading: dict[str, Any], first_as_history: bool) -> "Events":
+    """The events in a file."""
+    from pointproc.apps.tables import read_events
+
+    events = read_events(path, **reading)
+    return events.after_first() if first_as_history else events
 
 
 def refuse_unused(options: dict[str, Any], reason: str, allowed: tuple[str, ...] = ()) -> None:

@@ -118,9 +118,9 @@ def _from_parameters(given: dict[str, Any]) -> Any:
     needed += ["marks", "mark_law"] * any(key.startswith("mark") for key in given)
     if missing := [spelling.flag(key) for key in needed if key not in given]:
         raise click.UsageError(f"Give a saved model, or parameters; these lack {', '.join(missing)}.")
-    others = {key: given.pop(key) for key in ("marks", "mark_exponent", "mark_reference") if key in given}
-    if "mark_law" in given:
-        others["mark_law"] = spelling.mark_law(given.pop("mark_law"))
+    others = {key: given.pop(key) for key in list(given) if key.startswith("mark")}
+    if "mark_law" in others:
+        others["mark_law"] = spelling.mark_law(others["mark_law"])
     if "types" in given:
         others["type_labels"] = [name.strip() for name in given.pop("types").split(",")]
     if text := given.pop("baseline_form", None):
