@@ -23,13 +23,13 @@ install_chromium() {
 
 # step FUNCTION: run it in a subshell that stops at its first error, and note the outcome. Later steps still run.
 step() {
-    local began=$SECONDS status
+    local status TIMEFORMAT='%0R s; CPU %0U s'
     printf '\n=== %s\n' "$1"
     set +e
-    (set -e; "$1")
+    { time { (set -e; "$1") 2>&1; }; } 2>"$work/$1.time"
     status=$?
     set -e
-    printf '%-20s %4d s  %s\n' "$1" $((SECONDS - began)) "$( ((status)) && echo FAILED || echo ok)" >>"$work/steps"
+    printf '%-18s %-8s %s\n' "$1" "$( ((status)) && echo FAILED || echo ok)" "$(<"$work/$1.time")" >>"$work/steps"
 }
 
 # Print the outcomes, and fail if a step did.
