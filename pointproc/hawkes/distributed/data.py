@@ -111,11 +111,11 @@ class RemoteSums:
     def __init__(self, data: Remote, layout: Layout, shape: Shape) -> None:
         self.parts, self.shape, self.layout = data.parts, shape, layout
         self.question = parts.Question(replace(layout), shape, data.span)  # a copy, without the cached tables
-        costs, states = zip(*tasks.each(self.question.opening, data.parts), strict=True)
-        self.cost: Floats = np.asarray(sum(costs))
+        opening: parts.Opening = tasks.total(self.question.opening, data.parts)
+        self.cost = opening.cost
         pieces, held = data.cuts
         passing = np.concatenate([own[~np.isnan(pieces["until"][own])] for own in held])
-        left = dict(zip(passing.tolist(), (state for some in states for state in some), strict=True))
+        left = dict(zip(passing.tolist(), opening.states, strict=True))
         before = _chained(pieces, left, shape.kernel.mixture(layout, data.span)[0])
         self.before = [[before[at] for at in own] for own in held]
 

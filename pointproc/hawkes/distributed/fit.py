@@ -7,6 +7,7 @@ from pointproc.extras import require
 from pointproc.hawkes import information, selection
 from pointproc.hawkes.attributes import UNASKED_WEIGHTS
 from pointproc.hawkes.baselines import BY_NAME, Fading, PerSequence
+from pointproc.hawkes.distributed import tasks
 from pointproc.hawkes.distributed.loading import load
 from pointproc.hawkes.distributed.source import Partitioned
 from pointproc.hawkes.fitting import Fit, fit_data, spread_note
@@ -20,6 +21,7 @@ def fit_partitioned(model: "Hawkes", source: Any) -> tuple[Process, Fit]:
     """Fit a `Partitioned`, or its `source` with the default columns."""
     _refuse_unsupported(model)
     dask = require("dask", "dask")
+    tasks.stay_with_data()
     with dask.config.set(num_workers=parallel.resolve_jobs(model.n_jobs)):  # the threads, if there is no client
         loaded = load(source if isinstance(source, Partitioned) else Partitioned(source))
         outline, data = loaded.outline, loaded.data

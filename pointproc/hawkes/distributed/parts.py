@@ -111,6 +111,17 @@ def times_at(rows: Ints, part: Part) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
+class Opening:
+    """The cost, and the state that each piece's own events leave for the next piece, if there is one."""
+
+    cost: Floats
+    states: list[Floats]
+
+    def __add__(self, other: "Opening") -> "Opening":
+        return Opening(self.cost + other.cost, self.states + other.states)
+
+
+@dataclass(frozen=True, eq=False)
 class Question:
     """What is asked of every part at one shape. `before` has a state, or None, for each of a part's cut pieces."""
 
@@ -126,14 +137,13 @@ class Question:
                 likelihood.exposure = np.zeros(self.layout.n_pieces)
             yield likelihood, piece
 
-    def opening(self, part: Part) -> tuple[Floats, list[Floats]]:
-        """The cost, and the state that each piece's own events leave for the next piece, if there is one."""
+    def opening(self, part: Part) -> Opening:
         cost, states = np.zeros(self.layout.size), []
         for likelihood, piece in self._likelihoods([], part):
             cost += likelihood.cost
             if not np.isnan(piece["until"]):
                 states.append(likelihood.state_at(piece["until"]))
-        return cost, states
+        return Opening(cost, states)
 
     def sums(self, theta: Floats, gradient: bool, curvature: Any, before: list[Floats | None], part: Part) -> Floats:
         return np.asarray(sum(own.sums(theta, gradient, curvature) for own, _ in self._likelihoods(before, part)))

@@ -62,7 +62,7 @@ class Partitioned:
 
 
 def _is_frame(source: Any) -> bool:
-    return hasattr(source, "__dask_graph__") and hasattr(source, "columns")
+    return hasattr(source, "__dask_graph__") and getattr(source, "ndim", 0) == 2 and hasattr(source, "columns")
 
 
 def _read_parquet(path: Any) -> Any:

@@ -7,17 +7,34 @@ from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from operator import add
 from typing import Any
+from uuid import uuid4
 
 from pointproc.extras import require
 
 FAN_IN = 8
+PREFIX = "pointproc"  # of the tasks' keys
+
+
+def stay_with_data() -> None:
+    """Keep the current cluster's idle workers from stealing these tasks, which would move a partition each time."""
+    client = getattr(require("dask.base", "dask").get_scheduler(), "__self__", None)
+    if client is not None and hasattr(client, "run_on_scheduler"):
+        client.run_on_scheduler(_exempt_from_stealing)
+
+
+def _exempt_from_stealing() -> None:
+    # Tying a task to a worker would do the same, but the task would then wait for ever if that worker were lost.
+    require("distributed.stealing", "dask").fast_tasks.add(PREFIX)
 
 
 def plan(function: Callable[..., Any], parts: Iterable[Any], *own: Iterable[Any]) -> list[Any]:
     """A delayed `function(*items, part)` for each part, with its item of each of `own`."""
     delayed = require("dask", "dask").delayed
     # Bound arguments are not searched for Dask's collections, and not hashed.
-    return [delayed(partial(function, *items), pure=False)(part) for part, *items in zip(parts, *own, strict=True)]
+    return [
+        delayed(partial(function, *items), pure=False)(part, dask_key_name=f"{PREFIX}-{uuid4().hex}")
+        for part, *items in zip(parts, *own, strict=True)
+    ]
 
 
 def keep(planned: list[Any]) -> list[Any]:
