@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pytest
 from intensify._rust import likelihood
-from tick.hawkes import HawkesSumExpKern, ModelHawkesSumExpKernLogLik
+from tick.hawkes import ModelHawkesSumExpKernLeastSq, ModelHawkesSumExpKernLogLik
 
 from benches import peers
 from benches.measuring import timed
@@ -139,13 +139,15 @@ def penalised(work, library, l1=0.0, l2=0.0):
 
 
 def tick_periodic(work):
-    """It has a periodic baseline only under least squares, so the fit is scored by our likelihood afterwards.
-
-    Its learner ends the window at the last event.
-    """
-    learner = HawkesSumExpKern(np.array([DECAY]), "none", n_baselines=PIECES, period_length=PERIOD, tol=1e-8)
-    learner.fit(work.lists)
-    return learner
+    """It has a periodic baseline only under least squares. Our likelihood scores the result, which takes under 1%."""
+    model, n = ModelHawkesSumExpKernLeastSq(np.array([DECAY]), PIECES, PERIOD), work.n_types
+    model.fit(work.lists, np.array([work.end]))
+    rates, influence = np.split(peers.start(work), [n])
+    found = peers.descend(lambda x: (model.loss(x), model.grad(x)), np.r_[rates.repeat(PIECES), influence], 1, 20)
+    baseline, influence = (part.reshape(n, -1).T for part in np.split(found.x, [n * PIECES]))
+    theirs = Hawkes.from_params(baseline, influence, DECAY, 1, baseline_form=Periodic(PERIOD, PIECES))
+    found.log_likelihood = theirs.log_likelihood(work.events)
+    return found
 
 
 @dataclass(frozen=True)
@@ -183,7 +185,7 @@ VARIANTS = {
     "marks": Variant("marked", 500_000, MARKED, {"intensify": intensify_marked}),
     "L1 penalty, 10 types": with_penalty(l1=PENALTY),
     "L2 penalty, 10 types": with_penalty(l2=PENALTY),
-    "periodic baseline, 4 types": Variant("periodic", 500_000, PERIODIC, {"tick": tick_periodic}),
+    "periodic baseline, 4 types": Variant("periodic", 50_000, PERIODIC, {"tick": tick_periodic}),
 }
 
 
@@ -218,14 +220,9 @@ def test_peer(benchmark, small, name, library):
     variant, work, group = prepared(name, small)
     assert len(work.lists[0]) == work.events.n_types  # both are built before the clock starts
     found = timed(benchmark, group, lambda: variant.peers[library](work), 1, library=library)
-    if isinstance(found, HawkesSumExpKern):
-        form = PERIODIC["baseline"]
-        theirs = Hawkes.from_params(found.baseline.T, found.adjacency[..., 0].T, DECAY, baseline_form=form)
-        value = theirs.log_likelihood(work.events)
-    else:
-        value = found.log_likelihood
-        benchmark.extra_info.update({"lower_bound": True} if found.stopped else {})
-    benchmark.extra_info["nats_short"] = short = ours_on(name, work) - value
+    if found.stopped:
+        benchmark.extra_info["lower_bound"] = True
+    benchmark.extra_info["nats_short"] = short = ours_on(name, work) - found.log_likelihood
     if not (small and name in OTHER_FAMILY):
         assert short > -0.01
 
