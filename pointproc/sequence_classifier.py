@@ -18,7 +18,7 @@ from pointproc.storage import Stored
 
 MAX_BEAM = 1024
 MAX_BEAM_CELLS = 1_000_000_000  # beam width x events of the longest sequence, four bytes each
-_METHODS = {"grad": {}, "approx": {"method": "approx"}}
+_METHODS: dict[str, dict[str, Any]] = {"grad": {}, "approx": {"method": "approx"}}
 
 
 class HawkesClassifier(Estimator, Stored):
@@ -88,7 +88,8 @@ class HawkesClassifier(Estimator, Stored):
         events, _, path = self._decode(X, times, sequences, known)
         codes = np.empty_like(path)
         codes[events.order] = path
-        return self.classes_.take(codes)
+        predicted: Labels = self.classes_[codes]
+        return predicted
 
     def predict_proba(
         self, X: Any, times: Any, sequences: Any = None, known: Mapping[int, Any] | None = None
@@ -115,6 +116,8 @@ class HawkesClassifier(Estimator, Stored):
         self._check_fitted("classes_")
         beam = checks.count("beam", self.beam)
         refuse_above(beam, MAX_BEAM, "sequences in the beam")
+        if not np.size(times):
+            raise ValueError("times is empty, so there is nothing to label.")
         events = Events(times, sequences=sequences, window="each", unit=self._unit, hours="all")
         if events.clock.unit != self._unit:
             raise TypeError("The model was fitted to times that were plain numbers, so times must be numbers too.")

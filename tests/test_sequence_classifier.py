@@ -137,6 +137,7 @@ def test_bad_input():
     for arguments, message in [
         ({"X": X[:, :2]}, "3 columns"),
         ({"times": np.r_[np.nan, TIMES[1:]]}, r"times\[0\]"),
+        ({"times": []}, "empty"),
         ({"known": {240: "a"}}, "below 240"),
         ({"known": {0: "z"}}, "'z'"),
     ]:

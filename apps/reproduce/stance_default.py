@@ -104,7 +104,7 @@ def _row(name: str, posts: pl.DataFrame, labelled: pl.DataFrame) -> Iterator[Cel
 
     scores = score(posts, labelled)
     yield from (_cell(name, measure, scores) for measure in (MACRO_F1, ACCURACY))
-    yield Cell(name, "replies' macro-F1", scores.replies and scores.replies.macro_f1)
+    yield Cell(name, "replies' macro-F1", scores.replies.macro_f1 if scores.replies else None)
     yield Cell(name, "deny recall", scores.recall["deny"])
     yield Cell(name, "deny precision", scores.precision["deny"])
 

@@ -78,7 +78,7 @@ class Evaluation:
         checks.one_of("leave_out", leave_out, UNITS)
         folds = None if folds is None else checks.count("folds", folds, 2)
         searches = None if searches is None else checks.count("searches", searches, 2)
-        model = StanceModel(model) if isinstance(model, str) else model
+        model = model if isinstance(model, StanceModel) else StanceModel(model)
         self._posts, self._n_jobs, self._leave_out = _usable(as_posts(posts), leave_out), n_jobs, leave_out
         threads = Threads.of(self._posts, classes)
         self._threads, self._method = threads, model.method(self._posts, evaluating=True)

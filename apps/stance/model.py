@@ -185,7 +185,7 @@ class StanceModel(Estimator, Stored):
         model = cls(**state["options"])
         model._check_options()
         model._reader = Reader.from_state(state["reader"])
-        model._trained = (Weights if model.model == "default" else Examples).from_state(state["trained"])
+        model._trained = (Examples if "name" in state["trained"] else Weights).from_state(state["trained"])
         model._held_out = {goal: Scores.from_dict(scores) for goal, scores in state["held_out"].items()}
         model._seen, model.n_posts_ = state["seen"], state["n_posts"]
         return model

@@ -204,6 +204,12 @@ def test_saving_cloning_and_pickling(tmp_path):
         assert copy.seen_threads(pl.concat([NEW, POSTS.head(20)])) == ["t0", "t1"]
 
 
+def test_a_file_holds_what_was_fitted_even_if_the_options_changed_since(tmp_path):
+    model = StanceModel("naive-bayes").fit(POSTS).set_params(model="default")
+    model.save(tmp_path / "model")
+    assert_frame_equal(StanceModel.load(tmp_path / "model").label(NEW), model.label(NEW))
+
+
 def test_weights_for_other_features_are_refused(monkeypatch):
     monkeypatch.setattr(features, "VERSION", features.VERSION + 1)
     with pytest.raises(ValueError, match="Train it again"):
