@@ -11,15 +11,16 @@ import pandas as pd
 import pytest
 from distributed import Client, get_task_stream
 from numpy.testing import assert_allclose, assert_array_equal
-from pointproc.apps.popularity import evaluate, forecast
 from scipy import sparse
 
 from pointproc import Events, Hawkes, Partitioned, load
+from pointproc.apps.popularity import evaluate, forecast
 from pointproc.hawkes import Periodic, Piecewise, pilots
 from pointproc.hawkes.distributed import data as remote
 from tests.apps.popularity.simulated import threads
 
 TRUTH = Hawkes.from_params([0.3, 0.2, 0.1], [[0.3, 0.2, 0.0], [0.1, 0.2, 0.2], [0.1, 0.1, 0.3]], 2.0)
+IN_PROCESS = {"processes": False, "n_workers": 1, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
 
 
 def table(end=1500, n_sequences=1, truth=TRUTH):
@@ -266,6 +267,14 @@ def test_on_worker_processes_no_event_moves_and_a_worker_may_be_ended_midway(tmp
     assert "std. error" in found.summary()
 
 
+def test_a_cluster_that_shuffles_and_spills_everything_to_disk(tmp_path):
+    frame = table(100, 8).sample(frac=1, random_state=0)
+    spilling = {"scheduler": None, "distributed.worker.memory.target": 1e-9, "temporary-directory": str(tmp_path)}
+    with dask.config.set(spilling), Client(**IN_PROCESS) as client:
+        compare(frame, dd.from_pandas(frame, 3, sort=False), {"decay": 2.0}, window="each")
+        assert client.cluster.workers[0].data.cumulative_metrics["disk-read", "count"] > 20
+
+
 def test_popularity_folds_and_forecasts_spread_over_joblibs_dask_backend():
     posts = threads(12, size=20)
 
@@ -275,7 +284,7 @@ def test_popularity_folds_and_forecasts_spread_over_joblibs_dask_backend():
         yield evaluate(posts, "lgcp", **small).answer.bins.mean
         yield forecast(posts, observed="1h").bins["mean"].to_numpy()
 
-    with Client(processes=False, n_workers=1, protocol="tcp", host="127.0.0.1", dashboard_address=None):
+    with Client(**IN_PROCESS):
         spread = []
         with joblib.parallel_config(backend="dask"):
             steps = results()

@@ -82,9 +82,8 @@ class Remote:
     def residual_test(self, process: Process) -> tuple[dict[str, Any], int]:
         """The test's outcome and its number of events, in the part with the most events that open a sequence."""
         opening = np.bincount(self.owners, self.pieces["size"] * self.pieces["opens"])
-        found: tuple[dict[str, Any], int]
-        (found,) = tasks.each(partial(parts.residual_test, process), [self.parts[opening.argmax()]])
-        return found
+        outcome, n_events = tasks.each(partial(parts.residual_test, process), [self.parts[opening.argmax()]])[0]
+        return outcome, n_events
 
 
 def _cut(runs: Runs, outline: Events, begins: Ints, scored: Ints, ends: Ints, *windows: Floats) -> Remote:
