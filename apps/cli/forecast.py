@@ -14,6 +14,7 @@ from pointproc.apps.cli import common, models, outputs, spelling
 if TYPE_CHECKING:
     import polars as pl
 
+    from pointproc.clock import Clock
     from pointproc.events import Events
     from pointproc.forecast import Forecast
 
@@ -66,15 +67,16 @@ def forecast(
     """
     from pointproc.apps.tables import write_table
 
+    if above is not None and not math.isfinite(above):
+        raise click.UsageError(f"--above must be a finite number, but is {above}.")
     if saved:
         models.refuse_unused(options, "with a saved model")
     model = saved and models.saved(saved)
     events = models.events_in(path, reading, first_as_history)
     history = _chosen(events, only_sequence)
-    edges = _edges(history, horizon, width, "unit" in reading)
-    if model:
-        _check_units(models.unit_of(model), history, "unit" in reading)
-    else:
+    clock = _clock_for(models.unit_of(model), history.clock, "unit" in reading) if model else history.clock
+    edges = _edges(history, clock, horizon, width, "unit" in reading)
+    if not model:
         model = models.unfitted(options, events, reading).fit(events)
         common.echo(f"{model.summary()}\n", err=True)
     # The model counts time in its own unit, and the result is shown in the file's.
@@ -111,16 +113,16 @@ def _chosen(events: "Events", label: str | None) -> "Events":
     return events.take_sequences(0 if label is None else names.index(label))
 
 
-def _edges(history: "Events", horizon: str | None, width: str | None, unit_given: bool) -> Any:
+def _edges(history: "Events", clock: "Clock", horizon: str | None, width: str | None, unit_given: bool) -> Any:
     """The bins' edges from the end of the window on. The last bin ends at the horizon, and so may be shorter."""
     import numpy as np
 
     from pointproc.limits import refuse_above
 
     def length(option: str, text: str | None) -> float | None:
-        if text and history.clock.origin is not None and not unit_given and not text.strip()[-1:].isalpha():
+        if text and clock.origin is not None and not unit_given and not text.strip()[-1:].isalpha():
             raise ValueError(f"{option}: the times are dates, so expected a unit, as in {text}h or {text}d")
-        return None if text is None else spelling.length(option, text, history.clock)
+        return None if text is None else spelling.length(option, text, clock)
 
     step = length("--bin", width)
     reach = length("--horizon", horizon) or (10 * step if step else float(history.ends[0] - history.starts[0]) / 10)
@@ -131,11 +133,13 @@ def _edges(history: "Events", horizon: str | None, width: str | None, unit_given
     return history.ends[0] + np.r_[step * np.arange(math.ceil(reach / step * (1 - 1e-9))), reach]
 
 
-def _check_units(unit: str | None, history: "Events", unit_given: bool) -> None:
-    if unit is None and history.clock.origin is not None and not unit_given:
+def _clock_for(unit: str | None, clock: "Clock", unit_given: bool) -> "Clock":
+    """The file's clock, with a saved model's `unit` if it has none of its own."""
+    if unit is None and clock.origin is not None and not unit_given:
         raise ValueError("the model's times have no unit, and the file's are dates; give the model's unit with --unit")
-    if unit is not None and history.clock.unit is None:
+    if unit is not None and clock.unit is None:
         _log.warning(f"the times are taken as {unit}, as the model's are; --time-unit gives another unit")
+    return replace(clock, unit=clock.unit or unit)
 
 
 def _table(result: "Forecast", level: float, above: float | None) -> "pl.DataFrame":

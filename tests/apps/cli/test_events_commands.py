@@ -68,6 +68,7 @@ def test_a_thread_file_converges(data):
     [
         ("events", "", Hawkes()),
         ("events", "--decay 2 --threads 1", Hawkes(2)),
+        ("events", "--decay 2 --bounds baseline=0.2", Hawkes(2, bounds={"baseline": 0.2})),
         ("events", "--decay 0.5,5", Hawkes([0.5, 5])),
         ("events", "--n-components 2", Hawkes(n_components=2)),
         ("events", "--decay-by target", Hawkes(decay_by="target")),
@@ -192,6 +193,13 @@ def test_a_forecast_does_not_depend_on_the_unit_of_the_saved_model(kind):
     assert seconds["edges"][::10] == ["2024-04-01T00:00:00+00:00", "2024-04-03T00:00:00+00:00"]
     assert seconds["total"]["mean"] == pytest.approx(hours["total"]["mean"])
     assert seconds["total"]["mean"] == pytest.approx(48 * len(pl.read_csv("dated.csv")) / 1000, rel=0.2)
+
+
+def test_plain_numbers_are_taken_in_the_unit_of_the_saved_model():
+    run("fit events.csv --time-unit h -o model.npz")
+    result = run("forecast events.csv model.npz --end 900 --horizon 2d --bin 1d --json")
+    assert json.loads(result.stdout)["edges"] == [900, 924, 948]
+    assert "taken as hours" in result.stderr
 
 
 def test_one_sequence_is_forecast_and_a_cascade_gets_its_final_size():
