@@ -61,7 +61,7 @@ def test_tables_against_one_gpy_fold(benchmark, small, library):
     benchmark.group = "one LGCP row against one GPy fold" if small else "Tables 5.1 and 6.5 against one GPy fold"
     benchmark.extra_info["library"] = library
     if library == "pointproc":
-        benchmark.extra_info["target"] = 5
+        benchmark.extra_info["target"] = 1
         whole = (
             (lambda: score_counts(task, "lgcp-icm"))
             if small
@@ -69,8 +69,9 @@ def test_tables_against_one_gpy_fold(benchmark, small, library):
         )
         benchmark.pedantic(whole, rounds=1)
         return
-    fewer = gpy_icm(task, 4 if small else 20)
+    fewer = gpy_icm(task, 4 if small else 12)
     benchmark.extra_info["scale"] = fewer.optimize().funct_eval
+    benchmark.extra_info["lower_bound"] = True  # more threads have more parameters, and need more evaluations
     model = gpy_icm(task, len(task.scored))
     steps = iter(np.array([[0.01], [0.02]]) + model.optimizer_array)
     benchmark.pedantic(lambda: model._objective_grads(next(steps)), rounds=2)

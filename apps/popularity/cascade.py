@@ -72,9 +72,8 @@ class Cascade:
         owner = threads.owner[replies]
         excitation = response.excitation(ages[owner] - threads.ages[replies], owner, len(threads))
         mean = response.mean(band.response, ages, excitation, gaps, spans.leads)
-        bins = spread(
-            band.bins, mean, (gaps[:, None] + spans.leads[1:] - spans.bin / 2) / response.reach, band.n_threads
-        )
+        middles = (gaps[:, None] + spans.leads[1:] - spans.bin / 2) / response.reach
+        bins = spread(band.bins, mean, middles, band.n_threads)
         return Outlook(bins, spread(band.total, mean.sum(axis=1, keepdims=True), _WHOLE, band.n_threads)[:, 0])
 
 

@@ -73,11 +73,8 @@ def arrival_times(task: Task, model: str, method: str, threads: Ints | None = No
 def ask(task: Task, model: str, question: Question, threads: Ints | None = None) -> list[Floats]:
     """`question(lgcp, thread)` for each scored thread, or for some, of an LGCP that has not seen its held-out bins."""
     threads = np.arange(len(task.scored)) if threads is None else threads
-    kernel, edges, run = (
-        _kernel(task, model),
-        task.edges / task.spans.horizon,
-        Parallel(task.n_jobs, return_as="generator"),
-    )
+    kernel, edges = _kernel(task, model), task.edges / task.spans.horizon
+    run = Parallel(task.n_jobs, return_as="generator")
 
     def without(hidden: Any) -> Floats:
         counts = task.counts.astype(float)

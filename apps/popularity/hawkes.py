@@ -24,13 +24,10 @@ def predict(task: Task) -> Answer:
         return Answer(*_fold(task.reference, task.threads, edges, task.seed))
     folds = everyone.folds(N_FOLDS)
     rows = fold_rows(folds[task.scored])
-    jobs = (
-        delayed(_fold)(
-            everyone.take(folds != folds[task.scored[some[0]]]), everyone.take(task.scored[some]), edges, task.seed
-        )
-        for some in rows
-    )
-    return Answer(*join(list(track(Parallel(task.n_jobs, return_as="generator")(jobs), "hawkes", len(rows))), rows))
+    scored = [task.scored[some] for some in rows]
+    jobs = (delayed(_fold)(everyone.take(folds != folds[s[0]]), everyone.take(s), edges, task.seed) for s in scored)
+    outlooks = track(Parallel(task.n_jobs, return_as="generator")(jobs), "hawkes", len(rows))
+    return Answer(*join(list(outlooks), rows))
 
 
 def _fold(reference: Threads, targets: Threads, edges: Floats, seed: int) -> Outlook:
