@@ -19,13 +19,14 @@ if TYPE_CHECKING:
     from pointproc.forecast import Forecast
 
 MAX_BINS = 10_000
+DEFAULT_EVENTS = 1000  # the default horizon is at most the time that so many events took on average
 _log = logging.getLogger("pointproc")
 
 
 @click.command()
 @click.argument("path", metavar="FILE", type=common.INPUT)
 @click.argument("saved", metavar="[MODEL]", type=common.INPUT, required=False)
-@click.option("--horizon", metavar="LENGTH", help="How far ahead, such as 30d or 100. [a tenth of the window]")
+@click.option("--horizon", metavar="LENGTH", help="How far ahead, such as 30d or 100. [up to a tenth of the window]")
 @click.option("--bin", "width", metavar="LENGTH", help="The length of a bin. [a tenth of the horizon]")
 @click.option("--only-sequence", metavar="ID", help="The sequence to forecast, if there are several. All are fitted.")
 @click.option(
@@ -125,7 +126,8 @@ def _edges(history: "Events", clock: "Clock", horizon: str | None, width: str | 
         return None if text is None else spelling.length(option, text, clock)
 
     step = length("--bin", width)
-    reach = length("--horizon", horizon) or (10 * step if step else float(history.ends[0] - history.starts[0]) / 10)
+    usual = float(history.ends[0] - history.starts[0]) / max(10, len(history) / DEFAULT_EVENTS)
+    reach = length("--horizon", horizon) or (10 * step if step else usual)
     if not reach:
         raise ValueError("the window has length 0, so say how far to forecast with --horizon")
     step = step or reach / 10

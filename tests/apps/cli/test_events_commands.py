@@ -202,6 +202,12 @@ def test_plain_numbers_are_taken_in_the_unit_of_the_saved_model():
     assert "taken as hours" in result.stderr
 
 
+@pytest.mark.parametrize(("n_events", "horizon"), [(100, 10), (50_000, 2)])
+def test_the_default_horizon_stays_short_for_a_large_file(n_events, horizon):
+    pl.DataFrame({"time": np.linspace(0, 100, n_events)}).write_csv("even.csv")
+    assert values("forecast even.csv --model poisson")["edges"][-1] == pytest.approx(100 + horizon)
+
+
 def test_one_sequence_is_forecast_and_a_cascade_gets_its_final_size():
     Hawkes.from_params(0, 0.5, 1).save("model.npz")
     Path("two.csv").write_text("time,sequence\n0,x\n0,y\n0,y\n")
