@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from pointproc.forecast import Forecast as Forecast
     from pointproc.hawkes.distributed import Partitioned as Partitioned
     from pointproc.hawkes.model import Hawkes as Hawkes
+    from pointproc.poisson import Poisson as Poisson
     from pointproc.residuals import Residuals as Residuals
     from pointproc.storage import load as load
 
@@ -19,6 +20,7 @@ _HOMES = {
     "Forecast": "forecast",
     "Hawkes": "hawkes.model",
     "Partitioned": "hawkes.distributed",
+    "Poisson": "poisson",
     "Residuals": "residuals",
     "load": "storage",
 }

@@ -1,7 +1,6 @@
 """scikit-learn's estimator protocol, without the second that importing scikit-learn takes."""
 
 import inspect
-from functools import cache
 from typing import Any, Self
 
 
@@ -13,7 +12,6 @@ class NotFittedError(ValueError, AttributeError):
     """A model was used before `fit`."""
 
 
-@cache
 def _defaults(cls: type) -> dict[str, Any]:
     return {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
 

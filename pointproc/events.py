@@ -74,6 +74,8 @@ class Events:
         self.clock = clock_for(given, window, unit, zone_of(times), history)
         numbers = self.clock.to_numbers(given)
         n = len(numbers)
+        if given.dtype.kind in "iu" and np.abs(numbers).max(initial=0) > 2**53:
+            _refuse_lost_digits(given, numbers)
         self.type_codes, self.type_labels = labels.encode("types", types, n, type_labels)
         if marks is not None:
             self.marks = checks.finite("marks", marks)
@@ -375,6 +377,14 @@ class Events:
         ends[filled] = np.maximum(ends[filled], self.times[self.offsets[1:][filled] - 1] + self.resolution)
         rows = ticks.sort_order(times, codes if self.n_sequences > 1 else None)
         return self._take(rows, times=times[rows], ends=ends, _resolution=0.0)
+
+
+def _refuse_lost_digits(given: Any, numbers: Floats) -> None:
+    if len(np.unique(numbers)) < len(np.unique(given)):
+        raise ValueError(
+            "times are integers so large that some of them become equal as floats. Subtract the first, or, if they "
+            'are nanoseconds since 1970, give times.astype("datetime64[ns]").'
+        )
 
 
 def _rebuild(parts: dict[str, Any]) -> Events:

@@ -13,6 +13,7 @@ from pointproc.limits import refuse_above
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 8 << 30
+_DAMAGE = (zipfile.BadZipFile, zlib.error, AttributeError, EOFError, LookupError, RecursionError, TypeError, ValueError)
 
 # The one place where a lower layer names a higher one.
 _HOMES = {
@@ -85,7 +86,7 @@ def load(path: AnyPath) -> Any:
             header = json.loads(archive.read("model.json"), object_hook=decode)
         if header["version"] <= FORMAT_VERSION:
             return getattr(import_module(_HOMES[header["kind"]]), header["kind"])._from_state(header["state"])
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RecursionError) as error:
+    except _DAMAGE as error:
         raise ValueError(f"{path} is not a pointproc model file, or it is damaged: {error}") from error
     raise ValueError(
         f"{path} has format version {header['version']}, and this pointproc reads up to {FORMAT_VERSION}: upgrade it."

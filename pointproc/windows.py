@@ -48,6 +48,8 @@ def resolve(window: Any, times: Floats, offsets: Ints, labels: Labels, clock: Cl
 
 
 def _per_sequence(edge: Any, labels: Labels, clock: Clock) -> Floats:
+    if hasattr(edge, "to_dict") and set(labels.tolist()) <= set(edge.keys()):  # a pandas series by label
+        edge = edge.to_dict()
     if isinstance(edge, dict):
         missing = [label for label in labels.tolist() if label not in edge]
         if missing:

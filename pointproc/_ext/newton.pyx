@@ -186,6 +186,17 @@ cdef class Solver:
     cdef inline bint could_rise(self, int64_t i) noexcept nogil:
         return self.slope[i] > 0 and self.upper[i] > self.lower[i]
 
+    cdef bint hessian_is_dear(self) noexcept nogil:
+        """Whether a sweep with the Hessians of the weights now in play costs over two rough ones."""
+        cdef int64_t j, i, size
+        cdef double entries = 0
+        for j in range(self.n_targets):
+            size = 0
+            for i in range(self.row_start[j], self.row_start[j + 1]):
+                size += self.theta[i] > self.lower[i] or self.could_rise(i)
+            entries += size * size
+        return entries > 30 * self.size
+
     cdef int64_t choose(self) noexcept nogil:
         """Pick the targets of the next sweep, and for each the weights that are off their floor or want to be."""
         cdef int64_t j, i, first, end, count = 0, size, entries = 0
@@ -296,7 +307,8 @@ cdef class Solver:
                 gain = 0
                 for j in range(n):
                     gain += 0 if self.targets[j].done else self.targets[j].gain
-                self.rough = gain > self.tolerance and sweeps < MOST_ROUGH_STEPS and (sweeps < 6 or gain < 0.6 * gain_before)
+                self.rough = gain > self.tolerance and sweeps < MOST_ROUGH_STEPS and self.hessian_is_dear()
+                self.rough &= sweeps < 6 or gain < 0.6 * gain_before
                 gain_before = gain
         values = empty(n)
         cdef double *out = <double *>pointer(values, 8, n)

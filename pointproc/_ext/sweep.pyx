@@ -36,6 +36,8 @@ cdef extern from "sweep.h" nogil:
     ctypedef struct sweep_t:
         int64_t begin, end, first_target, end_target
         const double *carry
+        double *mixed
+        int is_mixed
         double carry_time
         const double *theta
         const double *given
@@ -71,6 +73,7 @@ cdef enum:
     MOST_CHUNKS = 16
     LEAST_CHUNK = 8192  # events
     MOST_PARTIAL_SUMS = 1 << 22  # doubles, over all chunks
+    MOST_MIXED = 1 << 24  # doubles in which a solve keeps the features of a mixture of exponentials
     TASK_WORK = 1 << 30  # multiplications: about a tenth of a second, after which Ctrl-C is heard
 
 cdef double FORGOTTEN = 750  # exp(-FORGOTTEN) is 0
@@ -184,7 +187,7 @@ cdef class Sweeper:
 
     cdef Track track
     cdef Bank bank
-    cdef object run, before, carries
+    cdef object run, before, carries, mixed
     cdef double first_time
 
     def __init__(self, Track track, Bank bank, run, before=None, double first_time=0):
@@ -378,8 +381,14 @@ cdef class Sweeper:
             self.carries = self.before if bank.link_start else self.chunk_states()
         job.carry_time = self.first_time
         job.carry = <double *>pointer(self.carries, 8, track.n_chunks * 2 * n * bank.n_components)
+        mixed, job.is_mixed = self.mixed, self.mixed is not None
+        if mixed is None and job.hessian and bank.n_slots < bank.n_components and not bank.link_start:
+            if track.n * n <= MOST_MIXED and np.diff(curvature[1]).all():
+                mixed = empty(track.n * n)
+        job.mixed = <double *>pointer(mixed, 8, track.n * n)
         if track.n_chunks == 1 and track.n * self.bank.size < 1e7:
             self.sweep(job, 0, 1, 0, 0, n)
+            self.mixed = mixed
             return result
         groups = self.target_groups(&job, lanes)
 
@@ -387,6 +396,7 @@ cdef class Sweeper:
             self.sweep(job, index % lanes, lanes, spacing, groups[index // lanes], groups[index // lanes + 1])
 
         self.each(task, lanes * (len(groups) - 1))
+        self.mixed = mixed
         with nogil:
             for lane in range(1, lanes):
                 for i in range(size):

@@ -208,7 +208,7 @@ class Attributes(Estimator, Stored):
     def to_dict(self) -> dict[str, Any]:
         """The summary as JSON values."""
         process, fit = self._process, self._complete()
-        shown = {"model": summary.title(process), "types": process.type_labels, "unit": self.unit_}
+        shown: dict[str, Any] = {"model": summary.title(process), "types": process.type_labels, "unit": self.unit_}
         shown |= self._estimates.to_dict()
         if isinstance(process.shape.kernel, PowerLaw):
             shown |= {"amplitude": self.amplitude_, "horizon": self.horizon_}

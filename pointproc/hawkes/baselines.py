@@ -71,7 +71,7 @@ class Constant:
         """The derivatives, in the baseline's parameter, of the log level and of the amount."""
         raise NotImplementedError
 
-    def gather(self, parts: Floats, sequences: Any) -> Any:
+    def gather(self, parts: Any, sequences: Any) -> Any:
         """That parameter's derivative, from what each of the events' `sequences` adds to it."""
         return parts.sum()
 
@@ -245,7 +245,7 @@ class PerSequence(Constant):
     def derivative(self, times: Floats, own: Floats) -> tuple[Floats, Floats]:
         return np.full(len(times), 1 / own), times
 
-    def gather(self, parts: Floats, sequences: Any) -> Any:
+    def gather(self, parts: Any, sequences: Any) -> Any:
         if self.labels is None or sequences is self.labels:
             return parts
         found = dict(zip(sequences.tolist(), parts.tolist(), strict=True))

@@ -28,6 +28,9 @@ class Exponentials:
     decay: Floats
     by: str = "shared"
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "decay", np.asarray(self.decay))
+
     @property
     def is_sum(self) -> bool:
         return self.by == "shared" and self.decay.ndim == 1

@@ -104,8 +104,8 @@ def plan(model: "Hawkes", data: Data, events: Events) -> Plan:
         kernel = exponentials(decays, model.decay_by, layout)
         bounds["decay"] = kernel.decay, kernel.decay
     else:
-        size = {"shared": (n_slots,) * (n_slots > 1), "target": n_types, "pair": layout.n_links}[model.decay_by]
-        kernel = Exponentials(np.full(size, data.counts.sum() / span), model.decay_by)
+        sizes = {"shared": [n_slots] * (n_slots > 1), "target": [n_types], "pair": [layout.n_links]}
+        kernel = Exponentials(np.full(sizes[model.decay_by], data.counts.sum() / span), model.decay_by)
     marks = None
     if model.marks is not None:
         marks, bounds["mark_exponent"] = _marks(model.marks, model.mark_reference, events)
@@ -116,11 +116,11 @@ def plan(model: "Hawkes", data: Data, events: Events) -> Plan:
     bounds |= given
     if given or decays is None:
         shape = shape.moved({name: np.clip(value, *bounds[name]) for name, value in shape.values.items()})
-    penalties = (
+    l1, l2 = (
         float(checks.non_negative(name, getattr(model, name))) if getattr(model, name) else 0.0 for name in ("l1", "l2")
     )
     on_links = None if allowed is None else layout.on_links(allowed) != 0
-    return Plan(layout, shape, Rules(bounds, on_links, *penalties, model.max_iter, model.n_jobs), short_gap, set(given))
+    return Plan(layout, shape, Rules(bounds, on_links, l1, l2, model.max_iter, model.n_jobs), short_gap, set(given))
 
 
 def square(name: str, matrix: Any, n_types: int) -> Any:

@@ -115,7 +115,7 @@ class Process:
         if not children.any():
             return 0.0
         if self.layout.n_types <= 300:
-            return _largest_eigenvalue(self.layout.matrix(children)) * self.mean_weight
+            return float(_largest_eigenvalue(self.layout.matrix(children)) * self.mean_weight)
         from scipy.sparse.csgraph import connected_components
 
         # The radius is the largest among the strongly connected parts, on which the iterative method is sound.
@@ -196,7 +196,11 @@ def check(process: Process) -> None:
     if sound and layout.link_start is not None:
         starts, sources = layout.link_start, layout.sources
         sound = starts.shape == (layout.n_types + 1,) and starts[0] == 0 and sources.shape == (starts[-1],)
-        sound = sound and (starts.dtype, sources.dtype) == (np.int64, np.int32) and bool((np.diff(starts) >= 0).all())
+        sound = (
+            sound
+            and (starts.dtype.name, sources.dtype.name) == ("int64", "int32")
+            and bool((np.diff(starts) >= 0).all())
+        )
         sound = sound and bool(((sources >= 0) & (sources < layout.n_types)).all())
     sound = sound and len(process.type_labels) == layout.n_types and process.theta.shape == (layout.size,)
     sound = sound and (layout.n_slots, layout.n_pieces) == (shape.kernel.n_slots, shape.baseline.n_pieces)

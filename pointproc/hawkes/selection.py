@@ -62,7 +62,7 @@ def choose(model: "Hawkes", events: Events) -> tuple[dict[str, Any], list[dict[s
             bounds = {k: v for k, v in bounds.items() if k not in foreign - KERNEL_BOUNDS[kernel["kernel"]]}
         margin = MARGIN
         for l1, l2 in itertools.product(l1s, l2s):
-            chosen = kernel | {"l1": l1, "l2": l2, "bounds": bounds}
+            chosen: dict[str, Any] = kernel | {"l1": l1, "l2": l2, "bounds": bounds}
             process, _ = fit_events(type(model)(**model.get_params() | chosen), train)
             # A rate that the training part leaves at 0 would make one held-out event infinitely unlikely.
             timeline = Timeline.of(test, process.type_labels, process.clock.unit)

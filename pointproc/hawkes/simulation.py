@@ -102,19 +102,18 @@ class Simulation:
         return np.minimum(self.past.time + lags, self.end), targets, self._any_sequence(len(edges))
 
     def run(self, method: str = "branching") -> Brood:
-        roots: Any = self._background()
+        times, types, sequences = self._background()
         if self.past.state is not None:
-            roots = [np.concatenate(parts) for parts in zip(roots, self._children_of_past(), strict=True)]
+            more = self._children_of_past()
+            times, types, sequences = np.r_[times, more[0]], np.r_[types, more[1]], np.r_[sequences, more[2]]
         length = self.end - self.past.time
         edges = edges_of(self.process, self.past.span, length)
         if method == "thinning":
-            order = np.lexsort((roots[0], roots[2]))
-            roots = [array[order] for array in roots]
-        capacity = int(len(roots[0]) * 1.02 / max(1 - edges.fertility, 0.1)) + 256
-        capacity = min(capacity, limits.MAX_SIMULATED_EVENTS)
-        brood = Brood(
-            *roots, np.full(len(self.own), self.end), capacity, self.rng.standard_exponential, self._make_room
-        )
+            order = np.lexsort((times, sequences))
+            times, types, sequences = times[order], types[order], sequences[order]
+        capacity = min(int(len(times) * 1.02 / max(1 - edges.fertility, 0.1)) + 256, limits.MAX_SIMULATED_EVENTS)
+        ends = np.full(len(self.own), self.end)
+        brood = Brood(times, types, sequences, ends, capacity, self.rng.standard_exponential, self._make_room)
         if method == "thinning":
             cells, cell = np.unique(edges.rates + 1j * edges.targets, return_inverse=True)
             brood.thin(edges.start, cell, edges.heights, cells.real.copy(), cells.imag.astype(np.int32))

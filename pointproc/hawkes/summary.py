@@ -70,7 +70,7 @@ def _rows(process: Process, estimates: Parameters, errors: Parameters | None) ->
         positions, values = _entries(value)
         for row in np.sort(np.argsort(-values, kind="stable")[:MOST_ROWS]):
             at = positions[row].tolist()
-            error = np.nan if errors is None else getattr(errors, name)
+            error: Any = np.nan if errors is None else getattr(errors, name)
             if errors is not None and at:
                 error = error[at[0]][tuple(at[1:])] if isinstance(error, list) else error[tuple(at)]
             yield _label(process, name, at), _figure(values[row]), f"{error:.2g}" if error > 0 else ""

@@ -91,7 +91,7 @@ class Timeline:
     @cached_property
     def exposure(self) -> Floats:
         """The length of all windows, as an array of one."""
-        return (self.ends - self.starts).sum(keepdims=True)
+        return np.array([(self.ends - self.starts).sum()])
 
     @cached_property
     def span(self) -> float:
@@ -116,7 +116,7 @@ class Timeline:
 
     def weights(self, shape: "Shape") -> Floats | None:
         weights = None if shape.marks is None else shape.marks.weights(self.marks)
-        return weights if self.real is None else self.real * (1.0 if weights is None else weights)
+        return weights if self.real is None else np.where(self.real, 1.0 if weights is None else weights, 0.0)
 
     @cached_property
     def type_order(self) -> Ints:

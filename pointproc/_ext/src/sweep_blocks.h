@@ -31,6 +31,7 @@ INLINE int fill_gaps(const track_t *track, int64_t begin, int64_t at, int count,
     int first = at == begin;
     int64_t ties = 0;
     for (int i = 0; i < count; i += 8) __builtin_prefetch((const char *)((uintptr_t)(times + i) + 8 * BLOCK));
+    for (int i = 0; i < count; i += 16) __builtin_prefetch((const char *)((uintptr_t)(track->types + at + i) + 4 * BLOCK));
     gaps[0] = NO_TIME;
     if (track->sequences) {
         const int32_t *sequences = track->sequences + at;

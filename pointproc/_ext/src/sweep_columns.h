@@ -75,10 +75,10 @@ INLINE void advance(column_t *c, cell_t *cell, double scale, const double *slope
         for (int i = 0; i < c->count; i += LANES) AT(column + i) += AT(shown + i);
 }
 
-INLINE void fill_columns(column_t *c, const bank_t *bank, int64_t j, cell_t *cells, double *columns) {
+INLINE void fill_columns(column_t *c, const bank_t *bank, const sweep_t *sweep, int64_t j, cell_t *cells, double *columns) {
     const track_t *track = c->track;
     int64_t sources = n_sources(bank, j);
-    for (int64_t k = 0; k < bank->n_components; k++) {
+    for (int64_t k = 0; k < bank->n_components && !sweep->is_mixed; k++) {
         double filled = -1;
         for (int64_t s = 0; s < sources; s++) {
             int64_t link = bank->link_start ? bank->link_start[j] + s : 0, slot = bank->n_slots > 1 ? k : 0;
@@ -93,6 +93,8 @@ INLINE void fill_columns(column_t *c, const bank_t *bank, int64_t j, cell_t *cel
                     columns + (slot * sources + s) * BLOCK);
         }
     }
+    if (sweep->is_mixed) copy(columns, sweep->mixed + c->at, c->count);
+    else if (sweep->mixed) copy(sweep->mixed + c->at, columns, c->count);
     double *baseline = columns + bank->n_slots * sources * BLOCK;
     if (track->pieces || track->levels) {
         memset(baseline, 0, bank->n_pieces * BLOCK * sizeof(double));
@@ -180,7 +182,7 @@ FUNCTION int sweep_columns(const track_t *track, const bank_t *bank, const sweep
         for (c->at = c->begin; c->at < end; c->at += BLOCK) {
             c->count = smaller(BLOCK, end - c->at);
             c->ties = fill_gaps(track, c->begin, c->at, c->count, c->gaps);
-            fill_columns(c, bank, j, cells, columns);
+            fill_columns(c, bank, sweep, j, cells, columns);
             score_columns(c, sweep, j, row_start(bank, j), row_start(bank, j + 1) - row_start(bank, j), columns);
         }
     }

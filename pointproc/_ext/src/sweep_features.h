@@ -60,35 +60,41 @@ FUNCTION void wide_rows(block_t *b, double *state, double rate, double scale, co
     const track_t *track = b->track;
     const int64_t size = padded(b->n_types);
     const double *times = track->times + b->at, spacing = anchor_spacing(rate), factor = slope ? *slope : 0;
-    double *decayed = state, *lagged = state + size, anchors[BLOCK], ages[BLOCK], growths[BLOCK];
+    double *decayed = state, *lagged = state + size, anchors[BLOCK], ages[BLOCK], growths[BLOCK], falls[BLOCK];
     anchored_t *kept = (anchored_t *)(state + 3 * size), now = *kept;
-    for (int i = 0; i < b->count; i++) ages[i] = times[i] - (anchors[i] = anchor_of(times[i], spacing));
-    for (int i = b->count; i < padded(b->count); i++) ages[i] = 0;
-    fill_decays(ages, -rate, b->count, growths);
-    for (int i = 0; i < b->count; i++) {
-        for (; b->gaps[i] != 0 && now.cursor < b->at + i; now.cursor++) {
-            int64_t type = track->types[now.cursor], first = type & -LANES;
-            double weight = track->weights ? track->weights[now.cursor] * now.growth : now.growth;
-            vec own = AT(ONE_HOT + 31 - (type - first)) * weight;
+    const double *weights = track->weights, *gaps = b->gaps;
+    const int32_t *types = track->types;
+    const int64_t at = b->at, *offsets = b->offsets;
+    const int count = b->count;
+    for (int i = 0; i < count; i++) ages[i] = times[i] - (anchors[i] = anchor_of(times[i], spacing));
+    for (int i = count; i < padded(count); i++) ages[i] = 0;
+    fill_decays(ages, -rate, count, growths);
+    for (int i = 0; i < count; i += LANES) AT(falls + i) = 1.0 / AT(growths + i);
+    for (int i = 0; i < count; i++) {
+        const double gap = gaps[i], anchor = anchors[i];
+        for (int64_t end = gap > 0 ? at + i : 0; now.cursor < end; now.cursor++) {
+            int64_t type = types[now.cursor], first = type & -LANES;
+            vec own = AT(ONE_HOT + 31 - (type - first)) * (weights ? weights[now.cursor] * now.growth : now.growth);
             AT(decayed + first) += own;
-            if (slope) AT(lagged + first) -= own * (track->times[now.cursor] - now.anchor);
+            if (slope) AT(lagged + first) -= own * (times[now.cursor - at] - now.anchor);
         }
-        if (anchors[i] != now.anchor || b->gaps[i] == NEW_SEQUENCE) {
+        if (__builtin_expect(anchor > now.anchor || gap >= NEW_SEQUENCE, 0)) {
             /* The fall comes in two halves, since it may underflow where its product with the state does not. */
-            double moved = anchors[i] - now.anchor, half = b->gaps[i] == NEW_SEQUENCE ? 0 : vexp(splat(-rate * moved / 2))[0];
+            double moved = anchor - now.anchor, half = gap >= NEW_SEQUENCE ? 0 : vexp(splat(-rate * moved / 2))[0];
             for (int64_t s = 0; s < size; s += LANES) {
                 AT(decayed + s) = AT(decayed + s) * half * half;
                 if (slope) AT(lagged + s) = AT(lagged + s) * half * half + AT(decayed + s) * moved;
             }
         }
-        now.anchor = anchors[i], now.growth = growths[i];
-        if (b->offsets[i] < 0) continue;
-        double fall = 1 / growths[i], on_decayed = fall * (scale + factor * ages[i]), *row = rows + b->offsets[i];
+        now.anchor = anchor, now.growth = growths[i];
+        if (offsets[i] < 0) continue;
+        double on_decayed = falls[i] * (scale + factor * ages[i]), on_lagged = falls[i] * factor, *row = rows + offsets[i];
         if (adds)
             for (int64_t s = 0; s < size; s += LANES) AT(row + s) += AT(decayed + s) * on_decayed;
         else
+#pragma GCC unroll 4
             for (int64_t s = 0; s < size; s += LANES) AT(row + s) = AT(decayed + s) * on_decayed;
-        for (int64_t s = 0; slope && s < size; s += LANES) AT(row + s) += AT(lagged + s) * (fall * factor);
+        for (int64_t s = 0; slope && s < size; s += LANES) AT(row + s) += AT(lagged + s) * on_lagged;
     }
     *kept = now;
 }
@@ -112,9 +118,9 @@ FUNCTION void start_states(const block_t *b, const bank_t *bank, const double *c
 }
 
 /* A slot's last vector runs over into the next slot with zeros, so slots are filled in order. */
-FUNCTION void fill_rows(block_t *b, const bank_t *bank, double *states, double *rows) {
+FUNCTION void fill_rows(block_t *b, const bank_t *bank, const sweep_t *sweep, double *states, double *rows) {
     const int64_t n = b->n_types;
-    for (int64_t k = 0; k < bank->n_components; k++) {
+    for (int64_t k = 0; k < bank->n_components && !sweep->is_mixed; k++) {
         int adds = bank->n_slots == 1 && k;
         double *state = states + k * state_size(n), *slot = rows + (adds ? 0 : k * n), scale = bank->scales[k];
         const double *slope = bank->slopes ? bank->slopes + k : NULL;
@@ -126,6 +132,10 @@ FUNCTION void fill_rows(block_t *b, const bank_t *bank, double *states, double *
             case 4: narrow_rows_of(b, state, scale, slope, slot, 4, adds); break;
             default: wide_rows(b, state, bank->rates[k], scale, slope, slot, adds);
         }
+    }
+    for (int i = 0; sweep->mixed && i < b->count; i++) {
+        double *row = rows + b->offsets[i], *kept = sweep->mixed + (b->at + i) * n;
+        if (b->offsets[i] >= 0) copy(sweep->is_mixed ? row : kept, sweep->is_mixed ? kept : row, n);
     }
     const track_t *track = b->track;
     double *baseline = rows + bank->n_slots * n;

@@ -90,6 +90,7 @@ INLINE void score_rows(scoring_t *s, int64_t at, const int64_t stride) {
         const int64_t spacing = s->spacing;
         for (unsigned i = 0; i < (unsigned)count; i++) {
             double inverse = s->inverse[i], *sum = gradient + i % COPIES * spacing + targets[i] * stride;
+#pragma GCC unroll 4
             for (int64_t a = 0; a < stride; a += LANES) AT(sum + a) += AT(rows + i * stride + a) * inverse;
         }
         return;
@@ -198,7 +199,7 @@ FUNCTION int sweep_rows(const track_t *track, const bank_t *bank, const sweep_t 
         b.count = smaller(length, sweep->end - b.at);
         b.ties = fill_gaps(track, b.begin, b.at, b.count, b.gaps);
         pick(&b, &s, wanted);
-        fill_rows(&b, bank, states, s.rows);
+        fill_rows(&b, bank, sweep, states, s.rows);
         switch (stride / LANES) {
             case 1: score_rows(&s, b.at, LANES); break;
             case 2: score_rows(&s, b.at, 2 * LANES); break;
