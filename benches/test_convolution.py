@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+
 from pointproc.apps.popularity.threads import Threads
 from pointproc.apps.posts import read_posts
 from pointproc.apps.text import BrownClusters

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
 from pointproc.apps.cli import common
 from pointproc.apps.durations import format_duration
 from pointproc.apps.markdown import markdown_table

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from pointproc.apps.popularity.arrivals import score_arrivals
 from pointproc.apps.popularity.cox import PoissonLogNormal
 from pointproc.apps.popularity.evaluation import FORWARD_ONLY, CountScores, make_task, score_counts

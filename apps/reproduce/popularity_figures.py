@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
 from pointproc.apps.popularity import cox
 from pointproc.apps.popularity.task import SETTINGS, Task
 from pointproc.apps.reproduce.popularity import pheme_task
 from pointproc.apps.reproduce.result import Cell, Reproduction
-
 from pointproc.checks import Ints
 
 STYLES = {"lgcp": "C1+", "lgcp-text": "C0o", "lgcp-icm": "C2D", "lgcp-text-time": "C3s"}

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 import scipy.sparse as sp
-from pointproc.gp.kernels.convolution import Streams
 
 from pointproc.checks import Floats, Ints
+from pointproc.gp.kernels.convolution import Streams
 
 # The thesis gives neither variance, and says only that the noise is small.
 TEXT_VARIANCE = TIME_VARIANCE = 0.01

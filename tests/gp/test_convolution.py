@@ -6,6 +6,10 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from sklearn.model_selection import cross_val_score
+from sklearn.svm import SVC
+
+from pointproc import load
 from pointproc.gp import GPClassifier, GPPoisson, GPRegressor
 from pointproc.gp.kernels import RBF, Bias, Linear, convolution_sums
 from pointproc.gp.kernels.convolution import (
@@ -16,10 +20,6 @@ from pointproc.gp.kernels.convolution import (
     TextTimeConvolution,
     TimeConvolution,
 )
-from sklearn.model_selection import cross_val_score
-from sklearn.svm import SVC
-
-from pointproc import load
 from tests.gp.contract import check_kernel
 
 
