@@ -282,7 +282,9 @@ class Events:
         part = slice(*self.offsets[sequence : sequence + 2])
         codes = self.type_codes[part]
         ends = np.cumsum(np.bincount(codes, minlength=self.n_types))
-        return np.split(self.times[part][np.argsort(codes, kind="stable")], ends[:-1])
+        return np.split(
+            self.times[part][np.argsort(codes.astype(np.min_scalar_type(self.n_types)), kind="stable")], ends[:-1]
+        )
 
     def between(self, start: Any = None, end: Any = None) -> "Events":
         """The events after `start` and up to `end`, each one time or one per sequence.
@@ -304,6 +306,8 @@ class Events:
     def after_first(self) -> "Events":
         """Each sequence from its first event on, with that event as history: the source of a cascade is no outcome."""
         filled = self.offsets[1:] > self.offsets[:-1]
+        if self.history is not None:  # a sequence with history has its first event there
+            filled &= np.diff(self.history.offsets) == 0
         starts, first = self.starts.copy(), np.zeros(len(self), dtype=bool)
         starts[filled], first[self.offsets[:-1][filled]] = self.times[self.offsets[:-1][filled]], True
         history = self._select(first, starts=starts, ends=starts).with_history()

@@ -153,12 +153,9 @@ class RateModel(Estimator, Stored, ABC):
             lambda _, at, along: left[at] + along * (right[at] - left[at]),
             rng,
         )
-        names: dict[str, Any] = {
-            "type_labels": self.type_labels_,
-            "sequence_labels": np.arange(size),
-            "unit": clock.unit,
-        }
-        return Events(times, self.type_labels_[kinds], sequences, window=(0, end), resolution=0, **names)
+        codes: dict[str, Any] = {"type_labels": range(len(self.type_labels_)), "sequence_labels": range(size)}
+        events = Events(times, kinds, sequences, window=(0, end), resolution=0, unit=clock.unit, **codes)
+        return events._with(type_labels=self.type_labels_)
 
     def _described(self) -> dict[str, Any]:
         """The part of `to_dict` that is the same for every model."""

@@ -113,6 +113,7 @@ def test_history_is_matched_by_label():
 def test_the_first_event_as_history():
     events = Events([1, 2, 5, 7], sequences=[0, 0, 1, 1], window=(0, 9)).after_first()
     assert (events.times.tolist(), events.history.times.tolist(), events.starts.tolist()) == ([2, 7], [1, 5], [1, 5])
+    assert len(events.after_first()) == 2
 
 
 @pytest.mark.parametrize(("tick", "origin"), [(1, 0), (0.001, 1.7e9), (1 / 3600, 0), (60, 17)])

@@ -35,4 +35,6 @@ def likeliest_parents(
     link_source: _Codes,
     heights: _Floats,
     rates: _Floats,
+    cutoff: float,
+    exponent: float,
 ) -> tuple[_Ints, _Floats]: ...

@@ -7,7 +7,7 @@ import numpy as np
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, exp, fmod, ldexp
+from libc.math cimport INFINITY, exp, fmod, ldexp, pow
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from pointproc._ext.buffers cimport pointer
@@ -192,17 +192,18 @@ cdef class Brood:
 
 def likeliest_parents(const double[::1] times, const int32_t[::1] types, const int32_t[::1] sequences,
                       const double[::1] weights, const int64_t[::1] link_start, const int32_t[::1] link_source,
-                      const double[:, ::1] heights, const double[:, ::1] rates):
+                      const double[:, ::1] heights, const double[:, ::1] rates, double cutoff, double exponent):
     """For each event, the earlier one that adds most to its intensity, or -1, and how much it adds.
 
-    Target j has the links from `link_start[j]`; `heights` and `rates` are [link, component]. Kernels fall, so of a
-    source's events only those that outweigh all its later ones are candidates.
+    Target j has the links from `link_start[j]`; `heights` and `rates` are [link, component]. With an `exponent`,
+    the kernel is height * (lag + cutoff)^-exponent. Kernels fall, so of a source's events only those that outweigh
+    all its later ones are candidates.
     """
     cdef int64_t n = len(times), i, known = 0, link, candidate, k, work = 0
     parents, shares = np.full(n, -1, np.int64), np.zeros(n)
     cdef int64_t[::1] parent = parents, heavier = empty(n, np.int64), latest = np.full(len(link_start) - 1, -1, np.int64)
     cdef double[::1] share = shares
-    cdef double added
+    cdef double added, lag
     with nogil:
         for i in range(n):
             while known < i and (times[known] < times[i] or sequences[known] != sequences[i]):
@@ -214,9 +215,9 @@ def likeliest_parents(const double[::1] times, const int32_t[::1] types, const i
             for link in range(link_start[types[i]], link_start[types[i] + 1]):
                 candidate = latest[link_source[link]]
                 while candidate >= 0 and sequences[candidate] == sequences[i]:
-                    added = 0
+                    added, lag = 0, times[i] - times[candidate]
                     for k in range(rates.shape[1]):
-                        added += heights[link, k] * exp(-rates[link, k] * (times[i] - times[candidate]))
+                        added += heights[link, k] * (pow(lag + cutoff, -exponent) if exponent else exp(-rates[link, k] * lag))
                     if added * weights[candidate] > share[i]:
                         parent[i], share[i] = candidate, added * weights[candidate]
                     candidate = heavier[candidate] if added > 0 else -1

@@ -67,7 +67,7 @@ def climb(
     tolerance: float,
     most_steps: int,
 ) -> Summit:
-    """Climb from `point`, which lies at `x`, until steps are shorter than `tolerance`.
+    """Climb from `point`, which lies at `x`, until steps are shorter than `tolerance`, or gain a tenth of it.
 
     `evaluate(x, near)` gives a point with a `value`, warm-started from the point `near`.
     """
@@ -82,7 +82,8 @@ def climb(
             break
         noise = 1e-9 + 1e-13 * abs(point.value)
         small_gains = small_gains + 1 if gain < (noise if len(x) <= FEW else 1e3 * max(tolerance, 1e-8)) else 0
-        if (length < tolerance and (curvature.pairs or not length)) or small_gains > 3:
+        is_near = length < tolerance or (len(x) > 1 and gain < tolerance / 10 and length < 0.01)
+        if (is_near and (curvature.pairs or not length)) or small_gains > 3:
             return Summit(point, x, True, (np.abs(direction) > 0.05) & (len(x) <= FEW))
         step = direction * min(1.0, LONGEST_STEP / length) if len(x) <= FEW else direction.clip(-1, 1)
         for attempt in range(12):

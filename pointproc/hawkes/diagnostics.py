@@ -9,6 +9,7 @@ from pointproc import checks, ticks
 from pointproc._ext.offspring import likeliest_parents
 from pointproc.checks import Floats, Ints
 from pointproc.events import Events
+from pointproc.hawkes.kernels import PowerLaw
 from pointproc.hawkes.likelihood import NO_DECAY, Likelihood
 from pointproc.hawkes.process import Process
 from pointproc.hawkes.timeline import Timeline
@@ -115,7 +116,12 @@ def causes(process: Process, events: Events, n_jobs: int | None) -> Causes:
     timeline, layout = timeline_for(process, exact), process.layout
     likelihood = Likelihood(timeline, layout, process.shape, n_jobs)
     intensity = likelihood.intensities(process.theta)
-    rates, heights = process.heights(timeline.span or 1.0)
+    kernel, cutoff, exponent = process.shape.kernel, 0.0, 0.0
+    if isinstance(kernel, PowerLaw):
+        rates = heights = process.weights * np.exp(-kernel.log_integral())
+        cutoff, exponent = kernel.cutoff, kernel.exponent
+    else:
+        rates, heights = process.heights(timeline.span)
     live = heights.any(axis=0)
     parent, added = likeliest_parents(
         timeline.times,
@@ -126,6 +132,8 @@ def causes(process: Process, events: Events, n_jobs: int | None) -> Causes:
         layout.sources[live],
         np.ascontiguousarray(heights.T[live]),
         np.ascontiguousarray(rates.T[live]),
+        cutoff,
+        exponent,
     )
     # `position` undoes both the merge with the history and the spreading of tied events.
     scored = np.ones(len(intensity), dtype=bool) if timeline.scored is None else timeline.scored

@@ -20,6 +20,8 @@ from pointproc.hawkes.timeline import Timeline
 if TYPE_CHECKING:
     from pointproc.hawkes.model import Hawkes
 
+SPARSE_DATA = 50  # events for each pair
+
 
 @dataclass
 class Fit:
@@ -86,7 +88,9 @@ def fit_data(model: "Hawkes", data: Data, events: Events) -> tuple[Process, Fit]
         theta = sums.closed_form()
         fit.approximate, fit.log_likelihood = True, sums.value(theta)
         return Process(layout, plan.shape, theta, labels, clock), fit
-    search = Search(data, layout, rules, plan.short_gap, "decay" in fit.learned and "decay" not in plan.given)
+    # A penalty on children would favour kernels that are mere spikes, so the shape is learned without it.
+    searched = replace(rules, l1=0.0, l2=0.0) if fit.learned and (rules.l1 or rules.l2) else rules
+    search = Search(data, layout, searched, plan.short_gap, "decay" in fit.learned and "decay" not in plan.given)
     found = search.run(plan.shape)
     solution, low, high = found.solution, search.profile.low, search.profile.high
     if solution.value == -np.inf:
@@ -99,7 +103,12 @@ def fit_data(model: "Hawkes", data: Data, events: Events) -> tuple[Process, Fit]
     fit.n_parameters += sum(np.size(plan.shape.values[name]) for name in fit.learned)
     if found.too_slow:
         solution = _without_excitation(data, plan, solution, fit)
+    elif searched is not rules:
+        penalised = Profile(data, layout, rules).solve(solution.shape)
+        solution = replace(penalised, converged=penalised.converged and solution.converged, drifting=solution.drifting)
     _judge(solution, plan, fit)
+    if searched is not rules:
+        fit.learned = []  # for the standard errors: the shape is no optimum of the penalised likelihood
     theta, shape = solution.theta, solution.shape
     weights = theta[layout.weight_index] if rules.l1 or rules.l2 else np.zeros(0)
     fit.log_likelihood = solution.value + float(rules.l1 * weights.sum() + rules.l2 * np.vdot(weights, weights) / 2)
@@ -109,7 +118,7 @@ def fit_data(model: "Hawkes", data: Data, events: Events) -> tuple[Process, Fit]
     if layout.n_pieces > 1 and (unseen := solution.cost[layout.baseline_index[:, 0]] <= 0).any():
         theta[layout.baseline_index[unseen]] = theta[layout.baseline_index[~unseen]].mean(axis=0)
         fit.notes.append(f"{unseen.sum()} pieces of the baseline were never watched; they have the others' mean rate.")
-    if isinstance(shape.kernel, Exponentials) and shape.kernel.is_sum and "decay" in fit.learned:
+    if isinstance(shape.kernel, Exponentials) and shape.kernel.is_sum and "decay" in rules.free(shape):
         order = np.argsort(shape.kernel.decay)
         theta[layout.weight_index] = theta[layout.weight_index[order]]
         shape = shape.moved({"decay": shape.kernel.decay[order]})
@@ -161,6 +170,21 @@ def _judge(solution: Solution, plan: Plan, fit: Fit) -> None:
         low, high = bounds[name]
         if name in plan.given and np.any((low < high) & ((part == high) | ((part == low) & (low > 0)))):
             fit.notes.append(f"{name} ended on its bound.")
+    is_watched = solution.cost[layout.baseline_index] > 0
+    if "baseline" not in plan.given and (
+        idle := np.count_nonzero(is_watched & (solution.theta[layout.baseline_index] == 0))
+    ):
+        fit.notes.append(
+            f"{idle:,} of the baseline's rates ended on their bound of 0, so an unexcited event is impossible "
+            'there; bounds={"baseline": (low, None)} sets a floor.'
+        )
+    if layout.n_types > 5 and set(fit.learned) & set(solution.shape.kernel.values):
+        free = layout.n_links if plan.rules.allowed is None else np.count_nonzero(plan.rules.allowed)
+        if fit.n_events < SPARSE_DATA * free:
+            fit.notes.append(
+                f"With under {SPARSE_DATA} events for each pair of types, chance coincidences make the learned kernel "
+                "faster than the true one. Fix the decay, or give a mask, if you can."
+            )
     if not solution.converged:
         fit.problem = f"The fit has not converged within max_iter={plan.rules.max_iter} steps."
     elif lost:

@@ -1,10 +1,11 @@
 """Standard errors, from the observed information.
 
 Targets share only the shape's common values, so the information is block-diagonal but for a narrow border. The blocks
-in theta are exact; the rest comes from central differences of exact gradients.
+in theta are exact; the rest comes from differences of exact gradients.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from pointproc.hawkes.process import Parameters, Process
 from pointproc.hawkes.profile import Data, Rules
 from pointproc.limits import refuse_above
 
-STEP = 1e-4
+STEP = 1e-5
 MOST_HESSIAN = 1 << 24  # doubles in one sweep
 MAX_COUPLED = 4000  # parameters in one block
 ALL_WEIGHTS = 128  # up to this many for a target, weights estimated at 0 count as uncertain too
@@ -58,14 +59,17 @@ class Information:
         )
         return np.asarray(gradient * self.units)
 
+    @cached_property
+    def _gradient_here(self) -> Floats:
+        return self._gradient(self.values)
+
     def column(self, places: Any) -> Floats:
         """The information times the indicator of these parameters."""
         change = np.zeros(len(self.values))
         change[places] = STEP
         if np.min(places) < self.process.layout.size:  # a step that adds or takes a small share of its events
             change[places] *= max(self.values[places], 0.01 / self.sums.cost[places])
-        above, below = (self._gradient(self.values + sign * change * self.units) for sign in (1, -1))
-        return np.asarray((below - above) / (2 * change.max()))
+        return np.asarray((self._gradient_here - self._gradient(self.values + change * self.units)) / change.max())
 
     def _hessians(self) -> Iterator[tuple[Ints, Floats]]:
         """For each target, its free weights and their information."""

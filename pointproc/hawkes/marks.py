@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -53,8 +54,11 @@ class Empirical:
             raise ValueError("An empirical law needs at least one mark.")
 
     def draw(self, n: int, rng: np.random.Generator) -> Floats:
-        shares = None if self.counts is None else np.divide(self.counts, np.sum(self.counts))
-        return rng.choice(np.asarray(self.marks, dtype=float), n, p=shares)
+        return rng.choice(self._urn, n)
+
+    @cached_property
+    def _urn(self) -> Floats:
+        return np.repeat(np.asarray(self.marks, dtype=float), 1 if self.counts is None else self.counts)
 
     def mean_weight(self, marks: Marks) -> float:
         return float(np.average(marks.weights(np.asarray(self.marks, dtype=float)), weights=self.counts))

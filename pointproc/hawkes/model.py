@@ -53,7 +53,8 @@ class Hawkes(Attributes):
     mark_law : the law of future marks; by default that of the training events.
     bounds : by parameter name, a number that fixes it or `(low, high)`, with None for no bound.
     mask : a dense or sparse [source, target] that is 0 where there can be no influence.
-    l1, l2 : penalties `l1 * sum(influence) + l2 / 2 * sum(influence^2)` in nats, or `"auto"`.
+    l1, l2 : penalties `l1 * sum(influence) + l2 / 2 * sum(influence^2)` in nats, or `"auto"`. They act on the
+        weights alone: the kernel is learned without them.
     method : `"exact"`, or `"approx"` for the thesis' closed-form updates, which serve classification only.
     max_iter : the most steps of any one search.
     n_jobs : threads; by default the cores available. The result does not depend on it.

@@ -1,5 +1,6 @@
 """A Hawkes process with all its numbers: what a fit finds and every other operation starts from."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -131,9 +132,20 @@ class Process:
 def _largest_eigenvalue(matrix: Any) -> float:
     if matrix.shape[0] <= 300:
         return float(np.abs(np.linalg.eigvals(matrix.toarray() if hasattr(matrix, "toarray") else matrix)).max())
-    from scipy.sparse.linalg import eigs
+    from scipy import sparse
+    from scipy.sparse.linalg import ArpackNoConvergence, eigs, spsolve
 
-    return float(eigs(matrix, 1, which="LR", v0=np.ones(matrix.shape[0]), tol=1e-10)[0][0].real)
+    vector = np.ones(matrix.shape[0])
+    with suppress(ArpackNoConvergence):
+        return float(eigs(matrix, 1, which="LR", v0=vector, tol=1e-10, maxiter=100)[0][0].real)
+    # Long cycles crowd the eigenvalues together, but factorise cheaply: Noda's iteration closes in from both sides.
+    for _ in range(200):
+        growth = matrix @ vector / vector
+        if np.ptp(growth) < 1e-9 * growth.max():
+            break
+        vector = spsolve((growth.max() * (1 + 1e-12) * sparse.eye_array(len(vector)) - matrix).tocsc(), vector)
+        vector /= vector.max()
+    return float(growth.max())
 
 
 _PARTS = (

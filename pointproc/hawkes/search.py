@@ -49,7 +49,11 @@ class Search:
             found = pilot._explore(shape, 1e-3, [name for name in names if name != "gamma"])
             if found.margin > DECISIVE and not found.too_slow and found.solution.value > -np.inf:
                 start = self.profile.solve_after(pilot.profile, found.solution)
-                curvature = found.curvature if "gamma" not in names and shape.kernel.by == "shared" else None
+                curvature = (
+                    found.curvature
+                    if "gamma" not in names and (shape.kernel.by == "shared" or part.counts.all())
+                    else None
+                )
                 growth = self.data.counts.sum() / part.counts.sum()
                 found = self._climb(start, names, 0, curvature.scaled(growth) if curvature else None)
                 if found.solution.converged and not self._is_trend(found.solution):

@@ -57,10 +57,11 @@ class Simulation:
             if n > limit * (1 - process.spectral_radius):
                 n = len(self.own) * expected_counts(process, self.past, np.array([self.end]), self.own.mean()).sum()
         if not n <= limit:
+            radius = process.spectral_radius
             raise ValueError(
-                f"The simulation would pass the limit of {limit:,} events. The spectral radius is "
-                f"{process.spectral_radius:.4g}, and from 1 up the number of events explodes. Shorten the window, or "
-                "ask for fewer sequences or samples."
+                f"The simulation would pass the limit of {limit:,} events. The spectral radius is {radius:.4g}"
+                f"{', so the number of events explodes' * (radius >= 1)}. Shorten the window, or ask for fewer "
+                "sequences or samples."
             )
 
     def _make_room(self, capacity: int) -> Floats | None:
@@ -102,6 +103,9 @@ class Simulation:
         return np.minimum(self.past.time + lags, self.end), targets, self._any_sequence(len(edges))
 
     def run(self, method: str = "branching") -> Brood:
+        marks = self.process.shape.marks
+        if marks is not None and marks.kind == "exp" and not np.isfinite(self.process.mean_weight):
+            raise ValueError('A Pareto law does not suit marks="exp", whose weights would overflow: use marks="power".')
         times, types, sequences = self._background()
         if self.past.state is not None:
             more = self._children_of_past()

@@ -139,6 +139,23 @@ def test_a_penalty_is_chosen_where_it_helps():
     assert models[1].log_likelihood(fresh) > models[0].log_likelihood(fresh)
 
 
+def test_a_penalty_leaves_the_decay_alone():
+    events = network(40, 2).simulate(300, seed=15)
+    free, penalised = (Hawkes(l1=l1).fit(events) for l1 in (0, 40))
+    assert penalised.decay_ == free.decay_
+    np.testing.assert_allclose(penalised.influence_, Hawkes(free.decay_, l1=40).fit(events).influence_, atol=1e-6)
+    assert "chance coincidences" in free.summary()
+
+
+def test_spectral_radius_of_a_long_cycle():
+    children = np.random.default_rng(0).uniform(0.5, 0.7, 2000)
+    ring = sparse.csr_array((children, (np.arange(2000), np.roll(np.arange(2000), 1))))
+    radius = Hawkes.from_params(np.ones(2000), ring, 1).spectral_radius_
+    assert radius == pytest.approx(np.exp(np.log(children).mean()))
+    graph = network(400, 3)
+    assert graph.spectral_radius_ == pytest.approx(np.abs(np.linalg.eigvals(graph.influence_)).max())
+
+
 @pytest.mark.parametrize(("kind", "law"), [("exp", GutenbergRichter(1, 2, 5)), ("power", Pareto(4, 2))])
 def test_laws_of_future_marks(kind, law):
     model = Hawkes.from_params(1, 0.1, 1, marks=kind, mark_exponent=1.1, mark_reference=2, mark_law=law)
