@@ -1,6 +1,7 @@
 """Which clusters or words tell most about each stance, by automatic relevance determination (ARD)."""
 
 import os
+import warnings
 from collections import Counter
 from typing import Any
 
@@ -16,10 +17,13 @@ from pointproc.apps.stance.reading import Reader
 from pointproc.apps.stance.threads import Threads
 from pointproc.apps.stance.training_set import training_rows, without_test
 from pointproc.apps.text.preprocess import preprocess
+from pointproc.estimator import ConvergenceWarning
 from pointproc.limits import refuse_above
 
 _MAX_FEATURES = 300
-_STEPS = 30
+# The search stops early on purpose. Run to its end, it gives any rare word that happens to occur in one stance only
+# the largest variance allowed.
+_STEPS = 2
 
 
 def telling_features(
@@ -43,7 +47,8 @@ def telling_features(
         raise ValueError("The labelled posts have no words to judge.")
     train, names = Sample(threads.take(rows), counts[:, kept]), names[kept]
     unit = "event" if gaussian.task_unit(train.threads) == "event" else None
-    model = gaussian.fit(train, gaussian.base_kernel(unit, ard=True), unit, max_iter=_STEPS)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model = gaussian.fit(train, gaussian.base_kernel(unit, ard=True), unit, max_iter=_STEPS)
 
     words = _commonest_words(posts, reader)
     table = []

@@ -8,7 +8,7 @@ from pointproc.apps.reproduce.stance_cells import by_class
 from pointproc.apps.reproduce.stance_gp import EVENTS
 from pointproc.apps.reproduce.stance_hawkes import FILES, authors_posts
 from pointproc.apps.reproduce.stance_published import BY_CLASS_THREAD_OUT
-from pointproc.apps.stance import Evaluation, StanceModel, evaluate
+from pointproc.apps.stance import Evaluation, StanceModel, evaluate, telling_features
 
 RECOMPUTED = {
     "majority": [(0.615, 0.190), (0.669, 0.200), (0.674, 0.201), (0.634, 0.194)],
@@ -44,6 +44,12 @@ def test_a_cell_of_table_4_1(data):
     model = StanceModel("gp-target", clusters=data / "brown_clusters" / "50mpaths2.txt.gz")
     scores = Evaluation(posts, model, leave_out="event", classes=3, n_jobs=1).scores(first=50)
     assert scores.accuracy == pytest.approx(0.613, abs=0.03)
+
+
+def test_ard_finds_the_cues_of_the_emnlp_paper(data):
+    posts = read_posts([data / "pheme_scheme" / f"{event}.jsonl.gz" for event in ("sydneysiege", "ottawashooting")])
+    table = telling_features(posts, clusters=data / "brown_clusters" / "50mpaths2.txt.gz", classes=3)
+    assert {("deny", "not"), ("query", "?")} <= set(table.select("stance", "word").rows())
 
 
 def test_the_default_beats_the_thesis_in_ottawa(data):
