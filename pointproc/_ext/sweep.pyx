@@ -37,6 +37,7 @@ cdef extern from "sweep.h" nogil:
         int64_t begin, end, first_target, end_target
         const double *carry
         double *mixed
+        int64_t most_sources
         int is_mixed
         double carry_time
         const double *theta
@@ -73,7 +74,7 @@ cdef enum:
     MOST_CHUNKS = 16
     LEAST_CHUNK = 8192  # events
     MOST_PARTIAL_SUMS = 1 << 22  # doubles, over all chunks
-    MOST_MIXED = 1 << 24  # doubles in which a solve keeps the features of a mixture of exponentials
+    MOST_MIXED = 1 << 24  # doubles in which a solve keeps features that are dear: of mixtures, and of links
     TASK_WORK = 1 << 30  # multiplications: about a tenth of a second, after which Ctrl-C is heard
 
 cdef double FORGOTTEN = 750  # exp(-FORGOTTEN) is 0
@@ -100,6 +101,15 @@ def use(name=None):
 
 
 use(os.environ.get("POINTPROC_SIMD") or instruction_sets().pop())
+
+
+def tally(const int32_t[::1] types, Py_ssize_t n_types):
+    """The number of events of each type, in a third of the time that `np.bincount` takes over 32-bit codes."""
+    cdef int64_t[::1] counts = zeros(n_types, np.int64)
+    cdef Py_ssize_t i
+    for i in range(len(types)):
+        counts[types[i]] += 1
+    return np.array(counts, dtype=float)
 
 
 cdef class Track:
@@ -161,6 +171,7 @@ cdef class Bank:
 
     cdef bank_t c
     cdef object arrays
+    cdef int64_t most_sources
     cdef readonly int64_t size
     """The length of theta."""
 
@@ -175,6 +186,7 @@ cdef class Bank:
         self.c.link_start = <int64_t *>pointer(link_start, 8, self.c.n_types + 1)
         if self.c.link_start:
             self.c.link_source = <int32_t *>pointer(link_source, 4, self.c.link_start[self.c.n_types])
+        self.most_sources = np.diff(link_start).max() if self.c.link_start else n_types
         self.size = row_start(&self.c, self.c.n_types)
 
 
@@ -382,10 +394,11 @@ cdef class Sweeper:
         job.carry_time = self.first_time
         job.carry = <double *>pointer(self.carries, 8, track.n_chunks * 2 * n * bank.n_components)
         mixed, job.is_mixed = self.mixed, self.mixed is not None
-        if mixed is None and job.hessian and bank.n_slots < bank.n_components and not bank.link_start:
-            if track.n * n <= MOST_MIXED and np.diff(curvature[1]).all():
-                mixed = empty(track.n * n)
-        job.mixed = <double *>pointer(mixed, 8, track.n * n)
+        job.most_sources = self.bank.most_sources
+        if mixed is None and job.hessian and bank.n_slots == 1 and (bank.n_components > 1 or bank.link_start):
+            if track.n * job.most_sources <= MOST_MIXED and np.diff(curvature[1]).all():
+                mixed = empty(track.n * job.most_sources)
+        job.mixed = <double *>pointer(mixed, 8, track.n * job.most_sources)
         if track.n_chunks == 1 and track.n * self.bank.size < 1e7:
             self.sweep(job, 0, 1, 0, 0, n)
             self.mixed = mixed

@@ -81,9 +81,10 @@ class Search:
 
     def _scan(self, shape: Shape, kernels: list[Kernel]) -> list[Solution]:
         found: list[Solution] = []
+        tolerance = ROUGH * min(max(self.data.counts.mean() / 300, 1), 25)  # with more events, peaks stand out more
         for kernel in progress.track(kernels, "scanning time scales", len(kernels)):
             near = found[-1] if found else None
-            found.append(self.profile.solve(Shape(kernel, shape.baseline, shape.marks), near, ROUGH))
+            found.append(self.profile.solve(Shape(kernel, shape.baseline, shape.marks), near, tolerance))
             found[-1].sums = None  # which may hold arrays as long as the data
         return found
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pointproc import labels, ticks
-from pointproc._ext.sweep import Track
+from pointproc._ext.sweep import Track, tally
 from pointproc.checks import Codes, Floats, Ints
 from pointproc.events import Events
 from pointproc.hawkes import pilots
@@ -86,6 +86,8 @@ class Timeline:
     def _by_type(self, weights: Any) -> Floats:
         if self.n_types == 1:
             return np.array([len(self.times) if weights is None else weights.sum()], dtype=float)
+        if weights is None:
+            return tally(self.types, self.n_types)
         return np.bincount(self.types, weights, self.n_types).astype(float)
 
     @cached_property

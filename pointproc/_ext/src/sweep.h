@@ -41,7 +41,8 @@ typedef struct {
     int64_t first_target, end_target; /* the targets to score */
     const double *carry;              /* [component][2][type]: the moments `decayed` and `lagged` at `begin` */
     double carry_time;                /* with links, `carry` may be NULL; else it holds at this time, in one sequence */
-    double *mixed;                    /* [event][type], or NULL: the features of a bank with one slot and no links */
+    double *mixed;                    /* NULL, or room for `most_sources` features an event, of a bank with one slot */
+    int64_t most_sources;
     int is_mixed;                     /* read them; else write those of the scored events */
     const double *theta;              /* the targets' weights, one after another */
     const double *given;              /* lambda at each event, in place of theta */

@@ -93,8 +93,10 @@ INLINE void fill_columns(column_t *c, const bank_t *bank, const sweep_t *sweep, 
                     columns + (slot * sources + s) * BLOCK);
         }
     }
-    if (sweep->is_mixed) copy(columns, sweep->mixed + c->at, c->count);
-    else if (sweep->mixed) copy(sweep->mixed + c->at, columns, c->count);
+    for (int64_t s = 0; sweep->mixed && s < sources; s++) {
+        double *column = columns + s * BLOCK, *kept = sweep->mixed + c->at * sweep->most_sources + s * c->count;
+        copy(sweep->is_mixed ? column : kept, sweep->is_mixed ? kept : column, c->count);
+    }
     double *baseline = columns + bank->n_slots * sources * BLOCK;
     if (track->pieces || track->levels) {
         memset(baseline, 0, bank->n_pieces * BLOCK * sizeof(double));
@@ -163,9 +165,7 @@ INLINE cell_t linked_cell(const track_t *track, const bank_t *bank, const sweep_
 }
 
 FUNCTION int sweep_columns(const track_t *track, const bank_t *bank, const sweep_t *sweep) {
-    int64_t most = 0;
-    for (int64_t j = sweep->first_target; j < sweep->end_target; j++)
-        if (n_sources(bank, j) > most) most = n_sources(bank, j);
+    const int64_t most = sweep->most_sources;
     scratch_t scratch = {0};
     column_t *c = take(&scratch, sizeof(column_t) / sizeof(double) + 1);
     cell_t *cells = take(&scratch, bank->n_components * most * sizeof(cell_t) / sizeof(double));
