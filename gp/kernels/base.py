@@ -187,6 +187,28 @@ class Kernel(Estimator, ABC):
 
 
 @dataclass(eq=False, repr=False)
+class Wrapper(Kernel):
+    """Another kernel on something derived from the inputs. The hyperparameters are that kernel's."""
+
+    kernel: Any
+
+    @property
+    def free(self) -> list[str]:
+        return ["kernel"]
+
+    @property
+    def theta(self) -> Floats:
+        return as_kernel(self.kernel).theta
+
+    @property
+    def names(self) -> list[str]:
+        return as_kernel(self.kernel).names
+
+    def with_theta(self, theta: Floats) -> Kernel:
+        return self.replace(kernel=self.kernel.with_theta(theta))
+
+
+@dataclass(eq=False, repr=False)
 class Combination(Kernel):
     """A kernel made of others, whose hyperparameters are theirs, in order."""
 

@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from pointproc.gp.inputs import Floats, Inputs, Rows, dense, row_sums, scale_rows
-from pointproc.gp.kernels.base import Kernel, as_kernel
+from pointproc.gp.kernels.base import Kernel, Wrapper, as_kernel
 from pointproc.gp.kernels.convolution_streams import Streams
 from pointproc.gp.kernels.convolution_sums import PairSums
 from pointproc.gp.kernels.linear import Linear
@@ -33,10 +33,9 @@ class StreamKernel(Kernel):
 
 
 @dataclass(eq=False, repr=False)
-class Summed(StreamKernel):
+class Summed(StreamKernel, Wrapper):
     """Another kernel, on one row of numbers that sums up each stream."""
 
-    kernel: Any
     normalize: bool = False
 
     @abstractmethod
@@ -67,21 +66,6 @@ class Summed(StreamKernel):
 
     def gradients(self, x: Inputs, weights: Floats) -> dict[str, Any]:
         return {"kernel": self.kernel.gradient(self._sums(x), weights)}
-
-    @property
-    def free(self) -> list[str]:
-        return ["kernel"]
-
-    @property
-    def theta(self) -> Floats:
-        return as_kernel(self.kernel).theta
-
-    @property
-    def names(self) -> list[str]:
-        return as_kernel(self.kernel).names
-
-    def with_theta(self, theta: Floats) -> Kernel:
-        return self.replace(kernel=self.kernel.with_theta(theta))
 
 
 @dataclass(eq=False, repr=False)

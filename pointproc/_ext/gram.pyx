@@ -6,6 +6,8 @@ A sparse matrix is the three arrays of the CSR format.
 
 import numpy as np
 
+from libc.string cimport memset
+
 ctypedef Py_ssize_t idx
 
 
@@ -94,8 +96,7 @@ def sandwich(
         for b in range(bounds.shape[0] - 1):
             count = _list_columns(indices, indptr[bounds[b]], indptr[bounds[b + 1]], &slot[0], &used[0])
             for i in range(bounds[b], bounds[b + 1]):
-                for c in range(count):
-                    row[c] = 0
+                memset(&row[0], 0, count * sizeof(double))
                 for j in range(bounds[b], bounds[b + 1]):  # row i of R U, over the block's columns
                     weight = blocks[at]
                     at += 1
@@ -105,8 +106,7 @@ def sandwich(
                     weight, target = data[a], &out[indices[a], 0]
                     for c in range(count):
                         target[used[c]] += weight * row[c]
-            for c in range(count):
-                slot[used[c]] = -1
+            _forget_columns(count, &slot[0], &used[0])
 
 
 def block_forms(
@@ -127,8 +127,7 @@ def block_forms(
         for b in range(bounds.shape[0] - 1):
             count = _list_columns(indices, indptr[bounds[b]], indptr[bounds[b + 1]], &slot[0], &used[0])
             for i in range(bounds[b], bounds[b + 1]):
-                for c in range(count):
-                    row[c] = 0
+                memset(&row[0], 0, count * sizeof(double))
                 for a in range(left_indptr[i], left_indptr[i + 1]):  # row i of V middle, over the block's columns
                     weight = left_data[a]
                     if not identity:
@@ -143,8 +142,14 @@ def block_forms(
                         total += row[slot[indices[a]]] * data[a]
                     out[at] = total
                     at += 1
-            for c in range(count):
-                slot[used[c]] = -1
+            _forget_columns(count, &slot[0], &used[0])
+
+
+cdef inline void _forget_columns(idx count, idx *slot, const idx *used) noexcept nogil:
+    """Undo `_list_columns`, for the next block."""
+    cdef idx c
+    for c in range(count):
+        slot[used[c]] = -1
 
 
 cdef inline idx _list_columns(const idx[::1] indices, idx first, idx last, idx *slot, idx *used) noexcept nogil:
