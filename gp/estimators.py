@@ -18,7 +18,7 @@ from pointproc.gp.counts import Counts, LognormalCounts, as_counts
 from pointproc.gp.inference.ep import ProbitEP
 from pointproc.gp.inference.gaussian import Gaussian
 from pointproc.gp.inference.variational import poisson_inference
-from pointproc.gp.inputs import Floats, Inputs
+from pointproc.gp.inputs import Floats, Inputs, refuse_times
 from pointproc.gp.kernels.base import Kernel, as_kernel
 from pointproc.gp.kernels.stationary import RBF
 from pointproc.gp.posterior import Posterior, constant_mean
@@ -44,6 +44,7 @@ class _GP(Stored, BaseEstimator):  # type: ignore[misc]
 
     def _read(self, kernel: Kernel, X: Any, task: Any, *, reset: bool) -> Inputs:
         if kernel.collection is None:
+            refuse_times("X", X)
             X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
         return Inputs.of(kernel.read(X), task)
 
@@ -308,4 +309,5 @@ def _one_each(name: str, values: Any, n: int) -> Any:
 
 
 def _exposure(exposure: Any, n: int) -> Floats:
+    refuse_times("exposure", exposure)
     return np.asarray(_one_each("exposure", checks.positive("exposure", 1 if exposure is None else exposure), n))

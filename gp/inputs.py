@@ -11,7 +11,9 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from pointproc import labels
 from pointproc.checks import Floats as Floats
+from pointproc.plain_labels import plain_list
 
 Indices: TypeAlias = NDArray[np.intp]
 Rows: TypeAlias = Any  # a 2-D float64 array or a scipy.sparse.csr_array
@@ -52,16 +54,15 @@ class Inputs:
         if task is None:
             return cls(data)
         n = len(cls(data))
-        task = np.full(n, task) if np.ndim(task) == 0 else np.asarray(task)
+        task = labels.label_array(task)
+        task = np.full(n, task) if task.ndim == 0 else task
         if task.shape != (n,):
             raise ValueError(f"task must hold one label for each of the {n} inputs, but its shape is {task.shape}.")
         try:
-            labels, codes = np.unique(task, return_inverse=True)
+            codes, names = labels.encode("task", task, n)
         except TypeError:
-            raise ValueError("task must hold labels of one kind, such as all strings, with none missing.") from None
-        if (labels != labels).any():
-            raise ValueError(f"task has a missing label at position {np.argmax(task != task)}.")
-        return cls(data, tuple(labels.tolist()), codes)
+            raise ValueError("task must hold labels that can be sorted, such as strings, with none missing.") from None
+        return cls(data, tuple(plain_list(names)), codes.astype(np.intp))
 
     def __len__(self) -> int:
         return len(self.data) if isinstance(self.data, Objects) else int(self.data.shape[0])
@@ -106,10 +107,22 @@ def task_inputs(labels: tuple[Hashable, ...]) -> Inputs:
     return Inputs(np.empty((len(labels), 0)), labels, np.arange(len(labels)))
 
 
+def refuse_times(name: str, values: Any) -> None:
+    """Date-times and durations would be read as ticks, whose size may differ between `fit` and `predict`."""
+    dtypes: Any = getattr(values, "dtypes", ()) if hasattr(values, "columns") else [getattr(values, "dtype", None)]
+    for dtype in dtypes:
+        if getattr(dtype, "kind", None) in ("M", "m") or (hasattr(dtype, "is_temporal") and dtype.is_temporal()):
+            raise TypeError(
+                f"{name} must hold plain numbers, but has type {dtype}. Count time in one unit: subtract a start from "
+                'date-times, and divide durations by one such as np.timedelta64(1, "h").'
+            )
+
+
 def as_rows(X: Any, name: str = "X") -> Rows | Objects:
     """A private float64 copy of a dense or sparse matrix, checked to be finite. `Objects` pass through."""
     if isinstance(X, Objects):
         return X
+    refuse_times(name, X)
     try:
         rows: Rows = (
             sp.csr_array(X, dtype=np.float64, copy=True) if sp.issparse(X) else np.array(X, np.float64, order="C")

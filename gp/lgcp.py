@@ -20,6 +20,7 @@ from pointproc.gp.kernels import Coregional, Kernel, Matern
 from pointproc.gp.kernels.base import as_kernel
 from pointproc.gp.posterior import Posterior, constant_mean
 from pointproc.gp.table import CountTable
+from pointproc.plain_labels import plain
 from pointproc.rate_model import RateModel
 
 if TYPE_CHECKING:
@@ -132,7 +133,7 @@ class LGCP(RateModel):
     def log_intensity(self, times: Any, task: Any = None) -> tuple[Floats, Floats]:
         """The posterior mean and variance of the log intensity, shaped as `intensity` is."""
         times = self._numbers(times)
-        tasks = self.tasks_ if task is None else [task]
+        tasks = self.tasks_ if task is None else [plain(task)]
         shape = times.shape if len(tasks) == 1 else (*times.shape, len(tasks))
         mean, variance = self._latent(times.ravel(), tasks)
         return mean.T.reshape(shape), variance.T.reshape(shape)
@@ -163,10 +164,10 @@ class LGCP(RateModel):
         return MixedCounts(draws[:, row], self._integrals(edges, task)[row])
 
     def simulate(self, end: Any, n_sequences: int = 1, seed: Seed = None, task: Any = None) -> Events:
-        """Events on [0, end], where 0 is the start of the first bin, by thinning.
+        """Events on the model's clock, from the start of the first bin to `end` (a time, or a duration), by thinning.
 
         Each sequence has its own draw of the intensity from the posterior. Where the tasks are sequences, `task`
-        names the one to repeat.
+        names the one to repeat. A single repeat has that label; several are numbered, so pass `task` to `residuals`.
         """
         return self._simulate(end, n_sequences, seed, task, smooth=True)
 

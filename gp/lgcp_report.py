@@ -8,6 +8,7 @@ import numpy as np
 
 from pointproc import checks
 from pointproc.checks import Floats
+from pointproc.plain_labels import objects, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,13 +57,13 @@ def plot(model: LGCP, task: Any, level: float, end: Any, ax: Axes | None) -> Axe
     """The intensity and its band; for one task, over the observed rates in up to 50 groups of bins."""
     from pointproc import plots
 
-    tasks = model.tasks_[:_SHOWN] if task is None else [task]
+    tasks = model.tasks_[:_SHOWN] if task is None else [plain(task)]
     start, end = checks.increasing("(start, end)", [model.edges_[0], end])
     grid = np.linspace(start, end, 2000)
     mean, lower, upper = np.stack([_curves(model, grid, task, level) for task in tasks], axis=2)
     ax = plots.axes(ax)
     first, dates = len(ax.lines), model.clock_.to_datetimes
-    plots.intensity(grid, mean, np.array(tasks), np.zeros(0), model.clock_, ax)
+    plots.intensity(grid, mean, objects(tasks), np.zeros(0), model.clock_, ax)
     for column, line in enumerate(ax.lines[first : first + len(tasks)]):
         line.set(linewidth=1.6, label="expected intensity")
         band = lower[:, column], upper[:, column]

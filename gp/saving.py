@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import fields
-from datetime import date, datetime
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from pointproc import plain_labels
 from pointproc.gp import kernels
 from pointproc.gp.inputs import Inputs, Objects
 from pointproc.gp.kernels.base import Kernel
@@ -24,14 +24,20 @@ def encode(value: Any) -> Any:
         return {"kernel": name, "options": {field.name: encode(getattr(value, field.name)) for field in fields(value)}}
     if isinstance(value, Objects):
         return {"objects": type(value).__name__, "state": value._state()}
-    if isinstance(value, date):  # as the label of a task
-        return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
+    if isinstance(value, tuple):
+        return {"tuple": [encode(item) for item in value]}
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return plain_labels.spell(plain_labels.plain(value))
+    if isinstance(value, np.ndarray) and value.dtype == object:  # labels
+        return encode(value.tolist())
     if sp.issparse(value):
         matrix = sp.csr_array(value)
         return {"sparse": [matrix.data, matrix.indices, matrix.indptr], "shape": list(matrix.shape)}
+    if hasattr(value, "to_numpy"):  # a pandas or Polars column or frame
+        return encode(value.to_numpy())
     if isinstance(value, Mapping):
         return {"pairs": [[encode(key), encode(item)] for key, item in value.items()]}
-    return [encode(item) for item in value] if isinstance(value, list | tuple | range) else value
+    return [encode(item) for item in value] if isinstance(value, list | range) else plain_labels.spell(value)
 
 
 def decode(state: Any) -> Any:
@@ -43,11 +49,13 @@ def decode(state: Any) -> Any:
     if "objects" in state:
         collections = {cls.objects.__name__: cls.objects for cls in _kernel_classes().values() if cls.objects}
         return collections[state["objects"]]._from_state(state["state"])
-    if "date" in state or "datetime" in state:
-        return date.fromisoformat(state["date"]) if "date" in state else datetime.fromisoformat(state["datetime"])
+    if "tuple" in state:
+        return tuple(decode(state["tuple"]))
     if "sparse" in state:
         return sp.csr_array(tuple(state["sparse"]), shape=tuple(state["shape"]))
-    return {decode(key): decode(item) for key, item in state["pairs"]}
+    if "pairs" in state:
+        return {decode(key): decode(item) for key, item in state["pairs"]}
+    return plain_labels.read(state)
 
 
 def encode_inputs(x: Inputs) -> dict[str, Any]:
@@ -57,7 +65,7 @@ def encode_inputs(x: Inputs) -> dict[str, Any]:
 
 def decode_inputs(state: dict[str, Any], kernel: Kernel) -> Inputs:
     """The inverse of `encode_inputs`, checked as a user's inputs are."""
-    task = None if state["codes"] is None else np.array(decode(state["labels"]), object)[state["codes"]]
+    task = None if state["codes"] is None else plain_labels.objects(decode(state["labels"]))[state["codes"]]
     return Inputs.of(kernel.read(decode(state["data"])), task)
 
 

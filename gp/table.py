@@ -16,6 +16,8 @@ from pointproc.gp.inference.variational import poisson_inference
 from pointproc.gp.inputs import Inputs
 from pointproc.gp.kernels.base import Kernel
 from pointproc.gp.posterior import Posterior
+from pointproc.labels import label_array
+from pointproc.plain_labels import objects, plain, plain_list
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class CountTable:
     def of_events(cls, events: Events, edges: Floats, gaps: Gaps, by_sequence: bool) -> CountTable:
         """Count events, with sequences or types as the tasks."""
         counts, exposure = binning.tally(events, edges, gaps, by_sequence)
-        tasks = (events.sequence_labels if by_sequence else events.type_labels).tolist()
+        tasks = plain_list(events.sequence_labels if by_sequence else events.type_labels)
         counts = counts.reshape(len(tasks), -1)
         table = counts, np.broadcast_to(exposure, counts.shape), np.zeros(len(tasks))
         return cls(edges, float(edges[0]), tasks, *table, by_sequence, 1 if by_sequence else events.n_sequences)
@@ -46,8 +48,9 @@ class CountTable:
         given = np.atleast_2d(np.asarray(counts, float))
         if given.ndim != 2 or given.shape[1] != len(edges) - 1:
             raise ValueError(f"counts must have a column for each of {len(edges) - 1} bins, not shape {given.shape}.")
-        labels = list(range(len(given))) if tasks is None else np.asarray(tasks).tolist()
-        if np.ndim(labels) != 1 or not len(set(labels)) == len(labels) == len(given):
+        named = label_array(range(len(given)) if tasks is None else tasks)
+        labels = plain_list(named) if named.ndim == 1 else []
+        if not len(set(labels)) == len(labels) == len(given):
             raise ValueError(f"tasks must hold a distinct label for each of the {len(given)} rows of counts.")
         seen = ~np.isnan(given)
         table = as_counts("counts", np.where(seen, given, 0)), seen * np.diff(edges), np.zeros(len(given))
@@ -86,7 +89,7 @@ class CountTable:
             return self.tasks[0]
         if task is None:
             raise ValueError(f"This model has {len(self.tasks)} tasks: name one of tasks_, such as {self.tasks[0]!r}.")
-        return task
+        return plain(task)
 
     def row(self, kind: Any) -> int:
         """The position of a type."""
@@ -100,7 +103,7 @@ class CountTable:
         column = (times - self.origin)[:, None]
         if not kernel.needs_tasks:
             return Inputs(column), levels[:, None]
-        named = Inputs.of(np.zeros((len(tasks), 0)), tasks)
+        named = Inputs.of(np.zeros((len(tasks), 0)), objects(tasks))
         x = Inputs(np.tile(column, (len(tasks), 1)), named.labels, np.repeat(named.tasks, len(times)))
         return x, levels[:, None]
 

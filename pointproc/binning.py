@@ -11,6 +11,7 @@ from pointproc.checks import Floats, Ints
 from pointproc.clock import Clock
 from pointproc.events import Events
 from pointproc.limits import refuse_above
+from pointproc.plain_labels import plain, plain_list
 
 MAX_BINS = 20_000_000  # over all types and sequences
 
@@ -25,8 +26,9 @@ class Gaps:
     @classmethod
     def read(cls, unobserved: Any, events: Events) -> Self:
         """From a list of (start, end), or a dict of such lists by sequence."""
-        by_owner = dict(unobserved) if isinstance(unobserved, Mapping) else {None: unobserved}
-        if unknown := by_owner.keys() - {None, *events.sequence_labels.tolist()}:
+        by_owner = unobserved if isinstance(unobserved, Mapping) else {None: unobserved}
+        by_owner = {plain(owner): given for owner, given in by_owner.items()}
+        if unknown := by_owner.keys() - {None, *plain_list(events.sequence_labels)}:
             raise ValueError(f"unobserved names the sequence {unknown.pop()!r}, which the events do not have.")
         spans = {owner: _intervals(given, events.clock) for owner, given in by_owner.items() if given is not None}
         return cls(list(spans), list(spans.values()))
@@ -39,7 +41,7 @@ class Gaps:
         by_owner = dict(zip(self.owners, self.spans, strict=True))
         shared = by_owner.pop(None, np.zeros((0, 2)))
         usual = _between(shared)
-        labels = events.sequence_labels.tolist()
+        labels = plain_list(events.sequence_labels)
         each = [_between(np.r_[shared, by_owner[label]]) if label in by_owner else usual for label in labels]
         owners, spans = np.repeat(np.arange(len(each)), [len(spans) for spans in each]), np.concatenate(each)
         spans = np.clip(spans, events.starts[owners, None], events.ends[owners, None])

@@ -76,7 +76,7 @@ class Poisson(RateModel):
         return np.asarray(rates[..., 0] if self.rate_.shape[1] == 1 else rates)
 
     def simulate(self, end: Any, n_sequences: int = 1, seed: Seed = None) -> Events:
-        """Events on [0, end], where 0 is the start of the first bin."""
+        """Events on the model's clock, from the start of the first bin to `end`: a time, or a duration."""
         return self._simulate(end, n_sequences, seed, None, smooth=False)
 
     def _cells(self, edges: Floats) -> Floats:

@@ -7,14 +7,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from pointproc import binning, checks, labels, limits
+from pointproc import binning, checks, labels, limits, plain_labels
 from pointproc.binning import NO_GAPS, Gaps
 from pointproc.checks import Floats, Ints, Seed
-from pointproc.clock import Clock
+from pointproc.clock import Clock, as_array
 from pointproc.estimator import Estimator
 from pointproc.events import Events, as_events
 from pointproc.forecast import Forecast
 from pointproc.labels import Labels
+from pointproc.plain_labels import objects, plain_list
 from pointproc.residuals import Residuals, verdict
 from pointproc.storage import Stored
 
@@ -66,20 +67,23 @@ class RateModel(Estimator, Stored, ABC):
         self._check_fitted("edges_")
         events = as_events(given)
         scale, shift = events.clock.relative_to(self.clock_)
-        known = labels.positions("types", events.type_labels, self.type_labels_, "the model's types")
+        kinds, own = (objects(plain_list(names)) for names in (events.type_labels, self.type_labels_))
+        unnamed = len(own) == 1 and kinds.tolist() == [0]  # bare times are of a model's only type
+        known = labels.positions("types", own if unnamed else kinds, own, "the model's types")
         moved = {name: getattr(events, name) * scale + shift for name in ("times", "starts", "ends")}
-        kinds = {"type_codes": known[events.type_codes].astype(np.int32), "type_labels": self.type_labels_}
-        return events._with(**moved, **kinds, clock=self.clock_, history=None, _resolution=events.resolution * scale)
+        typed = {"type_codes": known[events.type_codes].astype(np.int32), "type_labels": self.type_labels_}
+        return events._with(**moved, **typed, clock=self.clock_, history=None, _resolution=events.resolution * scale)
 
-    def _compensator(self, events: Events) -> tuple[Floats, Floats, Ints, Floats]:
+    def _compensator(self, events: Events, task: Any = None) -> tuple[Floats, Floats, Ints, Floats]:
         """The rate and its integral at each watched event; the event's run; and each run's whole integral.
 
-        A run is one type in one watched stretch.
+        A run is one type in one watched stretch. With `task`, every sequence has that one's rate.
         """
         owners, firsts, lasts, stretch = self._gaps.watched(events)
         seen, stretch = stretch >= 0, stretch[stretch >= 0]
         cells = self._cells(np.array([events.starts.min(), events.ends.max()]))
-        rates = self._rates((cells[1:] + cells[:-1]) / 2, events.sequence_labels.tolist())
+        sequences = plain_list(events.sequence_labels) if task is None else [task]
+        rates = self._rates((cells[1:] + cells[:-1]) / 2, sequences)
         before = np.cumsum(rates * np.diff(cells), axis=2) - rates * np.diff(cells)
 
         def integral(sequence: Any, kind: Any, times: Floats) -> Floats:
@@ -94,9 +98,12 @@ class RateModel(Estimator, Stored, ABC):
         runs = stretch * events.n_types + kind
         return at_events, integral(sequence, kind, times) - opening[stretch, kind], runs, (closing - opening).ravel()
 
-    def residuals(self, events: Any) -> Residuals:
-        """The time-rescaling test under the expected intensity. Unobserved intervals are left out."""
-        _, integrals, runs, totals = self._compensator(self._on_clock(events).spread())
+    def residuals(self, events: Any, task: Any = None) -> Residuals:
+        """The time-rescaling test under the expected intensity. Unobserved intervals are left out.
+
+        Where sequences have intensities of their own, each is tested against that of its label, or all against `task`.
+        """
+        _, integrals, runs, totals = self._compensator(self._on_clock(events).spread(), task)
         order = np.argsort(runs, kind="stable")
         return Residuals.from_compensator(integrals[order], runs[order], totals)
 
@@ -122,14 +129,17 @@ class RateModel(Estimator, Stored, ABC):
     ) -> Forecast:
         """The counts of one sequence between `edges`, which are on the clock of `history`.
 
-        With `history=None` the forecast rests on the training data; `task` then names the sequence, if they differ.
+        With `history=None` the forecast rests on the training data. Where sequences have intensities of their own,
+        `task` names the one to forecast; by default it is the label that `history` has.
         """
         self._check_fitted("edges_")
         model, sequence, clock = self, task, self.clock_
         if history is not None:
             history = as_events(history).with_history()
+            if history.n_sequences == 1:
+                sequence = plain_list(history.sequence_labels)[0] if task is None else task
+                history = history._with(sequence_labels=objects([sequence]))
             model, clock = self._given(self._on_clock(history)), history.clock
-            sequence = history.sequence_labels.tolist()[0] if history.n_sequences == 1 else None
         edges = checks.increasing("edges", clock.to_numbers(edges, "edges"))
         scale, shift = clock.relative_to(self.clock_)
         own, rng = edges * scale + shift, np.random.default_rng(seed)
@@ -139,23 +149,35 @@ class RateModel(Estimator, Stored, ABC):
 
     def _simulate(self, end: Any, n_sequences: int, seed: Seed, sequence: Any, smooth: bool) -> Events:
         """Thinning, under rates that are constant in each cell or, if `smooth`, linear between its ends."""
-        self._check_fitted("edges_")
-        clock, rng = Clock(None, self.clock_.unit), np.random.default_rng(seed)
-        end, start = float(checks.positive("end", clock.to_numbers(end, "end"))), self.edges_[0]
-        cells, size = self._cells(np.array([start, start + end])), checks.count("n_sequences", n_sequences)
+        window, rng = self._window_to(end), np.random.default_rng(seed)
+        cells, size = self._cells(np.array(window)), checks.count("n_sequences", n_sequences)
         numbers = size * len(cells) * len(self.type_labels_)
         limits.refuse_above(numbers, limits.MAX_FORECAST_CELLS / 4, "sequences x bins x types", "Simulate fewer.")
         rates = self._draws(cells if smooth else (cells[1:] + cells[:-1]) / 2, sequence, size, rng)
         left, right = (rates[..., :-1], rates[..., 1:]) if smooth else (rates, rates)
         times, (sequences, kinds, _) = thin(
-            np.minimum(cells - start, end),
+            cells,
             np.maximum(left, right),
             lambda _, at, along: left[at] + along * (right[at] - left[at]),
             rng,
         )
         codes: dict[str, Any] = {"type_labels": range(len(self.type_labels_)), "sequence_labels": range(size)}
-        events = Events(times, kinds, sequences, window=(0, end), resolution=0, unit=clock.unit, **codes)
-        return events._with(type_labels=self.type_labels_)
+        events = Events(np.minimum(times, window[1]), kinds, sequences, window=window, resolution=0, **codes)
+        names = labels.label_array([sequence]) if size == 1 and sequence is not None else events.sequence_labels
+        return events._with(type_labels=self.type_labels_, sequence_labels=names, clock=self.clock_)
+
+    def _window_to(self, end: Any) -> tuple[float, float]:
+        """From the first bin's start to `end`, which is a time on the model's clock, or a duration."""
+        last, start = self._numbers(end, "end"), float(self.edges_[0])
+        if last.ndim:
+            raise ValueError(f"end must be one time, but has shape {last.shape}.")
+        stop = float(last) + start * (as_array("end", end).dtype.kind == "m")
+        if stop <= start:
+            raise ValueError(
+                f"end must be a time after the start of the model's window, {self.clock_.show(start)}, but is "
+                f"{self.clock_.show(stop)}. To simulate a length of time, add it to edges_[0]."
+            )
+        return start, stop
 
     def _described(self) -> dict[str, Any]:
         """The part of `to_dict` that is the same for every model."""
@@ -178,12 +200,17 @@ class RateModel(Estimator, Stored, ABC):
 
     def _state(self) -> dict[str, Any]:
         self._check_fitted("edges_")
-        parts = {"clock": asdict(self.clock_), "gaps": asdict(self._gaps), "data": self._data}
-        return {"edges": self.edges_, "types": self.type_labels_, **parts}
+        gaps = {"owners": [plain_labels.spell(owner) for owner in self._gaps.owners], "spans": self._gaps.spans}
+        types = self.type_labels_
+        types = objects([plain_labels.spell(label) for label in types]) if types.dtype == object else types
+        return {"edges": self.edges_, "types": types, "clock": asdict(self.clock_), "gaps": gaps, "data": self._data}
 
     def _restore(self, state: dict[str, Any]) -> Self:
-        self.edges_, self.type_labels_ = checks.increasing("edges", state["edges"]), state["types"]
-        self.clock_, self._gaps, self._data = Clock(**state["clock"]), Gaps(**state["gaps"]), state["data"]
+        types, gaps = state["types"], state["gaps"]
+        self.type_labels_ = objects([plain_labels.read(label) for label in types]) if types.dtype == object else types
+        self._gaps = Gaps([plain_labels.read(owner) for owner in gaps["owners"]], gaps["spans"])
+        self.edges_ = checks.increasing("edges", state["edges"])
+        self.clock_, self._data = Clock(**state["clock"]), state["data"]
         return self
 
 

@@ -58,7 +58,8 @@ class _CheckedLaplace(PoissonLaplace):
     def successor(self, found: Approximation) -> Inference | None:
         with np.errstate(over="ignore"):
             expected, total = found.tau @ np.exp(found.factor.variances() / 2), self.counts.sum()
-        if expected < 1.02 * total + np.sqrt(total + 1):
+        # With few events a small excess already buys false evidence, for a spike at each of them.
+        if expected < (min(1.02 * total + np.sqrt(total + 1), 1.1 * total) if total else 1):
             return None
         return PoissonVariational(self.counts, np.exp(self.log_exposure), self.mean)
 

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from pointproc import plain_labels
 from pointproc.gp.inputs import Floats, Indices, Inputs, Objects
-from pointproc.gp.kernels.base import Kernel, as_kernel, plain
+from pointproc.gp.kernels.base import Kernel, Wrapper, as_kernel, plain
 
 
 @dataclass(eq=False, repr=False)
@@ -135,7 +136,7 @@ class Coregional(Kernel):
 
 
 @dataclass(eq=False, repr=False)
-class PerTask(Kernel):
+class PerTask(Wrapper):
     """Compare tasks by features of theirs: `kernel(features of one task, features of the other)`.
 
     `RBF() * PerTask(Linear() + Bias(), word_counts, threads)` makes threads with like words rise and fall alike.
@@ -149,7 +150,6 @@ class PerTask(Kernel):
     uses_data = False
     uses_tasks = True
 
-    kernel: Any
     features: Any
     tasks: Any = None
 
@@ -197,23 +197,12 @@ class PerTask(Kernel):
         return self.replace(kernel=self.kernel.guess(self.table(x), variance, 1.0))
 
     @property
-    def free(self) -> list[str]:
-        return ["kernel"]
-
-    @property
-    def theta(self) -> Floats:
-        return as_kernel(self.kernel).theta
-
-    @property
     def names(self) -> list[str]:
-        return [f"PerTask.{name}" for name in as_kernel(self.kernel).names]
-
-    def with_theta(self, theta: Floats) -> Kernel:
-        return self.replace(kernel=self.kernel.with_theta(theta))
+        return [f"PerTask.{name}" for name in super().names]
 
 
 def _distinct(tasks: Any, owner: str) -> tuple[Hashable, ...]:
-    labels = tuple(label.item() if isinstance(label, np.generic) else label for label in tasks)
+    labels = tuple(map(plain_labels.plain, tasks))
     if len(set(labels)) < len(labels):
         twice = next(label for label in labels if labels.count(label) > 1)
         raise ValueError(f"{owner}'s tasks must be distinct, but {twice!r} is there twice.")

@@ -69,7 +69,7 @@ def test_task_features_can_be_swapped():
         (lambda: RBF()([[1], [np.inf]]), "first in row 1"),
         (lambda: RBF()([1, 2]), "reshape"),
         (lambda: Coregional()([[1]]), "pass task="),
-        (lambda: Coregional()([[1], [2]], task=[1, np.nan]), "missing label at position 1"),
+        (lambda: Coregional()([[1], [2]], task=[1, np.nan]), "not be missing, but task.1. is nan"),
         (lambda: Coregional(v=[1, 2, 3])([[1]], task=["a"]), "values for 3 tasks"),
         (lambda: TEXT([[1]], task=["q"]), "no features for task 'q'"),
     ],
