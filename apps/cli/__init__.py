@@ -13,9 +13,9 @@ from pointproc.apps.cli.terminal import echo, printable
 # The module `pointproc.apps.cli.NAME` holds the command NAME.
 COMMANDS = {
     "demo": "Fit a model and write a report, on simulated data.",
-    "fit": "Fit a Hawkes process to a file of events.",
-    "simulate": "Simulate events from a Hawkes process.",
-    "forecast": "Forecast counts of events with a Hawkes process.",
+    "fit": "Fit a Hawkes, Cox or Poisson process to a file of events.",
+    "simulate": "Simulate events from a saved model, or from a Hawkes process.",
+    "forecast": "Forecast counts of events with a Hawkes, Cox or Poisson process.",
     "convert": "Turn an export or a data set into a table of posts.",
     "report": "Write a page that shows which rumours are disputed and growing.",
     "stance": "Label posts as support, deny, query or comment.",

@@ -76,6 +76,10 @@ class ManyValues(click.Command):
             elif option and spelled[-1] != option:
                 spelled.append(option)
             spelled.append(arg)
+        if len(spelled) == len(args) + 1:  # in `--reference a b` with no other path, b is the command's own
+            found = self.make_parser(ctx).parse_args(list(spelled))[0]
+            if "paths" in found and not (isinstance(found["paths"], tuple) and found["paths"]):
+                spelled = args
         return super().parse_args(ctx, spelled)
 
 

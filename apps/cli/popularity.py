@@ -62,14 +62,16 @@ def forecast(
 ) -> None:
     """Forecast each thread's new posts, and print those expected to grow most."""
     from pointproc.apps import popularity
-    from pointproc.apps.posts import read_posts
-    from pointproc.apps.tables.write import write_table
+    from pointproc.apps.posts import read_posts, read_reference
+    from pointproc.apps.tables.write import table_format, write_table
 
-    posts = read_posts(paths, as_of=as_of, **reading)
+    for written in filter(None, (output, ranking)):
+        table_format(written)
+    posts = read_posts(paths, as_of=as_of, needs_text=False, **reading)
     common.say_as_of(posts)
     result = popularity.forecast(
         posts,
-        read_posts(reference, **reading) if reference else None,
+        read_reference(reference, **reading) if reference else None,
         as_of=posts["as_of"][0] if as_of else None,
         observed=observed,
         horizon=horizon,
@@ -155,18 +157,20 @@ def evaluate(
     """Score a model on held-out posts."""
     from pointproc.apps import popularity, text
     from pointproc.apps.popularity.reference import until
-    from pointproc.apps.posts import read_posts
-    from pointproc.apps.tables.write import write_table
+    from pointproc.apps.posts import read_posts, read_reference
+    from pointproc.apps.tables.write import table_format, write_table
 
     if "threshold" in options and task != "popular":
         raise click.UsageError("--threshold belongs to --task popular.")
-    posts = read_posts(paths, as_of=as_of, **reading)
+    if output:
+        table_format(output)
+    posts = read_posts(paths, as_of=as_of, needs_text=False, **reading)
     common.say_as_of(posts)
     options |= {"observed": observed, "horizon": horizon, "bin": width, "n_jobs": jobs}
     if clusters:
         options["text"] = text.BrownClusters(clusters)
     if reference:
-        given = read_posts(reference, **reading)
+        given = read_reference(reference, **reading)
         options["reference"] = until(given, posts["as_of"][0]) if as_of else given
 
     def run(name: str) -> "Scores":

@@ -33,7 +33,7 @@ def report(
     POSTS are tables of posts, or exports of X, Bluesky, Mastodon, Reddit or 4CAT. A model labels the posts that have
     no stance. Times are shown in --time-zone.
     """
-    from pointproc.apps.posts import read_posts
+    from pointproc.apps.posts import read_posts, read_reference
     from pointproc.apps.report import write_report
     from pointproc.apps.stance import StanceModel
 
@@ -46,10 +46,12 @@ def report(
         stance_model=model,
         as_of=as_of and posts["as_of"][0],
         horizon=horizon,
-        reference=read_posts(reference, **reading) if reference else None,
+        reference=read_reference(reference, **reading) if reference else None,
         time_zone=reading.get("time_zone"),
         title=title,
     )
+    for note in findings.notes:
+        common.echo(f"note: {note}", err=True)
     common.echo(
         f"Wrote {output}: {common.counted(len(findings.threads), 'rumour')}, {common.counted(len(posts), 'post')}"
     )

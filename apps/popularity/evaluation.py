@@ -17,8 +17,7 @@ from pointproc.apps.popularity.reference import apart
 from pointproc.apps.popularity.scores import Scores
 from pointproc.apps.popularity.spans import Duration, Spans
 from pointproc.apps.popularity.task import Answer, Task
-from pointproc.apps.popularity.threads import Threads
-from pointproc.apps.posts import as_posts
+from pointproc.apps.popularity.threads import Threads, as_timed_posts
 from pointproc.checks import Floats, Ints
 
 COX_MODELS = ("lgcp", "lgcp-pooled", "lgcp-icm", "lgcp-text", "lgcp-icm-text", "lgcp-text-time")
@@ -91,9 +90,9 @@ def evaluate(
 def make_task(posts: Any, observed: Duration, horizon: Duration, bin: Duration | None, **options: Any) -> Task:
     """The task on a table of posts."""
     spans = Spans.parse(observed, horizon, bin)
-    threads = Threads.from_posts(as_posts(posts), text=True)
+    threads = Threads.from_posts(as_timed_posts(posts), text=True)
     if options.get("reference") is not None:
-        options["reference"], notes = apart(Threads.from_posts(as_posts(options["reference"])), threads)
+        options["reference"], notes = apart(Threads.from_posts(as_timed_posts(options["reference"])), threads)
         for note in notes:
             logging.getLogger("pointproc").warning(note)
     return Task.build(threads, spans, **options)

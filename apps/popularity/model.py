@@ -12,8 +12,7 @@ from pointproc.apps.popularity.cascade import Band, Cascade, cross_predict, lear
 from pointproc.apps.popularity.reference import apart, few, until
 from pointproc.apps.popularity.result import PopularityForecast, check_request
 from pointproc.apps.popularity.spans import Duration, Spans
-from pointproc.apps.popularity.threads import Threads
-from pointproc.apps.posts import as_posts
+from pointproc.apps.popularity.threads import Threads, as_timed_posts
 from pointproc.estimator import Estimator
 from pointproc.storage import Stored
 
@@ -45,13 +44,13 @@ def forecast(
         n_jobs: joblib's number of workers.
     """
     spans = Spans.parse(observed, horizon, bin)
-    posts = as_posts(posts, as_of=as_of)
+    posts = as_timed_posts(posts, as_of=as_of)
     threads = Threads.from_posts(posts)
     check_request(threads, spans, threshold)
     if reference is None:
         outlook, notes = cross_predict(threads, spans, n_jobs), few(len(threads) - 1)
     else:
-        reference = as_posts(reference)
+        reference = as_timed_posts(reference)
         if as_of is not None:
             reference = until(reference, posts["as_of"][0])
         others, notes = apart(Threads.from_posts(reference), threads)
@@ -77,14 +76,14 @@ class PopularityModel(Estimator, Stored):
     def fit(self, reference: Any) -> Self:
         """Learn from a table of posts."""
         spans = Spans.parse(self.observed, self.horizon, self.bin)
-        threads = Threads.from_posts(as_posts(reference))
+        threads = Threads.from_posts(as_timed_posts(reference))
         self.cascade_, self.reference_ = Cascade.fit(threads, spans), threads
         return self
 
     def forecast(self, posts: Any, *, as_of: str | datetime | None = None, threshold: int = 10) -> PopularityForecast:
         """Forecast every thread of a table of posts. If some are reference threads, a refit without those is used."""
         cascade = self._fitted()
-        posts = as_posts(posts, as_of=as_of)
+        posts = as_timed_posts(posts, as_of=as_of)
         threads = Threads.from_posts(posts)
         check_request(threads, cascade.spans, threshold)
         others, notes = apart(self.reference_, threads)
@@ -117,7 +116,7 @@ class PopularityModel(Estimator, Stored):
 
 def suggest_horizon(posts: Any) -> timedelta:
     """A round horizon near the age of a typical reply, and short enough to be learned from these threads."""
-    threads = Threads.from_posts(as_posts(posts))
+    threads = Threads.from_posts(as_timed_posts(posts))
     ages = threads.ages[threads.ages > 0]
     pace = np.median(ages) if len(ages) else 3600.0
     learnable = max(np.sort(threads.watched)[-2:][0] / 2, _ROUND_HORIZONS[0])

@@ -105,6 +105,11 @@ class Task:
         bins = np.searchsorted(self.edges, self.threads.ages, side="right") - 1
         hidden = np.pad(self.held_out, ((0, 0), (0, 1)), constant_values=True)
         visible = self.threads.keep(~hidden[self.threads.owner, bins])
+        if words and (visible.texts is None or (visible.texts == "").all()):
+            raise ValueError(
+                "This model reads the text of posts, but no observed post has any. Name its column with "
+                "--text-column, or choose a model that needs only times."
+            )
         vectors = clone(self.text or BagOfWords()).fit_transform(visible.texts) if words else None
         return Streams(visible.ages / self.edges[-1], vectors, np.diff(visible.offsets))
 

@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import logging
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from pointproc.apps.popularity.spans import Mask
+from pointproc.apps.posts import as_posts
 from pointproc.checks import Floats, Ints
+
+
+def as_timed_posts(frame: Any, as_of: str | datetime | None = None) -> pl.DataFrame:
+    """The table of posts in a frame that may have no text."""
+    return as_posts(frame, as_of=as_of, needs_text=False)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """Which columns of a flat table are the fields of a post, and what their values mean."""
 
 import logging
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
+from typing import Any
 
 import polars as pl
 
 from pointproc.apps.posts.schema import STANCES
 from pointproc.apps.tables.options import FileOptions
+from pointproc.apps.tables.source import EmptyFileError
 from pointproc.apps.tables.table import Table
 from pointproc.apps.tables.times import TIME_NAMES, as_moments, find_times
 from pointproc.apps.tables.values import as_ids, as_keywords, as_labels, as_words
@@ -15,7 +17,10 @@ from pointproc.apps.tables.values import as_ids, as_keywords, as_labels, as_word
 
 @dataclass(frozen=True, kw_only=True)
 class PostOptions(FileOptions):
-    """`FileOptions`, and the names of columns that are not found unasked."""
+    """`FileOptions`, and the names of columns that are not found unasked.
+
+    `needs_text=False` accepts a table without a column of text, which is enough for a forecast.
+    """
 
     thread_column: str | None = None
     id_column: str | None = None
@@ -25,12 +30,26 @@ class PostOptions(FileOptions):
     stance_column: str | None = None
     event_column: str | None = None
     split_column: str | None = None
+    needs_text: bool = True
+
+    @property
+    def _named(self) -> dict[str, str]:
+        names = {field.name: getattr(self, field.name) for field in fields(self) if field.name.endswith("_column")}
+        return {option: name for option, name in names.items() if name is not None}
 
     @property
     def chosen(self) -> list[str]:
         """The column names that were given."""
-        names = (getattr(self, field.name) for field in fields(self) if field.name.endswith("_column"))
-        return [name for name in names if name is not None]
+        return list(self._named.values())
+
+    def where_present(self, table: Table) -> "PostOptions":
+        """For a file that comes beside the posts: the same options, but for the column names that it lacks."""
+        absent: dict[str, Any] = {
+            option: None
+            for option, name in self._named.items()
+            if name != "none" and not (table.matching([name]) or all(table.matching([x]) for x in name.split("+")))
+        }
+        return replace(self, **absent)
 
 
 # Parents under these names come from platforms whose exports name no thread.
@@ -120,14 +139,14 @@ def from_table(table: Table, options: PostOptions, event: str | None, *, threade
     `event` is for posts that name none. `threaded` says that a post without a thread id is to take its parent's.
     """
     if table.frame.is_empty() and not table.unread:
-        raise ValueError(f"{table.name} holds no posts")
+        raise EmptyFileError(f"{table.name} holds no posts")
     reddit = bool(table.matching(["link_id", "selftext"])) and not table.matching(["thread_id"])
     links, times = _links(table, options, threaded or reddit), _times(table, options)
     text = _find(table, "text", options)
     if text is not None:
         table.refuse_short(text)
-    elif not (reddit or table.matching(["clusters"])):
-        table.lacks("text", "--text-column")
+    elif options.needs_text and not (options.text_column or reddit or table.matching(["clusters"])):
+        table.lacks("text", "--text-column, or give --text-column none to do without")
     frame = pl.DataFrame(
         {**links, "created_at": times, "text": _text(table, text), **_labels(table, options), **_kept(table)}
     )

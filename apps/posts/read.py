@@ -3,8 +3,9 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -19,7 +20,7 @@ from pointproc.apps.posts.schema import SCHEMA, TIME, assemble
 from pointproc.apps.tables.archive import Member, Walk, is_archive, sole_file
 from pointproc.apps.tables.documents import is_json, sample_records
 from pointproc.apps.tables.read import from_frame, is_binary, read_table
-from pointproc.apps.tables.source import Source, bare_name, load_source, without_compression
+from pointproc.apps.tables.source import EmptyFileError, Source, bare_name, load_source, without_compression
 from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
 from pointproc.apps.tables.times import as_moment
 from pointproc.files import AnyPath
@@ -46,18 +47,35 @@ def read_posts(
     if hasattr(paths, "columns"):
         raise TypeError("read_posts takes paths; for a pandas or Polars frame, use as_posts")
     settings = PostOptions(**options)
-    end = _end(as_of, settings)
+    return _read(paths, settings, _end(as_of, settings), beside=False)
+
+
+def read_reference(paths: AnyPath | Iterable[AnyPath], **options: Any) -> pl.DataFrame:
+    """Threads to learn growth from, read with the `options` of the posts to forecast.
+
+    They need no text, and a column's name holds only for the files that have such a column.
+    """
+    return _read(paths, replace(PostOptions(**options), needs_text=False), None, beside=True)
+
+
+def _read(paths: AnyPath | Iterable[AnyPath], options: PostOptions, end: datetime | None, beside: bool) -> pl.DataFrame:
     keys = Keys()
     inputs = [
-        _Input.read(path, settings, keys) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+        _Input(os.fspath(path), options, beside).read(keys)
+        for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
     ]
     parts = [part for one in inputs if (part := one.part(keys)) is not None]
+    empty = [message for one in inputs for message in one.empty]
     if not parts:
+        if empty:
+            raise ValueError(empty[0])
         names = ", ".join(one.name for one in inputs)
         raise ValueError(f"found no posts in {names}" if names else "expected at least one file of posts, got none")
     if keys.stance:
         ids = pl.concat([part["post_id"] for part in parts])
         inputs[0].skipped["labels whose post is absent"] += (~pl.Series(list(keys.stance)).is_in(ids.implode())).sum()  # type: ignore[assignment]
+    if empty:
+        _log.warning(f"empty files, passed over: {len(empty):,} ({empty[0]})")
     for what, count in sum((one.skipped for one in inputs), Counter()).items():
         _log.warning(f"{what}: {count:,}")
     posts = assemble(parts, end)
@@ -85,11 +103,8 @@ def read_labels(path: AnyPath, **options: Any) -> pl.DataFrame:
     """The columns post_id and stance of a file of labels; rows without a stance are left out."""
     given = PostOptions(**options)
     table = read_table(sole_file(load_source(path)), given, sought(given), ["stance"])
-    # Column options describe the posts, and hold for the labels only where they have those columns too.
-    named = {
-        key: name for key in ("id_column", "stance_column") if (name := getattr(given, key)) and table.matching([name])
-    }
-    labels = labels_from_table(table, PostOptions(**named))
+    named = {key: name for key in ("id_column", "stance_column") if (name := getattr(given, key)) != "none"}
+    labels = labels_from_table(table, PostOptions(**named).where_present(table))
     first = labels.select(pl.col("stance").drop_nulls().first().over("post_id")).to_series()
     clashes = (labels["stance"] != first).arg_true()
     if len(clashes):
@@ -117,24 +132,36 @@ class _Input:
 
     name: str
     options: PostOptions
+    beside: bool  # whether the options were given for other files
+    empty: list[str] = field(default_factory=list)
     tables: list[pl.DataFrame] = field(default_factory=list)
     exports: Found = field(default_factory=Found)
     release: Release = field(default_factory=Release)
     skipped: Counter[str] = field(default_factory=Counter)
 
-    @classmethod
-    def read(cls, path: AnyPath, options: PostOptions, keys: Keys) -> "_Input":
-        self = cls(os.fspath(path), options)
+    def read(self, keys: Keys) -> "_Input":
+        with self._unless_empty():
+            self._add_path(Path(self.name), keys)
+        return self
+
+    @contextmanager
+    def _unless_empty(self) -> Iterator[None]:
+        """An export of a quiet day is no reason to refuse the other files."""
+        try:
+            yield
+        except EmptyFileError as error:
+            self.empty.append(str(error))
+
+    def _add_path(self, path: Path, keys: Keys) -> None:
         walk = Walk(self.name)
-        if Path(path).is_dir():
-            self._add_members(walk, list(walk.folder(Path(path))), keys)
-        elif is_archive(source := load_source(path)):
+        if path.is_dir():
+            self._add_members(walk, list(walk.folder(path)), keys)
+        elif is_archive(source := load_source(self.name)):
             self._add_members(walk, list(walk.archive(source, PurePosixPath(source.stem))), keys)
-        elif is_key(Path(path).name):
-            keys.read(source.as_utf8(None), Path(path).name)
+        elif is_key(path.name):
+            keys.read(source.as_utf8(None), path.name)
         else:
             self._add_file(source)
-        return self
 
     def _add_members(self, walk: Walk, members: list[Member], keys: Keys) -> None:
         # Beside its threads a release holds retweets, linked pages and notes, which are not to be read as tables.
@@ -146,7 +173,8 @@ class _Input:
             elif release and is_thread_part(member.path):
                 self.release.read(walk.load(member).as_utf8(None), member.path)
             elif not release and _may_hold_posts(walk, member):
-                self._add_file(walk.load(member))
+                with self._unless_empty():
+                    self._add_file(walk.load(member))
             else:
                 unread += 1
         self.skipped["files that hold no posts or labels, not read"] += unread
@@ -155,11 +183,12 @@ class _Input:
         text = None if is_binary(source) else source.as_utf8(self.options.encoding)
         if text and is_thread_file(text):
             self.tables.append(_from_thread_file(text))
-        elif text and not self.options.chosen and is_json(text) and is_export(sample_records(text)):
+        elif text and (self.beside or not self.options.chosen) and is_json(text) and is_export(sample_records(text)):
             self.exports.read(text)
         else:
             table = read_table(source, self.options, sought(self.options), RARE)
-            self.tables.append(from_table(table, self.options, source.stem))
+            options = self.options.where_present(table) if self.beside else self.options
+            self.tables.append(from_table(table, options, source.stem))
 
     def part(self, keys: Keys) -> pl.DataFrame | None:
         """All the posts, or None if there are none."""

@@ -45,9 +45,8 @@ def assemble(parts: Sequence[pl.DataFrame], as_of: datetime | None) -> pl.DataFr
     platform says a post has. A post without a thread id takes that of the posts it replies to.
     """
     posts = pl.concat([_complete(part, as_of) for part in parts]).rechunk()
-    if as_of is not None:
-        posts = _until(posts, as_of)
-    posts = _flag_cut(_once(posts))
+    seen = _once(posts if as_of is None else _until(posts, as_of))
+    posts = _flag_cut(seen, posts)
     return _by_thread(with_threads(posts).with_row_index("row"))
 
 
@@ -109,10 +108,11 @@ def _check_copies(copies: pl.DataFrame) -> None:
         _log.warning(f"repeated posts whose stances differ, of which the first is kept: {conflicts:,}")
 
 
-def _flag_cut(posts: pl.DataFrame) -> pl.DataFrame:
+def _flag_cut(posts: pl.DataFrame, exported: pl.DataFrame) -> pl.DataFrame:
+    """A platform counts replies when the export is made, so those after the end of observation are not missing."""
     cut = posts["cut"].fill_null(False)
     if posts["replies"].count():
-        seen = posts["parent_id"].drop_nulls().value_counts()
+        seen = exported.select("post_id", "parent_id").drop_nulls().unique("post_id")["parent_id"].value_counts()
         present = posts["post_id"].replace_strict(seen["parent_id"], seen["count"], default=0, return_dtype=pl.Int64)
         cut = cut | (posts["replies"] > present).fill_null(False)
     return posts.with_columns(cut=cut)

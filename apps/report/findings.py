@@ -55,6 +55,11 @@ def assess(
         model = stance_model or StanceModel.shipped()
         labelled = model.label(posts, labels=posts if posts["stance"].count() else None)
         posts = posts.hstack(labelled.select(*STANCES, label="stance"))
+        wordless = pl.col("text").str.strip_chars().fill_null("").eq("") & pl.col("clusters").is_null()
+        if guessed := len(posts.filter(wordless, pl.col("stance").is_null(), ~pl.col("is_source"))):
+            notes.append(
+                f"Replies without text: {guessed:,}. Their stances are guesses, and so is their part in a share."
+            )
         if seen := len(model.seen_threads(posts)):
             notes.append(
                 f"The stance model was trained on {seen:,} of these threads, so it does better on them than usual."
@@ -64,14 +69,14 @@ def assess(
             **{name: (pl.col("stance") == name).cast(pl.Float64) for name in STANCES}, label="stance"
         )
 
-    reference = None if reference is None else as_posts(reference)
+    reference = None if reference is None else as_posts(reference, needs_text=False)
     ahead = None if horizon is None else parse_duration(horizon)
     try:
         outlook = forecast(
             posts, reference, as_of=as_of, horizon=ahead or max(suggest_horizon(posts), timedelta(hours=1))
         )
         growth = outlook.threads.select("thread_id", "expected", "lower", "upper")
-        notes += [note.replace(", or --observed", "") for note in outlook.notes]  # the report has no such option
+        notes += outlook.notes
     except ValueError as error:
         outlook = None
         growth = pl.DataFrame(schema={"thread_id": pl.String, "expected": float, "lower": int, "upper": int})

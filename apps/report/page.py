@@ -53,6 +53,8 @@ def write_report(
     """
     posts = as_posts(posts, as_of=as_of, time_zone=time_zone)
     end = None if as_of is None else posts["as_of"][0]
+    if reference is not None:
+        reference = as_posts(reference, time_zone=time_zone, needs_text=False)
     findings = assess(posts, stance_model=stance_model, as_of=end, horizon=horizon, reference=reference)
     page = _render(findings, time_zone, title, simulated, referenced=reference is not None)
     with whole_file(path) as file:

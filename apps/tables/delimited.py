@@ -21,7 +21,7 @@ from pointproc.apps.tables.header import (
     known_names,
 )
 from pointproc.apps.tables.options import FileOptions
-from pointproc.apps.tables.source import Source
+from pointproc.apps.tables.source import EmptyFileError, Source
 from pointproc.apps.tables.table import Table
 
 _NO_SEPARATOR = "\x1f"
@@ -50,7 +50,7 @@ def read_delimited(source: Source, options: FileOptions, known: Collection[str])
     with _long_fields():
         sample = _choose(text, options, known)
     if not sample.widths:
-        raise ValueError(f"{source.name} is empty")
+        raise EmptyFileError(f"{source.name} is empty")
     at = find_header(sample.rows, known)
     header, start = ([], 0) if at is None else (sample.rows[at], at + 1)
     names = _names(source.name, header, [row for row in sample.rows[start:] if filled(row)], sample.separator)
@@ -62,10 +62,20 @@ def read_delimited(source: Source, options: FileOptions, known: Collection[str])
 def read_fields(source: Source, separator: str, names: list[str], skipped: int = 0, *, padded: bool = False) -> Table:
     """The rows after the first `skipped` lines. `padded` says that spaces follow each separator."""
     table = None if padded else _read_regular(source, separator, names, skipped)
-    if table is not None:
-        return table
     with _long_fields():
-        return _read_irregular(source.name, source.text(), separator, names, skipped, padded)
+        if table is None:
+            table = _read_irregular(source.name, source.text(), separator, names, skipped, padded)
+        if separator == "\t" and _swallows_lines(table, source, skipped):
+            return _read_irregular(source.name, source.text(), separator, names, skipped, padded, quotes=False)
+    return table
+
+
+def _swallows_lines(table: Table, source: Source, skipped: int) -> bool:
+    """Whether two stray quotes in a TSV file, whose every line is a whole row, were taken to enclose one field."""
+    if not table.frame.select(pl.any_horizontal(pl.all().str.contains("\t", literal=True)).any()).item():
+        return False
+    lines = [line for line in islice(io.StringIO(source.text(), newline=""), skipped, None) if line.strip("\r\n")]
+    return all(line.count("\t") == table.frame.width - 1 for line in lines)
 
 
 @contextmanager
@@ -166,7 +176,9 @@ def _read_regular(source: Source, separator: str, names: list[str], skipped: int
     return Table(source.name, frame, locate, widths=widths)
 
 
-def _read_irregular(name: str, text: str, separator: str, names: list[str], skipped: int, padded: bool) -> Table:
+def _read_irregular(
+    name: str, text: str, separator: str, names: list[str], skipped: int, padded: bool, *, quotes: bool = True
+) -> Table:
     """Read row by row, which takes spaces before quotes and quotes inside fields, or finds the broken line."""
 
     def read(quoted: bool) -> Table:
@@ -197,7 +209,7 @@ def _read_irregular(name: str, text: str, separator: str, names: list[str], skip
         frame = pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
         return Table(name, frame, lambda row: f"{name}, line {starts[row]}", widths=lambda: pl.Series(widths))
 
-    if separator == "\t":
+    if separator == "\t" and quotes:
         with suppress(ValueError):
             return read(quoted=True)
     return read(quoted=separator != "\t")  # many programs write TSV with no quoting at all

@@ -43,6 +43,10 @@ _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
 }
 
 
+class EmptyFileError(ValueError):
+    """A file has no records, which need not stop the reading of others."""
+
+
 @dataclass(frozen=True)
 class Source:
     """A file's name, as messages give it, and its decompressed content: in memory, or a plain file on disk."""

@@ -143,7 +143,7 @@ class Table:
 
 
 def tidy(table: Table) -> Table:
-    """Drop empty rows, and refuse a last row of totals, which would pass for one more record."""
+    """Drop empty rows and repeats of the header, and refuse a last row of totals, which would pass for a record."""
     frame = table.frame
     if frame.is_empty():
         return table
@@ -151,6 +151,9 @@ def tidy(table: Table) -> Table:
     first = frame.to_series(0)
     if first.has_nulls() or (first.dtype == pl.String and not str(first.min())[:1].strip()):  # else none is blank
         table = table.filter(~frame.select(pl.all_horizontal(blanks)).to_series())
+    if not table.headless and set(frame.dtypes) == {pl.String} and first.eq(first.name).any():  # files that were joined
+        cells = (pl.nth(at).str.strip_chars().eq_missing(name) for at, name in enumerate(frame.columns))
+        table = table.filter(~table.frame.select(pl.all_horizontal(cells)).to_series())
     if len(table.frame) > 1:
         first = table.frame.to_series(0)
         last = first[-1]

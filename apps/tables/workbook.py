@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from pointproc.apps.tables.header import SAMPLE_ROWS, column_names, filled, find_header, known_names
-from pointproc.apps.tables.source import ZIP_MAGIC, Source, open_zip, undamaged
+from pointproc.apps.tables.source import ZIP_MAGIC, EmptyFileError, Source, open_zip, undamaged
 from pointproc.apps.tables.table import Table, fold, listed, shown
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def read_workbook(source: Source, sheet: str | None, known: Collection[str]) -> 
             raise ValueError(f"{source.name} has no sheet {shown(sheet)}; its sheets are {listed(book.sheet_names)}")
         heads = {name: rows for name in names if any(map(filled, rows := _head(book, name)))}
         if not heads:
-            raise ValueError(f"{source.name} is empty")
+            raise EmptyFileError(f"{source.name} is empty")
         likely = [name for name, rows in heads.items() if any(known_names(row, known) for row in rows)] or list(heads)
         if len(likely) > 1:
             raise ValueError(f"{source.name}: the sheets {listed(likely)} could each be meant; name one with --sheet")

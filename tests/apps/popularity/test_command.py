@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from pointproc.apps.cli import main
+from pointproc.apps.popularity import forecast
 from tests.apps.popularity.simulated import threads
 
 
@@ -60,3 +61,36 @@ def test_an_error_is_one_sentence_and_writes_nothing(files, tmp_path):
     assert result.exit_code == 1
     assert "Error: The horizon (1 h) is not a multiple of the bin (7 min)" in result.stderr
     assert not (tmp_path / "out.csv").exists()
+
+
+def forecast_of(*arguments):
+    result = run("forecast", *arguments, "--json")
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)["threads"]
+
+
+def test_only_the_text_models_need_text(files, tmp_path):
+    expected = forecast_of(files[0], "--reference", files[1])
+    for path in files:
+        pl.read_csv(path).drop("text").write_csv(path)
+    assert forecast_of(files[0], "--reference", files[1]) == expected
+    assert forecast(pl.read_csv(files[0]), pl.read_csv(files[1])).threads.to_dicts() == expected
+    assert run("evaluate", files[0], "--min-posts", 1, "--model", "hpp").exit_code == 0
+    assert "no observed post has any" in run("evaluate", files[0], "--min-posts", 1, "--model", "lgcp-text").stderr
+
+
+def test_column_names_hold_for_the_reference_files_that_have_them(files):
+    expected = forecast_of(files[0], "--reference", *files[1:])
+    for path in files[:2]:
+        pl.read_csv(path).rename({"created_at": "sent"}).with_columns(created_at=pl.lit("2001-01-01")).write_csv(path)
+    assert forecast_of(files[0], "--reference", *files[1:], "--time-column", "sent") == expected
+
+
+def test_the_reference_may_come_before_the_posts(files):
+    assert forecast_of("--reference", files[1], files[0]) == forecast_of(files[0], "--reference", files[1])
+
+
+def test_a_bad_name_for_one_output_leaves_the_other_unwritten(files, tmp_path):
+    result = run("forecast", files[0], "-o", tmp_path / "bins.csv", "--ranking", tmp_path / "ranking.doc")
+    assert "cannot tell a format" in result.stderr
+    assert not (tmp_path / "bins.csv").exists()

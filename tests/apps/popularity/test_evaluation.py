@@ -152,7 +152,7 @@ def test_popular_threads_are_told_from_the_rest(model):
         (lambda: evaluate(threads(3), setting="interpolation"), "only forecasts"),
         (lambda: evaluate(threads(3), n_groups=1), "n_groups"),
         (lambda: evaluate(threads(1), "lgcp-icm", min_posts=1), "no usable reference threads"),
-        (lambda: evaluate(threads(3).with_columns(text=None), "lgcp-text", min_posts=1), "nothing to count"),
+        (lambda: evaluate(threads(3).with_columns(text=None), "lgcp-text", min_posts=1), "--text-column"),
         (lambda: evaluate_popular(threads(3), "lgcp"), "text-time"),
     ],
 )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pointproc.apps.posts import read_posts
+from pointproc.apps.posts import read_posts, read_reference
 from pointproc.apps.tables.source import zstd
 from tests.apps.posts.samples import as_csv, as_jsonl, saved
 
@@ -173,3 +173,14 @@ def test_4cat(tmp_path):
     posts = read_posts(saved(tmp_path, "4cat.csv", as_csv(rows, fields)))
     assert shape(posts) == [("10", "10", None, 0, "Dam burst"), ("10", "11", None, 1, "No")]
     assert posts["created_at"][0].hour == 1  # from the Unix time, not from the server's local one
+
+
+def test_replies_after_as_of_are_not_missing(tmp_path):
+    path = saved(tmp_path, "b.json", {"thread": node(0, None, 1, [node(1, 0, 2), node(2, 0, 3)], count=2)})
+    posts = read_posts([path, path], as_of=read_posts(path)["created_at"][1])
+    assert posts["cut"].to_list() == [False, False]
+
+
+def test_a_reference_may_be_an_export_though_columns_are_named(tmp_path):
+    path = saved(tmp_path, "b.json", {"thread": node(0, None, 1, [node(1, 0, 2)], count=1)})
+    assert read_reference(path, time_column="sent").equals(read_posts(path))

@@ -34,6 +34,7 @@ FILES = {
     "title": 'Export of 4 March 2015\nQuery,"bridge, closed"\n\n' + as_csv(),
     "separator line": "sep=;\n" + as_csv(delimiter=";"),
     "empty rows": as_csv([[], *ROWS[:2], [], ["  "], [""] * 6, *ROWS[2:], [""] * 6]),
+    "joined files": as_csv(ROWS[:2]) + as_csv(ROWS[2:]),
     "separator at the end": as_csv([[*row, ""] for row in ROWS]),
     "header case": as_csv(fields=[" Thread ID", "POST_ID ", "Parent-Id", "Created At", "Text", "Stance"]),
     "other names": as_csv(fields=["conversation_id", "id", "reply_to", "timestamp", "body", "stance"]),
@@ -217,3 +218,33 @@ def test_labels(tmp_path):
     assert read_labels(path).rows() == [("17", "deny")]
     with pytest.raises(ValueError, match="line 3: the post 17 has another stance"):
         read_labels(saved(tmp_path, "l.csv", "post_id,stance\n17,deny\n17,query\n"))
+
+
+@pytest.mark.parametrize("last", ["x", '"Half" a quote'])
+def test_stray_quotes_in_unquoted_tsv_swallow_no_post(tmp_path, last):
+    texts = ['"It opens', "plain", 'and closes"', last]
+    lines = "".join(f"0\t{i}\t2015-03-14 10:0{i}\t{text}\n" for i, text in enumerate(texts))
+    path = saved(tmp_path, "p.tsv", "thread_id\tpost_id\tcreated_at\ttext\n" + lines)
+    assert read_posts(path)["text"].to_list() == texts
+
+
+def test_quoted_tsv_keeps_tabs_and_line_breaks(tmp_path):
+    rows = changed("text", lambda text: f"{text}\n" + "\t" * 5)
+    assert read_posts(saved(tmp_path, "p.tsv", as_csv(rows, delimiter="\t")))["text"].to_list() == [r[4] for r in rows]
+
+
+@pytest.mark.parametrize("content", ["", as_csv([]), "[]"])
+def test_an_empty_file_among_others_is_passed_over(tmp_path, caplog, content):
+    paths = [saved(tmp_path, "a.csv", content), saved(tmp_path, "b.csv", as_csv())]
+    for given in (paths, tmp_path):
+        caplog.clear()
+        assert read_posts(given).select(FIELDS).rows() == CLEAN
+        assert "empty files, passed over: 1" in caplog.text
+
+
+def test_text_can_be_done_without(tmp_path):
+    path = saved(tmp_path, "p.csv", as_csv([row[:4] for row in ROWS], FIELDS[:4]))
+    with pytest.raises(ValueError, match="--text-column none"):
+        read_posts(path)
+    for posts in (read_posts(path, text_column="none"), read_posts(path, needs_text=False)):
+        assert posts.select(FIELDS[:5]).rows() == [(*row[:4], None) for row in CLEAN]
