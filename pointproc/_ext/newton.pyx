@@ -194,8 +194,8 @@ cdef class Solver:
             size = 0
             for i in range(self.row_start[j], self.row_start[j + 1]):
                 size += self.theta[i] > self.lower[i] or self.could_rise(i)
-            entries += size * size
-        return entries > 30 * self.size
+            entries += size * size - 30 * (size > 0) * (self.row_start[j + 1] - self.row_start[j])
+        return entries > 0
 
     cdef int64_t choose(self) noexcept nogil:
         """Pick the targets of the next sweep, and for each the weights that are off their floor or want to be."""

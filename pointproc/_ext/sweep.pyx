@@ -113,13 +113,14 @@ def tally(const int32_t[::1] types, Py_ssize_t n_types):
 
 
 cdef class Track:
-    """The arrays of `track_t`, with each type's total weight and each sequence's window.
+    """The arrays of `track_t`, with each type's scored events and total weight, and each sequence's window.
 
     `starts` is None if no event lies before its window.
     """
 
     cdef track_t c
     cdef readonly int64_t n, n_types
+    cdef const double *counts
     cdef const double *totals
     cdef const double *starts
     cdef const double *ends
@@ -127,8 +128,8 @@ cdef class Track:
     cdef int64_t n_chunks
     cdef int64_t cuts[MOST_CHUNKS + 1]
 
-    def __init__(self, times, types, sequences, scored, weights, pieces, levels, type_start, totals, starts, ends):
-        self.arrays = times, types, sequences, scored, weights, pieces, levels, type_start, totals, starts, ends
+    def __init__(self, times, types, sequences, scored, weights, pieces, levels, type_start, counts, totals, starts, ends):
+        self.arrays = times, types, sequences, scored, weights, pieces, levels, type_start, counts, totals, starts, ends
         cdef int64_t n = len(times), chunk, cut
         self.n, self.n_types = n, len(totals)
         self.c.times = <double *>pointer(times, 8, n)
@@ -139,6 +140,7 @@ cdef class Track:
         self.c.pieces = <int32_t *>pointer(pieces, 4, n)
         self.c.levels = <double *>pointer(levels, 8, n)
         self.c.type_start = <int64_t *>pointer(type_start, 8, self.n_types + 1)
+        self.counts = <double *>pointer(counts, 8, self.n_types)
         self.totals = <double *>pointer(totals, 8, self.n_types)
         self.starts = <double *>pointer(starts, 8, len(ends))
         self.ends = <double *>pointer(ends, 8, len(ends))
@@ -344,17 +346,19 @@ cdef class Sweeper:
         """Cuts among the targets, such that no task is long and there are enough tasks for the threads."""
         cdef const bank_t *bank = &self.bank.c
         cdef int64_t j, size
-        cdef double total = 0, done = 0, most, events = <double>self.track.n / bank.n_types
+        cdef double total = 0, done = 0, most
         work = empty(bank.n_types)
         cdef double *costs = <double *>pointer(work, 8, bank.n_types)
         for j in range(bank.n_types):
             size = job.chosen_start[j + 1] - job.chosen_start[j] if job.hessian else 1
-            if bank.link_start:
-                events = self.track.c.type_start[j + 1] - self.track.c.type_start[j] + 1
-            costs[j] = (size > 0) * events * (bank.n_components * n_sources(bank, j) * (64 if bank.link_start else 4)
-                                              + (0 if job.diagonal else size * size / 4))
+            costs[j] = bank.n_components * n_sources(bank, j) * (64 if bank.link_start else 4)
+            costs[j] = (size > 0) * self.track.counts[j] * (costs[j] + (0 if job.diagonal else size * size / 4))
             total += costs[j]
-        most = min(<double>TASK_WORK * lanes, max(total / MOST_CHUNKS * lanes, 1e7)) if lanes < 4 else <double>TASK_WORK * lanes
+        most = <double>TASK_WORK * lanes
+        if lanes < 4:
+            most = min(most, max(total / MOST_CHUNKS * lanes, 1e7))
+        if not bank.link_start:  # each group passes over all events, which is to stay a small part of its work
+            most = max(most, min(500.0 * self.track.n * bank.n_components, total / 2 * lanes))
         cuts = [0]
         for j in range(bank.n_types - 1):
             done += costs[j]

@@ -13,7 +13,7 @@ from pointproc.hawkes.process import Shape
 from pointproc.hawkes.profile import ROUGH, Data, Profile, Rules, Solution
 
 SCAN_RATIO = 4.5  # between neighbouring decays of the scan
-PRECISE = 1e-9  # in the log of a lone decay
+PRECISE = 1e-7  # in the log of a lone decay
 CLOSE = 1e-5  # in the logs of several values
 DECISIVE = 20.0  # nats by which a pilot must prefer its optimum to its slowest kernel
 
@@ -115,7 +115,9 @@ class Search:
             found = self._climb(self.profile.solve(scan[peak].shape, scan[peak]), names, loose)
             if not self._is_trend(found.solution) and (best is None or found.solution.value > best.solution.value):
                 best = found
-        if best is None:
+        if best is None or (
+            middle[0] > best.solution.value and not best.solution.theta[self.layout.weight_index].any()
+        ):
             return Found(scan[0], too_slow=True)
         best.margin = best.solution.value - middle[0] if middle[0] > -np.inf else np.inf
         return best

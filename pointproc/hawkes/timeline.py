@@ -145,7 +145,9 @@ class Timeline:
             extras = [None if array is None else array[self.type_order] for array in extras]
             type_start = np.r_[0, np.cumsum(self._totals)].astype(np.int64)
         arrays = self._arrays_by_type if by_type else self._arrays
-        return Track(*arrays, *extras, type_start, totals, None if self.scored is None else self.starts, self.ends)
+        return Track(
+            *arrays, *extras, type_start, self.counts, totals, None if self.scored is None else self.starts, self.ends
+        )
 
     def probed(self, times: Floats, types: Codes, sequences: Codes) -> tuple["Timeline", Ints]:
         """This timeline with probes as its only scored events, and their places in it. They come sorted."""
