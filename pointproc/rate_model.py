@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pointproc import binning, checks, labels, limits, plain_labels
+from pointproc import binning, checks, labels, limits
 from pointproc.binning import NO_GAPS, Gaps
 from pointproc.checks import Floats, Ints, Seed
 from pointproc.clock import Clock, as_array
@@ -200,15 +200,11 @@ class RateModel(Estimator, Stored, ABC):
 
     def _state(self) -> dict[str, Any]:
         self._check_fitted("edges_")
-        gaps = {"owners": [plain_labels.spell(owner) for owner in self._gaps.owners], "spans": self._gaps.spans}
-        types = self.type_labels_
-        types = objects([plain_labels.spell(label) for label in types]) if types.dtype == object else types
+        types, gaps = self.type_labels_, {"owners": objects(self._gaps.owners), "spans": self._gaps.spans}
         return {"edges": self.edges_, "types": types, "clock": asdict(self.clock_), "gaps": gaps, "data": self._data}
 
     def _restore(self, state: dict[str, Any]) -> Self:
-        types, gaps = state["types"], state["gaps"]
-        self.type_labels_ = objects([plain_labels.read(label) for label in types]) if types.dtype == object else types
-        self._gaps = Gaps([plain_labels.read(owner) for owner in gaps["owners"]], gaps["spans"])
+        self.type_labels_, self._gaps = state["types"], Gaps(list(state["gaps"]["owners"]), state["gaps"]["spans"])
         self.edges_ = checks.increasing("edges", state["edges"])
         self.clock_, self._data = Clock(**state["clock"]), state["data"]
         return self

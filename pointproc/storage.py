@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from pointproc import plain_labels
 from pointproc.files import AnyPath, whole_file
 from pointproc.limits import refuse_above
 
@@ -51,7 +52,7 @@ class Stored:
             if not isinstance(value, np.ndarray):
                 raise TypeError(f"A model that holds a {type(value).__name__} cannot be saved: {value!r}.")
             if value.dtype == object:
-                return {"$objects": value.tolist()}
+                return {"$objects": [plain_labels.spell(item) for item in value.tolist()]}
             arrays[name := f"array{len(arrays)}"] = value
             return {"$array": name}
 
@@ -77,7 +78,7 @@ def load(path: AnyPath) -> Any:
 
             def decode(value: dict[str, Any]) -> Any:
                 if value.keys() == {"$objects"}:
-                    return np.array(value["$objects"], dtype=object)
+                    return plain_labels.objects([plain_labels.read(item) for item in value["$objects"]])
                 if value.keys() != {"$array"}:
                     return value
                 with archive.open(f"{value['$array']}.npy") as stream:

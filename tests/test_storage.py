@@ -1,10 +1,11 @@
+import datetime as dt
 import json
 import pickle
 import zipfile
 
 import pytest
 
-from pointproc import Hawkes, load
+from pointproc import Events, Hawkes, load
 from pointproc.files import whole_file
 
 
@@ -30,6 +31,15 @@ def rewritten(tmp_path, change):
 def test_changed_files_are_refused(tmp_path, change, message):
     with pytest.raises(ValueError, match=message):
         load(rewritten(tmp_path, change))
+
+
+@pytest.mark.parametrize("labels", [[dt.date(2020, 1, 1), dt.date(2020, 1, 2)], [("a", 1), ("b", 2)], [1, "1"]])
+def test_labels_of_any_kind_are_kept(tmp_path, labels):
+    events = Events([1, 2, 4], [labels[0], labels[1], labels[0]])
+    (model := Hawkes(decay=1).fit(events)).save(tmp_path / "model")
+    assert load(tmp_path / "model").type_labels_.tolist() == labels
+    assert load(tmp_path / "model").log_likelihood(events) == pytest.approx(model.log_likelihood_)
+    assert len(json.loads(json.dumps(model.to_dict()))["types"]) == 2
 
 
 def test_a_pickle_is_not_a_model(tmp_path):

@@ -129,7 +129,9 @@ def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray) and value.dtype.kind == "f":
         return np.where(np.isfinite(value), value, np.array(None)).tolist()
     if isinstance(value, np.ndarray | np.generic):
-        return value.astype(str).tolist() if value.dtype.kind in "Mm" else value.tolist()
+        return value.astype(str).tolist() if value.dtype.kind in "Mm" else plain(value.tolist())
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
+    if not isinstance(value, str | int | float | None):
+        return str(value)
     return None if isinstance(value, float) and not np.isfinite(value) else value
