@@ -81,14 +81,15 @@ def simulate(
     if method and not models.is_hawkes(model):
         raise click.UsageError("--method needs a Hawkes process.")
     length = spelling.length("--end", end, Clock(None, models.unit_of(model)))
-    events = model.simulate(length, n_sequences, seed, **{"method": method} if method else {})
+    start = 0.0 if models.is_hawkes(model) else float(model.edges_[0])
+    events = model.simulate(start + length, n_sequences, seed, **{"method": method} if method else {})
     table = outputs.events_table(events)
     if plot:
         outputs.write_figure(plot, partial(model.plot_intensity, events) if models.is_hawkes(model) else model.plot)
     write_table(table, output)
     if silent := int((events.offsets[1:] == events.offsets[:-1]).sum()):
         _log.warning(f"sequences without events, which the table cannot show: {silent:,} of {n_sequences:,}")
-    window = outputs.time_column([0, length], events.clock).to_list()
+    window = outputs.time_column([start, start + length], events.clock).to_list()
     if as_json:
         counts = {"n_events": len(events), "n_sequences": n_sequences, "types": events.type_labels}
         common.echo_json(counts | {"window": window, "unit": events.clock.unit})

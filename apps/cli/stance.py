@@ -100,10 +100,12 @@ def label(
     posts = read_posts(path, as_of=as_of, **reading)
     common.say_as_of(posts)
     _note_overlap(model, posts)
+    if blank := int((posts["text"].fill_null(posts["clusters"]).fill_null("").str.strip_chars() == "").sum()):
+        common.echo(f"note: {common.counted(blank, 'post')} without text got a guess from the thread alone.", err=True)
     labelled = model.label(posts, read_labels(labels, **reading) if labels else None)
     write_table(labelled, output)
     counts = ", ".join(f"{(labelled['stance'] == name).sum():,} {name}" for name in STANCES)
-    common.echo(f"Labelled {len(labelled):,} posts ({counts}), and wrote {output}.")
+    common.echo(f"Labelled {common.counted(len(labelled), 'post')} ({counts}), and wrote {output}.")
 
 
 @stance.command()

@@ -172,6 +172,12 @@ def test_fit_reads_back_a_simulation_from_a_saved_model(suffix):
     assert np.array(second["influence"]) == pytest.approx(np.array(first["influence"]), abs=0.03)
 
 
+def test_a_poisson_model_simulates_from_the_start_of_its_window():
+    Poisson.from_params([2.0], edges=[1900, 2000]).save("model.npz")
+    assert values("simulate model.npz --end 100 --seed 0 -o out.csv")["window"] == [1900, 2000]
+    assert len(read_events("out.csv", start=1900, end=2000)) == pytest.approx(200, abs=45)
+
+
 def test_a_forecast_is_the_same_with_a_saved_model_and_without():
     run("fit marked.csv --end 900 -o model.npz")
     asked = "--end 900 --horizon 25 --bin 10 --above 4.5"
