@@ -153,8 +153,9 @@ class Events:
 
     def _freeze(self) -> None:
         # The compiled core trusts these arrays.
-        for array in (self.times, self.type_codes, self.offsets, self.starts, self.ends):
-            array.setflags(write=False)
+        for array in (self.times, self.type_codes, self.offsets, self.starts, self.ends, self.marks):
+            if array is not None:
+                array.setflags(write=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild, (vars(self._with()),)

@@ -39,7 +39,8 @@ class Marks:
                 f"A mark gives its event a weight of exp({logs.max():.0f}), which is too large to compute with. "
                 'For counts, such as followers, use marks="power".'
             )
-        return np.exp(logs) if self.kind == "exp" else np.exp(logs) * (marks != 0)
+        weights = np.exp(logs, out=logs)
+        return weights if self.kind == "exp" else np.multiply(weights, marks != 0, out=weights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +59,10 @@ class Empirical:
 
     @cached_property
     def _urn(self) -> Floats:
-        return np.repeat(np.asarray(self.marks, dtype=float), 1 if self.counts is None else self.counts)
+        return np.sort(np.repeat(np.asarray(self.marks, dtype=float), 1 if self.counts is None else self.counts))
 
     def mean_weight(self, marks: Marks) -> float:
-        return float(np.average(marks.weights(np.asarray(self.marks, dtype=float)), weights=self.counts))
+        return float(marks.weights(self._urn).mean())
 
 
 @dataclass(frozen=True)

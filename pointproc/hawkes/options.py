@@ -246,4 +246,4 @@ def future_marks(model: "Hawkes", events: Events) -> Law | None:
     if model.marks is None or model.mark_law is not None or events.marks is None:
         law: Law | None = model.mark_law
         return law
-    return Empirical(*np.unique(events.marks, return_counts=True))
+    return Empirical(events.marks)

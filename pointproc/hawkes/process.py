@@ -167,6 +167,8 @@ _CLASSES: dict[str, Any] = {cls.__name__: cls for cls in (*_PARTS, Constant, Pie
 
 def to_state(value: Any) -> Any:
     """A process, or any option of `Hawkes`, as the plain data of a model file."""
+    if isinstance(value, Empirical) and value.counts is None:
+        value = Empirical(*np.unique(value.marks, return_counts=True))
     if is_dataclass(value):
         return {"part": type(value).__name__} | {f.name: to_state(getattr(value, f.name)) for f in fields(value)}
     if hasattr(value, "tocoo"):
