@@ -11,12 +11,14 @@ import pytest
 
 from pointproc import Events, Hawkes, load
 from pointproc.apps.popularity import PopularityModel
+from pointproc.apps.stance import StanceModel
 from pointproc.gp import LGCP, GPClassifier, GPPoisson, GPRegressor
 from pointproc.gp.kernels import RBF, Bias, Linear, Matern
 from pointproc.poisson import Poisson
 from pointproc.sequence_classifier import HawkesClassifier
 from pointproc.storage import FORMAT_VERSION
 from tests.apps.popularity.simulated import table, threads
+from tests.apps.stance.simulated import simulate
 
 SAVED = Path(__file__).parent / "saved"
 N = np.arange(60)
@@ -39,6 +41,7 @@ KINDS = {
         lambda m: m.predict_proba(X[:3], TIMES[:3]),
     ),
     "PopularityModel": (lambda: PopularityModel().fit(threads(20)), lambda m: m.forecast(POSTS).threads["expected"]),
+    "StanceModel": (lambda: StanceModel().fit(simulate()), lambda m: m.label(simulate(1, seed=1))["deny"]),
 }
 
 

@@ -14,7 +14,8 @@ import polars as pl
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, fold, shown
 
-MAX_DEPTH = 4_000  # Bluesky's deepest thread, of 1,000 replies, nests 2,000 levels
+# Bluesky's deepest thread, of 1,000 replies, nests 2,000 levels. Python 3.12's decoder has a lower limit of its own.
+MAX_DEPTH = 1_400 if sys.version_info[:2] == (3, 12) else 4_000
 
 _SAMPLE_LINES = 64
 # Numbers with a point keep their spelling, so that an id saved as 1.2655e+18 can be told from a whole one.
