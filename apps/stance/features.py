@@ -20,7 +20,7 @@ from pointproc.apps.text.cues import CUES, OPENINGS
 from pointproc.apps.text.embeddings import embed
 from pointproc.apps.text.tokens import URL, USER, Tokens, as_texts, squeeze, tokenize
 
-# Raise this with any change to what a feature means, and keep computing a released version for the models saved with it.
+# Raise this with any change to what a feature means, and go on computing a released version for its models.
 VERSION = 1
 MAX_CHARACTERS = 1000
 
