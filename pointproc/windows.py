@@ -28,6 +28,9 @@ def resolve(window: Any, times: Floats, offsets: Ints, labels: Labels, clock: Cl
     if window is not None and not isinstance(window, str):
         if not hasattr(window, "__len__") or len(window) != 2:
             raise ValueError(f'window must be (start, end), "shared" or "each", but is {window!r}.')
+        if any(edge is None for edge in window):
+            defaults = resolve(None, times, offsets, labels, clock)
+            window = [default if edge is None else edge for edge, default in zip(window, defaults, strict=True)]
         starts, ends = (_per_sequence(edge, labels, clock) for edge in window)
         checks.require_all(ends >= starts, "window's end", ends, "not come before its start")
         return starts, ends

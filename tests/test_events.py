@@ -89,6 +89,10 @@ def test_lists():
     assert (nested.sequences.tolist(), nested.types.tolist()) == ([0, 0, 1], [0, 1, 1])
 
 
+def test_an_open_side_of_the_window_is_the_event_there():
+    assert (Events([1, 2], window=(0, None)).window, Events([1, 2], window=(None, 3)).window) == ((0, 2), (1, 3))
+
+
 def test_windows_of_several_sequences():
     times, sequences = [1, 5, 3, 9], ["a", "a", "b", "b"]
     with pytest.raises(ValueError, match=r'"shared".*"each"'):
