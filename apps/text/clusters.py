@@ -21,7 +21,7 @@ def read_clusters(path: str | os.PathLike[str]) -> Clusters:
         lines = pl.read_lines(Path(path).read_bytes()).to_series()
     except pl.exceptions.PolarsError as error:
         raise ValueError(f"{path} is not a text file of Brown clusters, with {expected} on each line.") from error
-    fields = lines.str.extract_groups(r"^\x{feff}?([01]+)\t([^\t]+)").struct.unnest()
+    fields = lines.str.extract_groups(r"^\x{feff}?([01]+) *\t *([^\t\r]*[^\t\r ]) *(?:\t[^\r]*)?\r?$").struct.unnest()
     broken = fields["1"].is_null() & (lines.str.strip_chars() != "")
     if broken.any():
         line = broken.arg_true()[0]

@@ -92,6 +92,19 @@ def test_broken_cluster_files(tmp_path, content, message):
         read_clusters(tmp_path / "paths")
 
 
+def test_cluster_files_are_not_misread(tmp_path):
+    (tmp_path / "paths").write_bytes(b"0010\t dam \t50\r\n010\triver\r\n")
+    assert read_clusters(tmp_path / "paths") == {"dam": "0010", "river": "010"}
+    (tmp_path / "paths").write_bytes(b"0010\tdam\t50\r010\triver\t40\r")
+    with pytest.raises(ValueError, match="line 1"):
+        read_clusters(tmp_path / "paths")
+
+
+def test_every_line_of_the_public_clusters_is_read(data):
+    clusters = read_clusters(data / "brown_clusters" / "50mpaths2.txt.gz")
+    assert (len(clusters), len(set(clusters.values()))) == (216_856, 1000)
+
+
 def test_embeddings_by_name_and_from_a_folder(tmp_path):
     from huggingface_hub import hf_hub_download
 
