@@ -14,7 +14,7 @@ EXT = Path("pointproc/_ext")
 FOLDERS = {"pointproc": "pointproc", "pointproc.gp": "gp", "pointproc.apps": "apps"}
 
 # No -march=native and no -ffast-math: wheels must run anywhere, and NaN and rounding must keep their meaning.
-FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
+FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-pthread"]
 # For debugging and sanitizers. Unlike CFLAGS, these come after ours, so they win.
 LAST_FLAGS = shlex.split(os.environ.get("POINTPROC_CFLAGS", ""))
 
@@ -53,7 +53,7 @@ def extension(pyx: Path) -> Extension:
         depends=sorted(h.as_posix() for h in EXT.glob("src/*.h")),
         include_dirs=[(EXT / "src").as_posix()],
         extra_compile_args=FLAGS + LAST_FLAGS,
-        extra_link_args=LAST_FLAGS,
+        extra_link_args=["-pthread", *LAST_FLAGS],
     )
 
 

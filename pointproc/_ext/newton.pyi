@@ -19,5 +19,5 @@ class Solver:
         most_steps: int,
     ) -> None: ...
     def maximise(
-        self, sums: Callable[[_Floats, bool, Any], _Floats], run: Callable[[Callable[[int], object], int], None]
+        self, sums: Callable[[_Floats, bool, Any], _Floats], n_threads: int
     ) -> tuple[_Floats, float, bool]: ...

@@ -12,6 +12,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
+from pointproc._ext cimport crew
 from pointproc._ext.buffers cimport pointer
 
 
@@ -140,6 +141,10 @@ cdef double solve_rough(quadratic_t *q, const double *mean, double count) noexce
     return max(gain - count * growth * growth / 2, 0)
 
 
+cdef int step_task(void *solver, int64_t index) noexcept nogil:
+    return (<Solver>solver).take_share(index)
+
+
 cdef class Solver:
     """One solve. `row_start[j]` is where the weights of target j begin in the flat arrays; `ridge` may be None."""
 
@@ -159,6 +164,8 @@ cdef class Solver:
     cdef int64_t *chosen_start
     cdef int64_t *hessian_start
     cdef target_t *targets
+    cdef const double *sums  # of the latest sweep
+    cdef int64_t n_tasks
     cdef object arrays, curvature
 
     def __init__(self, theta, cost, lower, upper, ridge, row_start, double tolerance, int64_t most_steps):
@@ -263,46 +270,37 @@ cdef class Solver:
             not self.rough or self.tolerance >= 1e-3
         )
 
-    cdef int take_all(self, const double *sums, int64_t first, int64_t every) except -1:
-        cdef int64_t j, n, most = 0, size = self.n_targets
-        for j in range(first, size, every):
+    cdef int take_share(self, int64_t task) noexcept nogil:
+        """`take_sums` for this task's share of the targets. Returns whether it lacked the memory."""
+        cdef int64_t j, most = 0, n = self.n_targets, first = n * task // self.n_tasks, end = n * (task + 1) // self.n_tasks
+        cdef double *hessians = <double *>self.sums + n + self.size
+        for j in range(first, end):
             most = max(most, self.chosen_start[j + 1] - self.chosen_start[j])
         cdef double *work = <double *>malloc(8 * (most + 1) * (8 + (0 if self.rough else most)))
         if not work:
-            raise MemoryError("There is not enough memory for a Newton step.")
-        with nogil:
-            j = first
-            while j < size:
-                if self.chosen_start[j + 1] > self.chosen_start[j]:
-                    self.take_sums(j, sums[j], sums + size, <double *>sums + size + self.size + self.hessian_start[j], work)
-                j += every
+            return True
+        for j in range(first, end):
+            if self.chosen_start[j + 1] > self.chosen_start[j]:
+                self.take_sums(j, self.sums[j], self.sums + n, hessians + self.hessian_start[j], work)
         free(work)
-        return 0
+        return False
 
-    def maximise(self, sums, run):
-        """Move theta to the optimum. `sums` and `run` are as in `Sweeper`.
+    def maximise(self, sums, int64_t n_threads):
+        """Move theta to the optimum. `sums` is as in `Sweeper`.
 
         Returns each target's value, their sum, and whether all converged. Targets with many weights first
         take rough steps, which need no Hessian and put most of the zeros in place.
         """
-        cdef int64_t n = self.n_targets, sweeps = 0, j, tasks
+        cdef int64_t n = self.n_targets, sweeps = 0, j
         cdef double gain, gain_before = INFINITY
-        cdef const double *result
         cdef bint converged = True
-
-        def task(int64_t index):
-            self.take_all(result, index, tasks)
-
         while self.choose():
             self.curvature[3] = self.rough
             array = sums(self.arrays[0], True, self.curvature)
-            result = <double *>pointer(array, 8, n + self.size + self.hessian_start[n], True)
+            self.sums = <double *>pointer(array, 8, n + self.size + self.hessian_start[n], True)
             sweeps += 1
-            tasks = min(n, 16) if self.hessian_start[n] > 20_000 else 1
-            if tasks > 1:
-                run(task, tasks)
-            else:
-                task(0)
+            self.n_tasks = min(n, 256) if self.hessian_start[n] > 20_000 else 1
+            crew.run(step_task, <void *>self, self.n_tasks, n_threads)
             if self.rough:
                 gain = 0
                 for j in range(n):

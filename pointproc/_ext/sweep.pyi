@@ -1,15 +1,22 @@
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 _Floats = NDArray[np.float64]
-_Run = Callable[[Callable[[int], object], int], None]
 
 def instruction_sets() -> list[str]: ...
 def use(name: str | None = None) -> str: ...
 def tally(types: NDArray[np.int32], n_types: int) -> _Floats: ...
+def state_at(
+    time: float,
+    times: _Floats,
+    types: NDArray[np.int32],
+    weights: _Floats | None,
+    rates: _Floats,
+    n_types: int,
+    with_lags: bool = False,
+) -> _Floats: ...
 
 class Track:
     n: int
@@ -32,9 +39,8 @@ class Bank:
 
 class Sweeper:
     def __init__(
-        self, track: Track, bank: Bank, run: _Run, before: _Floats | None = None, first_time: float = 0
+        self, track: Track, bank: Bank, n_threads: int, before: _Floats | None = None, first_time: float = 0
     ) -> None: ...
-    def state_at(self, time: float) -> _Floats: ...
     def integrals(self, baseline: _Floats) -> _Floats: ...
     def sums(
         self,

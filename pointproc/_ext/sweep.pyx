@@ -11,6 +11,7 @@ from libc.math cimport INFINITY, exp
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
+from pointproc._ext cimport crew
 from pointproc._ext.buffers cimport pointer
 from pointproc._ext.loops cimport bank_t, loops_t, moments_t, n_sources, row_start, sweep_loops, sweep_t, track_t
 
@@ -49,12 +50,60 @@ use(os.environ.get("POINTPROC_SIMD") or instruction_sets().pop())
 
 
 def tally(const int32_t[::1] types, Py_ssize_t n_types):
-    """The number of events of each type, in a third of the time that `np.bincount` takes over 32-bit codes."""
-    cdef int64_t[::1] counts = zeros(n_types, np.int64)
+    """The number of events of each type, in a fraction of the time that `np.bincount` takes over 32-bit codes."""
+    cdef int64_t[:, ::1] counts = zeros((n_types, 4), np.int64)  # so that no count waits for the one before
     cdef Py_ssize_t i
     for i in range(len(types)):
-        counts[types[i]] += 1
-    return np.array(counts, dtype=float)
+        counts[types[i], i & 3] += 1
+    return np.sum(counts, axis=1, dtype=float)
+
+
+cdef inline bint same_sequence(const track_t *track, int64_t a, int64_t b) noexcept nogil:
+    return not track.sequences or track.sequences[a] == track.sequences[b]
+
+
+cdef int64_t first_after(const track_t *track, int64_t begin, int64_t end, double time) noexcept nogil:
+    """The first of the events in [begin, end) that is in the sequence of the last, and later than `time`."""
+    cdef int64_t middle, last = end - 1
+    while begin < end:
+        middle = (begin + end) // 2
+        if same_sequence(track, middle, last) and track.times[middle] > time:
+            end = middle
+        else:
+            begin = middle + 1
+    return begin
+
+
+cdef void add_state(const track_t *track, const bank_t *bank, int64_t begin, int64_t end, double time,
+                    double *state) noexcept nogil:
+    """Add what the events in [begin, end) that share the last one's sequence leave at `time`."""
+    cdef int64_t k, n = bank.n_types
+    cdef track_t one_sequence = track[0]
+    cdef moments_t job = moments_t(begin, end, n > 1, 0, &time, NULL, NULL, NULL)
+    one_sequence.sequences = NULL
+    for k in range(bank.n_components):
+        job.rate, job.decayed = bank.rates[k], state + 2 * k * n
+        job.lagged = job.decayed + n if bank.slopes else NULL
+        job.begin = first_after(track, begin, end, time - FORGOTTEN / job.rate - abs(time) * 1e-15)
+        loops.moments(&one_sequence, &job)
+
+
+def state_at(double time, times, types, weights, rates, int64_t n_types, bint with_lags=False):
+    """[rate, 2, type]: sums of weight * exp(-rate * lag) over sorted events, and `with_lags` of lag times that."""
+    cdef int64_t n = len(times)
+    cdef track_t track
+    cdef bank_t bank
+    memset(&track, 0, sizeof(track))
+    track.times, track.weights = <double *>pointer(times, 8, n), <double *>pointer(weights, 8, n)
+    track.types = <int32_t *>pointer(types, 4, n)
+    bank.n_types, bank.n_components = n_types, len(rates)
+    bank.rates = <double *>pointer(rates, 8, bank.n_components)
+    bank.slopes = bank.rates if with_lags else NULL
+    state = zeros((bank.n_components, 2, n_types))
+    cdef double *out = <double *>pointer(state, 8, state.size)
+    with nogil:
+        add_state(&track, &bank, 0, n, time, out)
+    return state
 
 
 cdef class Track:
@@ -94,23 +143,9 @@ cdef class Track:
             self.n_chunks *= 2
         for chunk in range(1, self.n_chunks + 1):
             cut = max(n * chunk // self.n_chunks, self.cuts[chunk - 1])
-            while cut < n and self.c.times[cut] == self.c.times[cut - 1] and self.same_sequence(cut, cut - 1):
+            while cut < n and self.c.times[cut] == self.c.times[cut - 1] and same_sequence(&self.c, cut, cut - 1):
                 cut += 1
             self.cuts[chunk] = cut
-
-    cdef inline bint same_sequence(self, int64_t a, int64_t b) noexcept nogil:
-        return not self.c.sequences or self.c.sequences[a] == self.c.sequences[b]
-
-    cdef int64_t first_after(self, int64_t begin, int64_t end, double time) noexcept nogil:
-        """The first of the events in [begin, end) that is in the sequence of the last, and later than `time`."""
-        cdef int64_t middle, last = end - 1
-        while begin < end:
-            middle = (begin + end) // 2
-            if self.same_sequence(middle, last) and self.c.times[middle] > time:
-                end = middle
-            else:
-                begin = middle + 1
-        return begin
 
 
 cdef class Bank:
@@ -137,8 +172,29 @@ cdef class Bank:
         self.size = row_start(&self.c, self.c.n_types)
 
 
+cdef struct tasks_t:
+    # What the tasks of one call of a Sweeper share.
+    void *sweeper
+    double *out
+    int64_t lanes, spacing  # each lane of events has sums of its own, this far apart
+    const sweep_t *job
+    const int64_t *groups  # of targets
+
+
+cdef int state_task(void *tasks, int64_t index) noexcept nogil:
+    return (<Sweeper>(<tasks_t *>tasks).sweeper).state_after(<tasks_t *>tasks, index)
+
+
+cdef int integral_task(void *tasks, int64_t index) noexcept nogil:
+    return (<Sweeper>(<tasks_t *>tasks).sweeper).integrate(<tasks_t *>tasks, index)
+
+
+cdef int sweep_task(void *tasks, int64_t index) noexcept nogil:
+    return (<Sweeper>(<tasks_t *>tasks).sweeper).sweep(<tasks_t *>tasks, index)
+
+
 cdef class Sweeper:
-    """Sums over a track's events for a bank. `run(task, n)` calls task(0) to task(n - 1), perhaps on threads.
+    """Sums over a track's events for a bank, on up to `n_threads` threads.
 
     `before` is the state [component, 2, type] that earlier events leave at `first_time`, that of the first event.
     It needs a track of one sequence, and rates that all links share.
@@ -146,39 +202,23 @@ cdef class Sweeper:
 
     cdef Track track
     cdef Bank bank
-    cdef object run, before, carries, mixed
+    cdef object before, carries, mixed
+    cdef int64_t n_threads
     cdef double first_time
 
-    def __init__(self, Track track, Bank bank, run, before=None, double first_time=0):
+    def __init__(self, Track track, Bank bank, int64_t n_threads, before=None, double first_time=0):
         if track.n_types != bank.c.n_types or (track.c.type_start == NULL) != (bank.c.link_start == NULL):
             raise ValueError("The track and the bank do not belong together.")
-        self.track, self.bank, self.run, self.before, self.first_time = track, bank, run, before, first_time
+        self.track, self.bank, self.n_threads, self.before, self.first_time = track, bank, n_threads, before, first_time
 
-    cdef each(self, task, int64_t n):
-        if n == 1:
-            task(0)
-        elif n:
-            self.run(task, n)
-
-    cdef void add_state(self, int64_t begin, int64_t end, double time, double *state) noexcept nogil:
-        """Add what the events in [begin, end) that share the last one's sequence leave at `time`."""
-        cdef int64_t k, n = self.bank.c.n_types
-        cdef track_t one_sequence = self.track.c
-        cdef moments_t job = moments_t(begin, end, n > 1, 0, &time, NULL, NULL, NULL)
-        one_sequence.sequences = NULL
-        for k in range(self.bank.c.n_components):
-            job.rate, job.decayed = self.bank.c.rates[k], state + 2 * k * n
-            job.lagged = job.decayed + n if self.bank.c.slopes else NULL
-            job.begin = self.track.first_after(begin, end, time - FORGOTTEN / job.rate - abs(time) * 1e-15)
-            loops.moments(&one_sequence, &job)
-
-    def state_at(self, double time):
-        """The state [component, 2, type] that the track's last sequence leaves at a time after its last event."""
-        state = zeros((self.bank.c.n_components, 2, self.bank.c.n_types))
-        cdef double *out = <double *>pointer(state, 8, state.size)
-        with nogil:
-            self.add_state(0, self.track.n, time, out)
-        return state
+    cdef int state_after(self, const tasks_t *tasks, int64_t chunk) noexcept nogil:
+        """Put what this chunk's own events leave into the state of the next."""
+        cdef const track_t *track = &self.track.c
+        cdef int64_t cut = self.track.cuts[chunk + 1]
+        if cut < self.track.n and same_sequence(track, cut, cut - 1):
+            add_state(track, &self.bank.c, self.track.cuts[chunk], cut, track.times[cut],
+                      tasks.out + (chunk + 1) * tasks.spacing)
+        return 0
 
     cdef object chunk_states(self):
         """The state at each chunk's first event: first what the chunk before leaves, then the running sum."""
@@ -189,23 +229,11 @@ cdef class Sweeper:
         cdef double gap, fall
         if self.before is not None:
             memcpy(out, pointer(self.before, 8, size), 8 * size)
-
-        def fill(int64_t before):
-            cdef int64_t cut = track.cuts[before + 1]
-            with nogil:
-                if cut < track.n and track.same_sequence(cut, cut - 1):
-                    self.add_state(track.cuts[before], cut, track.c.times[cut], out + (before + 1) * size)
-
-        # Only kernels that reach far back make this worth a second thread.
-        gap = track.c.times[track.n - 1] - track.c.times[0] if track.n_chunks > 1 else 0
-        if track.n_chunks > 1 and not track.c.sequences and self.bank.c.rates[0] * gap < 10 * FORGOTTEN * MOST_CHUNKS:
-            self.each(fill, track.n_chunks - 1)
-        else:
-            for chunk in range(track.n_chunks - 1):
-                fill(chunk)
+        cdef tasks_t tasks = tasks_t(<void *>self, out, 0, size, NULL, NULL)
+        crew.run(state_task, &tasks, track.n_chunks - 1, self.n_threads)
         for chunk in range(1, track.n_chunks):
             at, earlier = track.cuts[chunk], track.cuts[chunk - 1]
-            if at == track.n or not track.same_sequence(at, earlier):
+            if at == track.n or not same_sequence(&track.c, at, earlier):
                 continue
             gap = track.c.times[at] - track.c.times[earlier]
             for k in range(self.bank.c.n_components):
@@ -229,10 +257,10 @@ cdef class Sweeper:
             memset(work, 0, 2 * n * 8)
             job.begin, job.end, job.decayed, job.spent = begin, end, NULL, spent
             if not self.track.c.sequences and sign < 0:
-                job.end = self.track.first_after(begin, end, self.track.starts[0])
+                job.end = first_after(&self.track.c, begin, end, self.track.starts[0])
             elif not self.track.c.sequences and totals:
                 # Kernels that ended long before the window did are whole, so only the rest need a look.
-                job.begin = self.track.first_after(begin, end, self.track.ends[0] - 50 / rate - abs(self.track.ends[0]) * 1e-15)
+                job.begin = first_after(&self.track.c, begin, end, job.until[0] - 50 / rate - abs(job.until[0]) * 1e-15)
                 if job.begin > begin:
                     job.decayed, job.spent = spent, NULL
             loops.moments(&self.track.c, &job)
@@ -241,6 +269,23 @@ cdef class Sweeper:
                     spent[s] = totals[s] - spent[s]
                 out[s] += sign * (self.bank.c.scales[own] * spent[s] + slope * (spent[s] / rate - work[n + s])) / rate
             job.until, sign = self.track.starts if sign > 0 else NULL, -1
+
+    cdef int integrate(self, const tasks_t *tasks, int64_t index) noexcept nogil:
+        """One component's integrals in one lane, by cell: a source type, or a link if links have rates of their own."""
+        cdef const bank_t *bank = &self.bank.c
+        cdef const int64_t *type_start = self.track.c.type_start
+        cdef bint own_rates = bank.n_columns > 1
+        cdef int64_t n = bank.n_types, cells = bank.n_columns if own_rates else n, cell, source
+        cdef int64_t lane = index // bank.n_components, k = index % bank.n_components
+        cdef double *work = tasks.out + tasks.lanes * tasks.spacing + index * 2 * n
+        if not bank.link_start:
+            self.add_integrals(self.track.cuts[lane], self.track.cuts[lane + 1] if tasks.lanes > 1 else self.track.n, k,
+                               self.track.totals, n, work, tasks.out + index * cells)
+        for cell in range(cells if bank.link_start else 0):
+            source = bank.link_source[cell] if own_rates else cell
+            self.add_integrals(type_start[source], type_start[source + 1], k * cells + cell if own_rates else k,
+                               self.track.totals + source, 1, work, tasks.out + k * cells + cell)
+        return 0
 
     def integrals(self, baseline):
         """The integral of each feature over the windows, laid out as theta. `baseline` gives those of the pieces."""
@@ -253,25 +298,8 @@ cdef class Sweeper:
         cdef double *sums = <double *>pointer(by_cell, 8, len(by_cell))
         cdef double *row = <double *>pointer(result, 8, self.bank.size)
         cdef const double *pieces = <double *>pointer(baseline, 8, bank.n_pieces)
-
-        def fill(int64_t index):
-            cdef int64_t part = index // bank.n_components, k = index % bank.n_components, cell, source
-            cdef double *work = sums + parts * size + index * 2 * n
-            with nogil:
-                if not bank.link_start:
-                    self.add_integrals(track.cuts[part], track.cuts[part + 1] if parts > 1 else track.n, k,
-                                       track.totals, n, work, sums + index * cells)
-                for cell in range(cells if bank.link_start else 0):
-                    source = bank.link_source[cell] if own_rates else cell
-                    self.add_integrals(track.c.type_start[source], track.c.type_start[source + 1],
-                                       k * cells + cell if own_rates else k, track.totals + source, 1, work,
-                                       sums + k * cells + cell)
-
-        if track.n >= 2 * LEAST_CHUNK:
-            self.each(fill, parts * bank.n_components)
-        else:
-            for k in range(parts * bank.n_components):
-                fill(k)
+        cdef tasks_t tasks = tasks_t(<void *>self, sums, parts, size, NULL, NULL)
+        crew.run(integral_task, &tasks, parts * bank.n_components, self.n_threads if track.n >= 2 * LEAST_CHUNK else 1)
         with nogil:
             for part in range(1, parts):
                 for s in range(size):
@@ -348,16 +376,15 @@ cdef class Sweeper:
             if track.n * job.most_sources <= MOST_MIXED and np.diff(curvature[1]).all():
                 mixed = empty(track.n * job.most_sources)
         job.mixed = <double *>pointer(mixed, 8, track.n * job.most_sources)
+        cdef int64_t[2] all_targets = [0, n]
+        cdef tasks_t tasks = tasks_t(<void *>self, NULL, lanes, spacing, &job, &all_targets[0])
         if track.n_chunks == 1 and track.n * self.bank.size < 1e7:
-            self.sweep(job, 0, 1, 0, 0, n)
+            crew.run(sweep_task, &tasks, 1, 1)
             self.mixed = mixed
             return result
-        groups = self.target_groups(&job, lanes)
-
-        def task(int64_t index):
-            self.sweep(job, index % lanes, lanes, spacing, groups[index // lanes], groups[index // lanes + 1])
-
-        self.each(task, lanes * (len(groups) - 1))
+        groups = np.array(self.target_groups(&job, lanes), np.int64)
+        tasks.groups = <int64_t *>pointer(groups, 8, len(groups))
+        crew.run(sweep_task, &tasks, lanes * (len(groups) - 1), self.n_threads)
         self.mixed = mixed
         with nogil:
             for lane in range(1, lanes):
@@ -391,21 +418,17 @@ cdef class Sweeper:
             slopes[i] = costs[place[i]] - sums[n + place[i]]
         return value, gradient
 
-    cdef int sweep(self, sweep_t job, int64_t lane, int64_t lanes, int64_t spacing, int64_t first, int64_t end) except -1:
-        cdef int64_t chunks = self.track.n_chunks // lanes
-        cdef int failed = 0
+    cdef int sweep(self, const tasks_t *tasks, int64_t index) noexcept nogil:
+        """One lane's sums for one group of targets."""
+        cdef int64_t lane = index % tasks.lanes, group = index // tasks.lanes, chunks = self.track.n_chunks // tasks.lanes
+        cdef sweep_t job = tasks.job[0]
         job.begin, job.end = self.track.cuts[lane * chunks], self.track.cuts[(lane + 1) * chunks]
-        job.first_target, job.end_target = first, end
-        job.value += lane * spacing
+        job.first_target, job.end_target = tasks.groups[group], tasks.groups[group + 1]
+        job.value += lane * tasks.spacing
         if job.gradient:
-            job.gradient += lane * spacing
+            job.gradient += lane * tasks.spacing
         if job.hessian:
-            job.hessian += lane * spacing
+            job.hessian += lane * tasks.spacing
         if job.carry:
             job.carry += lane * chunks * 2 * self.bank.c.n_types * self.bank.c.n_components
-        with nogil:
-            if job.begin < job.end:
-                failed = loops.sweep(&self.track.c, &self.bank.c, &job)
-        if failed:
-            raise MemoryError("There is not enough memory for a sweep over the events.")
-        return 0
+        return loops.sweep(&self.track.c, &self.bank.c, &job) if job.begin < job.end else 0

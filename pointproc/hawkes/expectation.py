@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from pointproc._ext.sweep import state_at
 from pointproc.checks import Codes, Floats
 from pointproc.hawkes.process import Process
 
-BLOCK = 1 << 16  # exponentials at once
 MOST_DENSE = 4000  # equations for which a dense matrix exponential is considered
 
 
@@ -32,16 +32,16 @@ class Past:
         state = np.zeros((len(rates), layout.n_links if own_rates else layout.n_types))
         if self.state is not None:
             state += self.state * np.exp(-rates * (time - self.time))
-        lags, weights = time - times, np.ones(len(times)) if weights is None else weights
         if own_rates:
             by_type = np.argsort(types, kind="stable")
             sources, firsts = np.unique(types[by_type], return_index=True)
             ends = np.searchsorted(layout.sources[layout.by_source], [sources, sources + 1])
             for own, first, end in zip(np.split(by_type, firsts)[1:], *ends, strict=True):
                 links = layout.by_source[first:end]
-                state[0, links] += _decayed(rates[0, links], lags[own], weights[own], 0 * own, 1)[:, 0]
+                events = times[own], types[own], None if weights is None else weights[own]
+                state[0, links] += state_at(time, *events, rates[0, links], 1)[:, 0, 0]
         else:
-            state += _decayed(rates[:, 0], lags, weights, types, layout.n_types)
+            state += state_at(time, times, types, weights, rates, layout.n_types)[:, 0]
         return Past(time, self.span, state)
 
     def levels(self, process: Process) -> tuple[Floats, Floats]:
@@ -52,22 +52,6 @@ class Past:
         return rates, heights * (
             self.state if process.shape.kernel.by != "shared" else self.state[:, process.layout.sources]
         )
-
-
-def _decayed(rates: Floats, lags: Floats, weights: Floats, cells: Any, n_cells: int) -> Floats:
-    """[rate, cell]: sums of weight * exp(-rate * lag), for falling lags. It stops where nothing is left."""
-    sums, end = np.zeros((len(rates), n_cells)), len(lags)
-    while end and len(live := np.flatnonzero(rates * (lags[end - 1] - lags[-1]) < 100)):
-        rows = slice(max(end - max(BLOCK // len(live), 1), 0), end)
-        terms = np.exp(-rates[live, None] * lags[rows]) * weights[rows]
-        if n_cells == 1:
-            sums[live, 0] += terms.sum(axis=1)
-        else:
-            sums.reshape(-1)[:] += np.bincount(
-                (live[:, None] * n_cells + cells[rows]).ravel(), terms.ravel(), sums.size
-            )
-        end = rows.start
-    return sums
 
 
 def background(process: Process, time: float, own: float, piece_time: float | None = None) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from pointproc import parallel
-from pointproc._ext.sweep import Bank, Sweeper
+from pointproc._ext.sweep import Bank, Sweeper, state_at
 from pointproc.checks import Floats
 from pointproc.hawkes.baselines import Constant
 from pointproc.hawkes.layout import Layout
@@ -45,7 +45,7 @@ class Likelihood:
         before: Floats | None = None,
     ) -> None:
         self.timeline, self.layout, self.shape, self.before = timeline, layout, shape, before
-        self.run = partial(parallel.run, n_jobs=n_jobs)
+        self.n_threads = parallel.resolve_jobs(n_jobs)
         self.span = span or timeline.span
         self.rates, self.scales = shape.kernel.mixture(layout, self.span)
         self.by_type = layout.link_start is not None
@@ -68,12 +68,12 @@ class Likelihood:
             track = self.timeline.track(self.by_type, weights, self.pieces, self.levels)
         links = layout.link_start, layout.link_source
         bank = Bank(rates, scales, slopes, layout.n_types, layout.n_slots, layout.n_pieces, *links)
-        return Sweeper(track, bank, self.run, self.before, 0 if self.before is None else self.timeline.times[0])
+        return Sweeper(track, bank, self.n_threads, self.before, 0 if self.before is None else self.timeline.times[0])
 
     def state_at(self, time: float) -> Floats:
-        """What the unmarked events of one sequence, without `before`, leave at a later time: [component, 2, type]."""
-        bank = Bank(self.rates, self.scales, self.scales, self.layout.n_types, 1, 1, None, None)
-        return Sweeper(self.timeline.plain_track, bank, self.run).state_at(time)
+        """What the events of one sequence, without `before`, leave at a later time: [component, 2, type]."""
+        timeline = self.timeline
+        return state_at(time, timeline.times, timeline.types, self.weights, self.rates, timeline.n_types, True)
 
     @cached_property
     def exposure(self) -> Floats:

@@ -1,7 +1,6 @@
 """The profile likelihood: the best theta at a shape, and the climb from one shape to the best one near it."""
 
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -94,7 +93,7 @@ class Profile:
         self.low, self.high = rules.limits(layout)
         self.lasso = layout.pack(0, rules.l1) if rules.l1 else None
         self.ridge = layout.pack(0, rules.l2) if rules.l2 else None
-        self.run = partial(parallel.run, n_jobs=rules.n_jobs)
+        self.n_threads = parallel.resolve_jobs(rules.n_jobs)
         self.floor: Floats | None = None
 
     def _cold_start(self, cost: Floats) -> Floats:
@@ -133,7 +132,7 @@ class Profile:
         solver = Solver(
             theta, cost, self.low, self.high, self.ridge, self.layout.row_start, tolerance, self.rules.max_iter
         )
-        values, total, converged = solver.maximise(sums.sums, self.run)
+        values, total, converged = solver.maximise(sums.sums, self.n_threads)
         return Solution(shape, theta, sums.cost, sums, values, total, converged)
 
     def curvature(self, start: Solution, names: list[str]) -> ascent.Curvature:
