@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pointproc import checks, labels, ticks, windows
+from pointproc import checks, labels, ragged, ticks, windows
 from pointproc.checks import Codes, Floats, Ints
 from pointproc.clock import Clock, as_array, unit_name, zone_of
 from pointproc.labels import Labels
@@ -324,11 +324,9 @@ class Events:
 
     def take_sequences(self, positions: Any) -> "Events":
         """The sequences at these positions in `sequence_labels`."""
-        chosen = np.atleast_1d(np.arange(self.n_sequences)[positions])
-        sizes = np.diff(self.offsets)[chosen]
-        offsets = np.r_[0, np.cumsum(sizes)]
+        chosen, rows, offsets = ragged.take(self.offsets, positions)
         return self._take(
-            np.arange(offsets[-1]) + np.repeat(self.offsets[chosen] - offsets[:-1], sizes),
+            rows,
             offsets=offsets,
             starts=self.starts[chosen],
             ends=self.ends[chosen],

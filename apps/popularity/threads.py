@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from pointproc import ragged
 from pointproc.apps.popularity.spans import Mask
 from pointproc.apps.posts import as_posts
 from pointproc.checks import Floats, Ints
@@ -94,10 +95,7 @@ class Threads:
 
     def take(self, chosen: Ints | Mask) -> Threads:
         """Some of the threads."""
-        chosen = np.arange(len(self))[chosen]
-        sizes = np.diff(self.offsets)[chosen]
-        offsets = np.r_[0, sizes.cumsum()]
-        posts = np.arange(offsets[-1]) + (self.offsets[chosen] - offsets[:-1]).repeat(sizes)
+        chosen, posts, offsets = ragged.take(self.offsets, chosen)
         texts = None if self.texts is None else self.texts.gather(posts)
         return Threads(
             self.ids.gather(chosen), self.ages[posts], offsets, self.starts[chosen], self.watched[chosen], texts

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
+from pointproc import ragged
 from pointproc.gp.inputs import Floats, Indices, Objects, Rows, as_rows
 
 
@@ -71,10 +72,8 @@ class Streams(Objects):
         return (len(self),)
 
     def __getitem__(self, indices: Any) -> Self:
-        chosen = np.atleast_1d(np.arange(len(self))[indices])
-        sizes = self.sizes[chosen]
-        posts = np.arange(sizes.sum()) + (self.sizes.cumsum()[chosen] - sizes.cumsum()).repeat(sizes)
-        return type(self)(self.times[posts], self.words[posts], sizes)
+        _, posts, offsets = ragged.take(np.r_[0, self.sizes.cumsum()], indices)
+        return type(self)(self.times[posts], self.words[posts], np.diff(offsets))
 
     @property
     def owner(self) -> Indices:

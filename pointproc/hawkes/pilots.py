@@ -1,5 +1,6 @@
 """Which small part of a large data set the search for the shape looks at first, in memory and on a cluster."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,33 @@ from pointproc.hawkes.layout import Layout
 PILOT_EVENTS = 24_000
 PILOT_PIECES = 8
 PILOT_TARGETS = 12
+GAP_SAMPLE = 20_000
+SHORT_GAP_RANK = 200  # one gap in this many is short
+
+
+@cache
+def _jitter() -> Floats:
+    return np.random.default_rng(0).random(GAP_SAMPLE)
+
+
+def gap_rows(n_events: int) -> Ints:
+    """The events whose gaps to the one before are looked at, in order: all but the first, or a fixed random sample.
+
+    Evenly spaced rows would see only the long gaps, or only the short, among events that come in pairs.
+    """
+    if n_events <= GAP_SAMPLE:
+        return np.arange(1, n_events)
+    bounds = 1 + np.arange(GAP_SAMPLE + 1) * (n_events - 1) // GAP_SAMPLE
+    return bounds[:-1] + (np.diff(bounds) * _jitter()).astype(np.int64)
+
+
+def short_gaps(gaps: Floats, n_events: int, span: float) -> tuple[float, float]:
+    """From the gaps at `gap_rows`: about the shortest time between two events, and one that few gaps fall below."""
+    gaps = gaps[gaps > 0]
+    if not len(gaps):
+        return span, span
+    rank = len(gaps) // SHORT_GAP_RANK
+    return float(gaps.min()) / max(n_events / GAP_SAMPLE, 1), float(np.partition(gaps, rank)[rank])
 
 
 def stretch_bounds(n_events: int, layout: Layout) -> list[tuple[int, int]]:

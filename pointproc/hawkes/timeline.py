@@ -18,9 +18,6 @@ from pointproc.labels import Labels
 if TYPE_CHECKING:
     from pointproc.hawkes.process import Shape
 
-GAP_SAMPLE = 20_000
-SHORT_GAP_RANK = 200  # one gap in this many is short
-
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
@@ -102,15 +99,11 @@ class Timeline:
         return float((self.ends - (self.starts if past is None else past.starts[self.parents])).max())
 
     def gaps(self) -> tuple[float, float]:
-        """About the shortest time between two events, and a short one that 1 in 200 fall below."""
-        every = len(self.times) // 20_000 + 1
-        gaps = self.times[1::every] - self.times[:-1:every]
+        """The `pilots.short_gaps` within sequences."""
+        rows = pilots.gap_rows(len(self.times))
         if len(self.starts) > 1:
-            gaps = gaps[self.sequences[1::every] == self.sequences[:-1:every]]
-        gaps = gaps[gaps > 0]
-        if not len(gaps):
-            return self.span, self.span
-        return float(gaps.min()) / every, float(np.partition(gaps, len(gaps) // 200)[len(gaps) // 200])
+            rows = rows[self.sequences[rows] == self.sequences[rows - 1]]
+        return pilots.short_gaps(self.times[rows] - self.times[rows - 1], len(self.times), self.span)
 
     def own(self, shape: "Shape") -> Floats:
         """The baseline's number for each sequence."""

@@ -68,6 +68,13 @@ def no_threads():
         yield
 
 
+@pytest.mark.parametrize("n_sequences", [1, 7])
+def test_the_time_scales_of_a_free_kernel_come_from_the_same_sample_of_gaps(n_sequences):
+    frame = table(25_000 / n_sequences, n_sequences)
+    assert len(frame) > pilots.GAP_SAMPLE
+    compare(frame, cut(frame, 1, 9000, 9001, 20_000), {"kernel": "free"}, window="each")
+
+
 @pytest.mark.parametrize(
     "model",
     [

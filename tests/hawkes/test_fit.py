@@ -55,6 +55,21 @@ def test_large_fits_reach_the_optimum_on_any_number_of_threads(n_types):
     assert model.decay_ == pytest.approx(1.5, rel=0.1)
 
 
+def pairs(n, lead):
+    """Orders at least 1 apart, each answered after about 1e-4; `lead` lone orders shift the pairs' rows."""
+    rng = np.random.default_rng(0)
+    orders = np.cumsum(1 + rng.exponential(1, n + lead))
+    answers = orders[lead:] + rng.exponential(1e-4, n)
+    return np.r_[orders, answers], np.repeat([0, 1], [n + lead, n])
+
+
+@pytest.mark.parametrize(("n", "lead"), [(15_000, 0), (15_000, 1), (35_000, 1)])
+def test_the_fast_scale_of_events_in_pairs_is_found(n, lead):
+    model = Hawkes().fit(Events(*pairs(n, lead)))
+    assert model.converged_
+    assert model.decay_ == pytest.approx(1e4, rel=0.03)
+
+
 def test_the_better_of_two_time_scales_is_found():
     for fast, slow in ((0.05, 0.85), (0.3, 0.3)):
         events = Hawkes.from_params(0.3, [fast, slow], [30, 0.02]).simulate(3000, seed=4)

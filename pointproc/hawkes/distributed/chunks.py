@@ -27,12 +27,6 @@ class Chunk:
         return sum(array.nbytes for array in vars(self).values())
 
 
-def ranges(begins: Ints, sizes: Ints) -> Ints:
-    """`arange(begin, begin + size)` for each, joined."""
-    rows: Ints = np.arange(sizes.sum()) + np.repeat(begins - (np.cumsum(sizes) - sizes), sizes)
-    return rows
-
-
 def clock_of(unit: str | None, frame: Any) -> Clock | None:
     """The clock that this partition would have by itself; None if it is empty."""
     times = frame["time"].dropna()
@@ -118,18 +112,13 @@ def with_previous(look: Callable[..., Any], previous: Floats, chunk: Chunk) -> A
     )
 
 
-def _steps(times: Floats, offsets: Ints) -> Floats:
-    gaps = np.diff(times)
-    gaps[offsets[1:-1] - 1] = 0
-    return gaps[gaps > 0]
-
-
 def short_steps(longest: float, times: Floats, offsets: Ints) -> tuple[Floats, Ints]:
     """The sizes of the gaps above 0 and up to `longest`, and how often each occurs."""
-    steps = _steps(times, offsets)
-    return np.unique(steps[steps <= longest], return_counts=True)
+    gaps = np.diff(times)
+    gaps[offsets[1:-1] - 1] = 0
+    return np.unique(gaps[(gaps > 0) & (gaps <= longest)], return_counts=True)
 
 
-def least_steps(stride: int, n: int, ranks: Ints, n_steps: Ints, times: Floats, offsets: Ints) -> Floats:
-    """The `n` least among every `stride`-th gap above 0 of the data set, in which the runs' gaps begin at `ranks`."""
-    return np.sort(_steps(times, offsets)[ranges(ranks, n_steps) % stride == 0])[:n]
+def gaps_at(rows: Ints, previous: Floats, chunk: Chunk) -> Floats:
+    """The time to each of these rows from the row before, or from its `previous` where that is not NaN."""
+    return np.asarray(chunk.times[rows] - np.where(np.isnan(previous), chunk.times[rows - 1], previous))

@@ -11,10 +11,10 @@ from pointproc.checks import Floats, Ints
 from pointproc.events import Events
 from pointproc.hawkes import pilots
 from pointproc.hawkes.distributed import parts, tasks
-from pointproc.hawkes.distributed.chunks import ranges
 from pointproc.hawkes.distributed.runs import Runs, positions_by
 from pointproc.hawkes.layout import Layout
 from pointproc.hawkes.process import Process, Shape
+from pointproc.ragged import ranges
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,11 +18,11 @@ from pointproc.clock import Clock
 from pointproc.events import Events
 from pointproc.hawkes import diagnostics
 from pointproc.hawkes.attributes import UNASKED_RUNS
-from pointproc.hawkes.distributed.chunks import ranges
 from pointproc.hawkes.layout import Layout
 from pointproc.hawkes.likelihood import Likelihood
 from pointproc.hawkes.process import Process, Shape
 from pointproc.hawkes.timeline import Timeline
+from pointproc.ragged import ranges
 
 TESTED_EVENTS = 500_000
 

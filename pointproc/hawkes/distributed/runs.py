@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from pointproc import labels, ticks
-from pointproc.checks import Floats, Ints
+from pointproc.checks import Ints
+from pointproc.hawkes import pilots
 from pointproc.hawkes.distributed import chunks, tasks
-from pointproc.hawkes.timeline import GAP_SAMPLE, SHORT_GAP_RANK
 
 
 def positions_by(keys: Ints, n_keys: int) -> list[Ints]:
@@ -22,8 +22,8 @@ class Runs:
     """A run is the events of one sequence in one chunk. Each array has an entry per run, by sequence and time.
 
     `begin` is a run's first row in its `chunk`, and `row` that in the whole data set as `Events` would sort it.
-    `previous` is the last time of the run before it in its sequence, or NaN. Its steps are the gaps above 0 before
-    each of its events.
+    `previous` is the last time of the run before it in its sequence, or NaN. Steps are the gaps above 0 within
+    sequences.
     """
 
     def __init__(self, planned: list[Any]) -> None:
@@ -45,7 +45,7 @@ class Runs:
         self.closes = np.roll(self.opens, -1)
         self.previous = np.where(self.opens, np.nan, np.roll(self.last, 1))
         leads = self.first > self.previous
-        self.n_steps = table["n_steps"][order] + leads
+        self.n_steps = int(table["n_steps"].sum() + leads.sum())
         self.least_step = float(np.r_[table["least_step"], (self.first - self.previous)[leads]].min())
         self.n_events = int(self.size.sum())
         self.offsets = np.r_[self.row[self.opens], self.n_events]
@@ -55,10 +55,9 @@ class Runs:
     def by_chunk(self, values: Any) -> list[Any]:
         return [values[own] for own in self._by_chunk]
 
-    def look(self, function: Callable[..., Any], *own: list[Any]) -> list[Any]:
-        """`function(*items, times, offsets)` for each chunk, such that each gap of the data set is seen once."""
-        looks = [partial(function, *items) for _, *items in zip(self.chunks, *own, strict=True)]
-        return tasks.each(chunks.with_previous, self.chunks, looks, self.by_chunk(self.previous))
+    def look(self, function: Callable[..., Any]) -> list[Any]:
+        """`function(times, offsets)` for each chunk, such that each gap of the data set is seen once."""
+        return tasks.each(partial(chunks.with_previous, function), self.chunks, self.by_chunk(self.previous))
 
     def mended(self) -> "Runs":
         """With the events that tie across a boundary on its earlier side, so that they do not excite each other."""
@@ -84,8 +83,8 @@ class Runs:
 
     def inferred_tick(self) -> float:
         """As `ticks.infer` finds it in memory."""
-        n_steps = self.n_steps.sum()
-        if self.n_events - len(self.sequence_labels) - n_steps <= ticks.TIED_SHARE * self.n_events or n_steps < 2:
+        n_ties = self.n_events - len(self.sequence_labels) - self.n_steps
+        if n_ties <= ticks.TIED_SHARE * self.n_events or self.n_steps < 2:
             return 0.0
         found = self.look(partial(chunks.short_steps, ticks.LONGEST_STEP * self.least_step))
         return ticks.grid(*map(np.concatenate, zip(*found, strict=True)))
@@ -102,14 +101,14 @@ class Runs:
 
     def gaps(self, span: float) -> tuple[float, float]:
         """As `Timeline.gaps` finds them in memory."""
-        n_steps = int(self.n_steps.sum())
-        if not n_steps:
-            return span, span
-        stride = n_steps // GAP_SAMPLE + 1
-        rank = len(range(0, n_steps, stride)) // SHORT_GAP_RANK
-        own = self.by_chunk(np.cumsum(self.n_steps) - self.n_steps), self.by_chunk(self.n_steps)
-        least: Floats = np.concatenate(self.look(partial(chunks.least_steps, stride, rank + 1), *own))
-        return self.least_step, float(np.sort(least)[rank])
+        rows = pilots.gap_rows(self.n_events)
+        run = self.holding(rows)
+        within = (rows > self.row[run]) | ~self.opens[run]
+        rows, run = rows[within], run[within]
+        held = positions_by(self.chunk[run], len(self.chunks))
+        asked = (self.begin[run] + rows - self.row[run], np.where(rows > self.row[run], np.nan, self.previous[run]))
+        found = tasks.each(chunks.gaps_at, self.chunks, *([part[own] for own in held] for part in asked))
+        return pilots.short_gaps(np.concatenate(found), self.n_events, span)
 
     def holding(self, rows: Ints) -> Ints:
         """The run in which each of these rows of the data set lies."""

@@ -1,0 +1,169 @@
+"""Quick looks at every id of a column and every key of a JSON file, which tell the readers what needs a closer one."""
+
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memchr, memcmp, memcpy, memset
+
+import numpy as np
+
+
+# The structures of Arrow's C stream interface, and its layout of a string view.
+cdef struct ArrowSchema:
+    const char* format
+    const char* name
+    const char* metadata
+    int64_t flags, n_children
+    void* children
+    void* dictionary
+    void (*release)(ArrowSchema*) noexcept
+    void* private_data
+
+cdef struct ArrowArray:
+    int64_t length, null_count, offset, n_buffers, n_children
+    const uint8_t** buffers  # validity bits, views, and then the bytes of the long strings
+    void* children
+    void* dictionary
+    void (*release)(ArrowArray*) noexcept
+    void* private_data
+
+cdef struct ArrowArrayStream:
+    int (*get_schema)(ArrowArrayStream*, ArrowSchema*) noexcept
+    int (*get_next)(ArrowArrayStream*, ArrowArray*) noexcept
+
+cdef struct View:
+    int32_t length
+    uint8_t start[4]  # a string of up to 12 bytes lies here, running on over the next two fields
+    int32_t buffer, offset
+
+
+cdef inline bint is_digit(uint8_t byte) noexcept nogil:
+    return <uint8_t>(byte - 48) < 10
+
+
+cdef inline bint is_letter(uint8_t byte) noexcept nogil:
+    return <uint8_t>((byte | 32) - 97) < 26
+
+
+cdef inline uint64_t marks_in(uint64_t word) noexcept nogil:
+    """Not zero if one of eight bytes is a point, a comma or a plus."""
+    cdef uint64_t ones = 0x0101010101010101ULL
+    cdef uint64_t point = (word | 2 * ones) ^ (46 * ones), plus = word ^ (43 * ones)
+    return (((point - ones) & ~point) | ((plus - ones) & ~plus)) & (128 * ones)
+
+
+cdef inline bint is_plain(const uint8_t* text, Py_ssize_t length) noexcept nogil:
+    cdef uint64_t word = 0, marks = 0
+    cdef Py_ssize_t at
+    if length == 0 or not (is_digit(text[length - 1]) | (is_letter(text[length - 1]) & (length > 4))):
+        return False
+    if not is_digit(text[0]):
+        return is_letter(text[0])
+    for at in range(0, length - 8, 8):
+        memcpy(&word, text + at, 8)
+        marks |= marks_in(word)
+    memcpy(&word, text + max(length - 8, 0), 8)  # a short string is padded with zeros in its view
+    return not marks | marks_in(word)
+
+
+cdef void mark_odd(const ArrowArray* chunk, uint8_t* odd) noexcept nogil:
+    cdef const uint8_t* valid = chunk.buffers[0]
+    cdef const View* view
+    cdef Py_ssize_t n
+    for n in range(chunk.offset, chunk.offset + chunk.length):
+        if valid == NULL or valid[n >> 3] >> (n & 7) & 1:
+            view = <const View*>chunk.buffers[1] + n
+            odd[n - chunk.offset] = not is_plain(
+                <const uint8_t*>view + 4 if view.length <= 12 else chunk.buffers[2 + view.buffer] + view.offset,
+                view.length,
+            )
+
+
+def odd_ids(ids):
+    """The rows of a Polars column of strings that are neither null nor a plain id.
+
+    A plain id starts and ends with an ASCII letter or digit. If it starts with a digit, it has no point, comma or
+    plus; and if it ends with a letter, it is longer than a word such as NULL.
+    """
+    capsule = ids.__arrow_c_stream__()
+    cdef ArrowArrayStream* stream = <ArrowArrayStream*>PyCapsule_GetPointer(capsule, "arrow_array_stream")
+    cdef ArrowSchema schema
+    cdef ArrowArray chunk
+    cdef Py_ssize_t done = 0
+    if stream.get_schema(stream, &schema):
+        raise RuntimeError("the column does not tell its Arrow type")
+    layout = <bytes>schema.format
+    schema.release(&schema)
+    if layout != b"vu":
+        raise TypeError(f"expected Arrow string views, got the format {layout.decode()!r}")
+    result = np.zeros(len(ids), np.uint8)
+    cdef uint8_t[::1] odd = result
+    while done < odd.shape[0]:
+        if stream.get_next(stream, &chunk) or chunk.release == NULL:
+            raise RuntimeError("the column's Arrow stream ends early")
+        with nogil:
+            mark_odd(&chunk, &odd[done])
+        done += chunk.length
+        chunk.release(&chunk)
+    return np.flatnonzero(result.view(bool))
+
+
+cdef enum Kind:
+    PLAIN, NESTED, ROUNDED
+
+cdef struct Key:
+    const uint8_t* start
+    Py_ssize_t length
+    Kind kind
+
+
+cdef inline Kind kind_of(const uint8_t* at, const uint8_t* end) noexcept nogil:
+    """The kind of the JSON value that follows."""
+    while at + 1 < end and (at[0] <= c" " or at[0] == c"-"):
+        at += 1
+    if at[0] == c"{" or at[0] == c"[":
+        return NESTED
+    cdef const uint8_t* start = at
+    while at + 1 < end and is_digit(at[0]):
+        at += 1
+    if at[0] == c"." and at - start > 15:
+        return ROUNDED
+    while at + 1 < end and (at[0] == c"." or is_digit(at[0])):
+        at += 1
+    return ROUNDED if at > start and at + 1 < end and at[0] | 32 == c"e" and at[1] != c"-" else PLAIN
+
+
+def json_keys(const uint8_t[::1] text):
+    """The set of (key, kind) in JSON text, at any depth, with each key as it is spelled there.
+
+    The kind is "nested" for an object or array, "rounded" for a float that has 16 digits or a positive exponent, and
+    else "plain". Nothing is parsed: a string that starts with a colon adds a key of punctuation.
+    """
+    cdef Key[1024] recent
+    cdef Key* slot
+    cdef Kind kind
+    cdef Py_ssize_t length
+    cdef const uint8_t* first = &text[0]
+    cdef const uint8_t* end = first + text.shape[0]
+    cdef const uint8_t* colon = first
+    cdef const uint8_t* start
+    cdef const uint8_t* stop
+    memset(recent, 0, sizeof(recent))
+    found = set()
+    while end - colon > 2:
+        colon = <const uint8_t*>memchr(colon + 1, c":", end - colon - 2)
+        if colon == NULL:
+            break
+        stop = colon - 1
+        while stop > first and stop[0] <= c" ":
+            stop -= 1
+        if stop == first or stop[0] != c'"' or stop[-1] == c"\\":
+            continue
+        start = stop
+        while start > first and (start[-1] != c'"' or (start - first > 1 and start[-2] == c"\\")):
+            start -= 1
+        length, kind = stop - start, kind_of(colon + 1, end)
+        slot = &recent[(((length * 31 + start[0]) * 31 + start[length // 2]) * 31 + stop[-1] + 341 * <int>kind) & 1023]
+        if slot.start == NULL or slot.length != length or slot.kind != kind or memcmp(slot.start, start, length):
+            slot[0] = Key(start, length, kind)
+            found.add((start[:length], ("plain", "nested", "rounded")[<int>kind]))
+    return found
