@@ -1,7 +1,8 @@
 """Gaussian processes and the log-Gaussian Cox process."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from pointproc import lazy
 
 if TYPE_CHECKING:
     from pointproc.gp.estimators import GPClassifier as GPClassifier
@@ -12,12 +13,7 @@ if TYPE_CHECKING:
 # Loaded on first use: only the three estimators need scikit-learn, which is slow to import.
 _HOMES = {"GPClassifier": "estimators", "GPPoisson": "estimators", "GPRegressor": "estimators", "LGCP": "lgcp"}
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'pointproc.gp' has no attribute {name!r}")
-    return getattr(import_module(f"pointproc.gp.{_HOMES[name]}"), name)
+__getattr__ = lazy.attributes(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

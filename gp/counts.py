@@ -12,6 +12,7 @@ from scipy.special import gammaln, logsumexp, ndtr, pdtr, wrightomega, xlogy
 from pointproc import checks
 from pointproc.gp.inputs import Floats
 from pointproc.gp.solvers.base import chunks
+from pointproc.quantiles import least_counts
 
 _DEPTH = 36.0  # quadrature covers the range in which the log integrand is within this of its peak
 
@@ -32,9 +33,7 @@ class Counts(ABC):
         if y.shape[-1:] not in ((), (1,), self.mean.shape) and len(self.mean) != 1:
             raise ValueError(f"Expected one count, or one for each of the {len(self.mean)}, but got shape {y.shape}.")
         y, which = np.broadcast_arrays(y, np.arange(len(self.mean)))
-        flat, index = y.ravel(), which.ravel()
-        parts = [function(flat[rows], index[rows]) for rows in chunks(y.size, 4000) if len(rows)]
-        return np.concatenate([np.zeros(0), *parts]).reshape(y.shape)
+        return _in_chunks(function, y.ravel(), which.ravel()).reshape(y.shape)
 
     def log_pmf(self, y: Any) -> Floats:
         """The log probability of exactly `y`."""
@@ -50,12 +49,11 @@ class Counts(ABC):
         if not 0 < probability < 1:
             raise ValueError(f"probability must lie between 0 and 1, but is {probability!r}.")
         spread = np.sqrt(self.variance * probability / (1 - probability))  # Cantelli's bound
-        low, high = np.full(len(self.mean), -1.0), np.minimum(np.ceil(self.mean + spread), 2.0**52)
-        while (high - low > 1).any():
-            middle = np.floor((low + high) / 2)
-            enough = self.cdf(middle) >= probability
-            low, high = np.where(enough, low, middle), np.where(enough, middle, high)
-        return high
+
+        def cdf(counts: Any, which: Any) -> Floats:
+            return _in_chunks(self._cdf, counts.astype(float), np.flatnonzero(which))
+
+        return least_counts(cdf, probability, np.ceil(self.mean + spread)).astype(float)
 
     def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
         """Lower and upper counts that hold the outcome with at least this probability."""
@@ -119,6 +117,11 @@ def as_counts(name: str, values: Any) -> Floats:
     counts = checks.non_negative(name, values)
     checks.require_all(counts == np.floor(counts), name, counts, "be whole counts")
     return counts
+
+
+def _in_chunks(function: Callable[[Floats, Any], Floats], y: Floats, which: Any) -> Floats:
+    parts = [function(y[rows], which[rows]) for rows in chunks(len(y), 4000) if len(rows)]
+    return np.concatenate([np.zeros(0), *parts])
 
 
 def _nodes(rate: Floats, precision: Floats) -> tuple[Floats, Floats]:

@@ -1,7 +1,8 @@
 """Fast, exact point processes."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from pointproc import lazy
 
 if TYPE_CHECKING:
     from pointproc.events import Events as Events
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-# Public names load on first use, so that `import pointproc` and `pointproc --help` do not wait for NumPy.
 _HOMES = {
     "Events": "events",
     "Forecast": "forecast",
@@ -25,12 +25,7 @@ _HOMES = {
     "load": "storage",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'pointproc' has no attribute {name!r}")
-    return getattr(import_module(f"pointproc.{_HOMES[name]}"), name)
+__getattr__ = lazy.attributes(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -1,6 +1,6 @@
 """Forecasts of event counts, the same for every model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,11 +35,20 @@ class Forecast:
         lower, upper = np.quantile(self.samples, checks.tails(level), axis=0, method="inverted_cdf")
         return lower.astype(float), upper.astype(float)
 
+    def by_bin(self) -> "Forecast":
+        """The forecast of all types together."""
+        mean, samples = self.mean.sum(axis=1, keepdims=True), self.samples.sum(axis=2, keepdims=True)
+        return replace(self, mean=mean, samples=samples, type_labels=None)
+
+    def by_type(self) -> "Forecast":
+        """The forecast of all bins together."""
+        mean, samples = self.mean.sum(axis=0, keepdims=True), self.samples.sum(axis=1, keepdims=True)
+        largest = None if self.largest_marks is None else self.largest_marks.max(axis=1, keepdims=True)
+        return replace(self, edges=self.edges[[0, -1]], mean=mean, samples=samples, largest_marks=largest)
+
     def total(self) -> "Forecast":
         """The forecast of all bins and types together."""
-        largest = None if self.largest_marks is None else self.largest_marks.max(axis=1, keepdims=True)
-        samples = self.samples.sum(axis=(1, 2), keepdims=True)
-        return Forecast(self.edges[[0, -1]], self.mean.sum(keepdims=True), samples, None, self.clock, largest)
+        return self.by_type().by_bin()
 
     def chance_above(self, mark: float) -> Floats:
         """For each bin, the chance of at least one event with this mark or a larger one."""

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from pointproc import checks
 from pointproc.checks import Floats
 from pointproc.clock import Clock
 from pointproc.labels import Labels
@@ -82,7 +81,7 @@ def quantiles(residuals: Floats, ax: Axes | None) -> Axes:
 def forecast(result: "Forecast", level: float, ax: Axes | None) -> Axes:
     """Expected counts per bin over all types, with a central interval."""
     ax = axes(ax)
-    lower, upper = np.quantile(result.samples.sum(axis=2), checks.tails(level), axis=0, method="inverted_cdf")
+    lower, upper = (ends[:, 0] for ends in result.by_bin().interval(level))
     edges = result.clock.to_datetimes(result.edges)
     ax.stairs(upper, edges, baseline=lower, fill=True, alpha=0.25, color="C0", label=f"{level:.0%} interval")
     ax.stairs(result.mean.sum(axis=1), edges, baseline=None, color="C0", label="expected")

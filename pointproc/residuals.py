@@ -42,8 +42,7 @@ class Residuals:
         """The Kolmogorov-Smirnov distance from the unit exponential."""
         if not len(self):
             raise ValueError("The residual test needs at least one event.")
-        above = -np.expm1(-np.sort(self.values)) - np.arange(len(self)) / len(self)
-        return float(max(above.max(), 1 / len(self) - above.min()))
+        return distance_from_uniform(-np.expm1(-self.values))
 
     @property
     def pvalue(self) -> float:
@@ -72,6 +71,12 @@ class Residuals:
         from pointproc import plots
 
         return plots.quantiles(checks.finite("residuals", self.values), ax)
+
+
+def distance_from_uniform(values: Floats) -> float:
+    """The Kolmogorov-Smirnov distance of a sample from the uniform distribution on [0, 1]."""
+    above = np.sort(values) - np.arange(len(values)) / len(values)
+    return float(max(above.max(), 1 / len(values) - above.min()))
 
 
 def verdict(test: dict[str, Any], advice: str = "") -> str:

@@ -10,18 +10,20 @@ from pointproc.apps.cli import common
 
 if TYPE_CHECKING:
     import polars as pl
+    from matplotlib.figure import Figure
 
     from pointproc.clock import Clock
     from pointproc.events import Events
     from pointproc.forecast import Forecast
 
-_FIGURES = (".png", ".svg", ".pdf")
+FIGURES = (".png", ".svg", ".pdf")
 MOST_TYPES = 25  # that a printed forecast lists
 
 
-def _figure_path(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
-    if path is not None and path.suffix.lower() not in _FIGURES:
-        raise click.BadParameter(f"expected a name that ends in {', '.join(_FIGURES)}, got {path}")
+def figure_path(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+    """An option's callback, which refuses a name that tells no format of pictures."""
+    if path is not None and path.suffix.lower() not in FIGURES:
+        raise click.BadParameter(f"expected a name that ends in {', '.join(FIGURES)}, got {path}")
     return path
 
 
@@ -36,20 +38,25 @@ def table_path(_: click.Context, __: click.Parameter, path: Path | None) -> Path
 
 def plot_option(what: str) -> common.Decorator:
     """The option `--plot`."""
-    return click.option("--plot", type=common.OUTPUT, callback=_figure_path, help=f"Draw {what}: .png, .svg or .pdf.")
+    return click.option("--plot", type=common.OUTPUT, callback=figure_path, help=f"Draw {what}: .png, .svg or .pdf.")
 
 
 def write_figure(path: Path, wide: Callable[..., Any], small: Sequence[Callable[..., Any]] = ()) -> None:
     """Write a wide panel above a row of small ones. Each is drawn by a function that takes `ax`."""
     from matplotlib.figure import Figure
 
-    from pointproc.files import whole_file
-
     figure = Figure(figsize=(10, 7.5 if small else 4), layout="constrained")
     grid = figure.add_gridspec(2 if small else 1, len(small) or 1)
     wide(ax=figure.add_subplot(grid[0, :]))
     for column, draw in enumerate(small):
         draw(ax=figure.add_subplot(grid[1, column]))
+    save_figure(figure, path)
+
+
+def save_figure(figure: "Figure", path: Path) -> None:
+    """Write a figure in the format that its name tells."""
+    from pointproc.files import whole_file
+
     with whole_file(path) as file:
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=120)
 
@@ -92,25 +99,20 @@ def events_table(events: "Events") -> "pl.DataFrame":
 def forecast_text(result: "Forecast", level: float, above: float | None = None) -> str:
     """The expected counts with their intervals: by bin, in all, and by type."""
     from pointproc.apps.markdown import markdown_table
-    from pointproc.forecast import Forecast
 
-    def cells(part: Forecast) -> list[list[str]]:
+    def cells(part: "Forecast") -> list[list[str]]:
         rows = zip(part.mean.ravel(), *(ends.ravel() for ends in part.interval(level)), strict=True)
         return [[f"{m:.3g}" if m < 100 else f"{m:,.0f}", f"{low:,.0f} to {high:,.0f}"] for m, low, high in rows]
 
-    def summed(axis: int) -> Forecast:
-        counts = result.mean.sum(axis, keepdims=True), result.samples.sum(axis + 1, keepdims=True)
-        return Forecast(result.edges, *counts)
-
     header, total = ["expected", f"{100 * level:g}% interval"], result.total()
     names = [*map(result.clock.show, result.edges[:-1]), "in all"]
-    rows = [[name, *row] for name, row in zip(names, cells(summed(1)) + cells(total), strict=True)]
+    rows = [[name, *row] for name, row in zip(names, cells(result.by_bin()) + cells(total), strict=True)]
     if above is not None:
         for row, chance in zip(rows, [*result.chance_above(above), *total.chance_above(above)], strict=True):
             row.append(f"{chance:.1%}")
     tables = [markdown_table(["from", *header] + [f"chance of {above or 0:g} or more"] * (above is not None), rows)]
     if result.type_labels is not None and len(result.type_labels) > 1:
-        by_type, busiest = cells(summed(0)), (-result.mean.sum(0)).argsort(kind="stable")[:MOST_TYPES]
+        by_type, busiest = cells(result.by_type()), (-result.mean.sum(0)).argsort(kind="stable")[:MOST_TYPES]
         rows = [[str(result.type_labels[code]), *by_type[code]] for code in busiest]
         tables.append(markdown_table(["type", *header], rows))
         tables += [f"and {len(by_type) - MOST_TYPES:,} types with fewer events"] * (len(by_type) > MOST_TYPES)

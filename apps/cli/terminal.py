@@ -1,7 +1,6 @@
 """Printing, such that text from a file cannot steer the terminal."""
 
 import json
-import math
 from typing import Any
 
 import click
@@ -21,16 +20,6 @@ def echo(text: object = "", *, err: bool = False) -> None:
 
 def echo_json(value: Any) -> None:
     """Print strict JSON: NumPy values become plain ones, NaN and infinity null, and dates ISO 8601."""
-    click.echo(json.dumps(_plain(value), indent=2))
+    from pointproc.json_values import json_values
 
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {_plain(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value.isoformat() if hasattr(value, "isoformat") else value
+    click.echo(json.dumps(json_values(value), indent=2))

@@ -19,6 +19,7 @@ from pointproc.apps.popularity.spans import Duration, Spans
 from pointproc.apps.popularity.task import Answer, Task
 from pointproc.apps.popularity.threads import Threads, as_timed_posts
 from pointproc.checks import Floats, Ints
+from pointproc.residuals import distance_from_uniform
 
 COX_MODELS = ("lgcp", "lgcp-pooled", "lgcp-icm", "lgcp-text", "lgcp-icm-text", "lgcp-text-time")
 MODELS = ("default", "zero", "hpp", "interpolate", "gp", *COX_MODELS, "hawkes")
@@ -134,5 +135,4 @@ def by_thread(task: Task, scores: dict[str, Floats]) -> pl.DataFrame:
 
 
 def _uniformity(pit: Floats) -> dict[str, Any]:
-    distance = np.abs(np.sort(pit) - (np.arange(len(pit)) + 0.5) / len(pit)).max() + 0.5 / len(pit)
-    return {"distance": float(distance), "tenths": (np.histogram(pit, 10, (0, 1))[0] / len(pit)).tolist()}
+    return {"distance": distance_from_uniform(pit), "tenths": (np.histogram(pit, 10, (0, 1))[0] / len(pit)).tolist()}

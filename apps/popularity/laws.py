@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from pointproc.checks import Floats, Ints, Seed, tails
+from pointproc.quantiles import least_counts
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,8 @@ class CountLaw(Prediction, ABC):
 
     def quantile(self, level: float) -> Ints:
         """The least count whose cumulative probability reaches `level`."""
-        low = np.full(self.mean.shape, -1)
-        # By Markov's inequality the quantile is at most mean / (1 - level).
-        high: Ints = np.minimum(self.mean / (1 - level), 2.0**53).astype(np.int64)
-        while (unsure := high - low > 1).any():
-            lower, upper = low[unsure], high[unsure]
-            middle = np.where(lower < 0, upper // 16, (lower + upper) // 2)
-            enough = self[unsure].cdf(middle) >= level
-            low[unsure], high[unsure] = np.where(enough, lower, middle), np.where(enough, middle, upper)
-        return high
+        most = self.mean / (1 - level)  # by Markov's inequality
+        return least_counts(lambda counts, which: self[which].cdf(counts), level, most)
 
     def interval(self, level: float = 0.9) -> tuple[Ints, Ints]:
         """The central interval, ends included. As counts are whole, it holds at least `level` of the probability."""

@@ -44,38 +44,40 @@ cdef inline bint is_letter(uint8_t byte) noexcept nogil:
     return <uint8_t>((byte | 32) - 97) < 26
 
 
-cdef inline uint64_t marks_in(uint64_t word) noexcept nogil:
-    """Not zero if one of eight bytes is a point, a comma or a plus."""
+cdef inline bint has_mark(uint64_t word) noexcept nogil:
+    """Whether one of eight bytes is a point, a comma or a plus."""
     cdef uint64_t ones = 0x0101010101010101ULL
     cdef uint64_t point = (word | 2 * ones) ^ (46 * ones), plus = word ^ (43 * ones)
-    return (((point - ones) & ~point) | ((plus - ones) & ~plus)) & (128 * ones)
+    return (((point - ones) & ~point) | ((plus - ones) & ~plus)) & (128 * ones) != 0
 
 
 cdef inline bint is_plain(const uint8_t* text, Py_ssize_t length) noexcept nogil:
-    cdef uint64_t word = 0, marks = 0
-    cdef Py_ssize_t at
+    cdef uint64_t word = 0
+    cdef Py_ssize_t at = 0
     if length == 0 or not (is_digit(text[length - 1]) | (is_letter(text[length - 1]) & (length > 4))):
         return False
     if not is_digit(text[0]):
         return is_letter(text[0])
-    for at in range(0, length - 8, 8):
+    while at < length - 8:
         memcpy(&word, text + at, 8)
-        marks |= marks_in(word)
+        if has_mark(word):
+            return False
+        at += 8
     memcpy(&word, text + max(length - 8, 0), 8)  # a short string is padded with zeros in its view
-    return not marks | marks_in(word)
+    return not has_mark(word)
 
 
 cdef void mark_odd(const ArrowArray* chunk, uint8_t* odd) noexcept nogil:
     cdef const uint8_t* valid = chunk.buffers[0]
+    cdef const uint8_t* text
     cdef const View* view
     cdef Py_ssize_t n
     for n in range(chunk.offset, chunk.offset + chunk.length):
         if valid == NULL or valid[n >> 3] >> (n & 7) & 1:
             view = <const View*>chunk.buffers[1] + n
-            odd[n - chunk.offset] = not is_plain(
-                <const uint8_t*>view + 4 if view.length <= 12 else chunk.buffers[2 + view.buffer] + view.offset,
-                view.length,
-            )
+            text = <const uint8_t*>view + 4 if view.length <= 12 else chunk.buffers[2 + view.buffer] + view.offset
+            if not is_plain(text, view.length):
+                odd[n - chunk.offset] = True
 
 
 def odd_ids(ids):
@@ -111,28 +113,27 @@ cdef enum Kind:
     PLAIN, NESTED, ROUNDED
 
 cdef struct Key:
-    const uint8_t* start
-    Py_ssize_t length
+    Py_ssize_t start, length
     Kind kind
 
 
-cdef inline Kind kind_of(const uint8_t* at, const uint8_t* end) noexcept nogil:
+cdef inline Kind kind_of(const uint8_t* at, const uint8_t* last) noexcept nogil:
     """The kind of the JSON value that follows."""
-    while at + 1 < end and (at[0] <= c" " or at[0] == c"-"):
+    while at < last and (at[0] <= c" " or at[0] == c"-"):
         at += 1
-    if at[0] == c"{" or at[0] == c"[":
-        return NESTED
+    if not is_digit(at[0]):
+        return NESTED if at[0] == c"{" or at[0] == c"[" else PLAIN
     cdef const uint8_t* start = at
-    while at + 1 < end and is_digit(at[0]):
+    while at < last and is_digit(at[0]):
         at += 1
     if at[0] == c"." and at - start > 15:
         return ROUNDED
-    while at + 1 < end and (at[0] == c"." or is_digit(at[0])):
+    while at < last and (at[0] == c"." or is_digit(at[0])):
         at += 1
-    return ROUNDED if at > start and at + 1 < end and at[0] | 32 == c"e" and at[1] != c"-" else PLAIN
+    return ROUNDED if at < last and at[0] | 32 == c"e" and at[1] != c"-" else PLAIN
 
 
-def json_keys(const uint8_t[::1] text):
+def json_keys(const uint8_t[::1] data):
     """The set of (key, kind) in JSON text, at any depth, with each key as it is spelled there.
 
     The kind is "nested" for an object or array, "rounded" for a float that has 16 digits or a positive exponent, and
@@ -140,30 +141,27 @@ def json_keys(const uint8_t[::1] text):
     """
     cdef Key[1024] recent
     cdef Key* slot
-    cdef Kind kind
-    cdef Py_ssize_t length
-    cdef const uint8_t* first = &text[0]
-    cdef const uint8_t* end = first + text.shape[0]
-    cdef const uint8_t* colon = first
-    cdef const uint8_t* start
-    cdef const uint8_t* stop
+    cdef Key key
+    cdef Py_ssize_t stop, at = 0, last = data.shape[0] - 1
+    cdef const uint8_t* text = &data[0]
+    cdef const uint8_t* colon
     memset(recent, 0, sizeof(recent))
     found = set()
-    while end - colon > 2:
-        colon = <const uint8_t*>memchr(colon + 1, c":", end - colon - 2)
+    while at < last:
+        colon = <const uint8_t*>memchr(text + at, c":", last - at)
         if colon == NULL:
             break
-        stop = colon - 1
-        while stop > first and stop[0] <= c" ":
+        at, stop = colon - text + 1, colon - text - 1
+        while stop > 0 and text[stop] <= c" ":
             stop -= 1
-        if stop == first or stop[0] != c'"' or stop[-1] == c"\\":
+        if stop < 2 or text[stop] != c'"' or text[stop - 1] == c"\\":
             continue
-        start = stop
-        while start > first and (start[-1] != c'"' or (start - first > 1 and start[-2] == c"\\")):
-            start -= 1
-        length, kind = stop - start, kind_of(colon + 1, end)
-        slot = &recent[(((length * 31 + start[0]) * 31 + start[length // 2]) * 31 + stop[-1] + 341 * <int>kind) & 1023]
-        if slot.start == NULL or slot.length != length or slot.kind != kind or memcmp(slot.start, start, length):
-            slot[0] = Key(start, length, kind)
-            found.add((start[:length], ("plain", "nested", "rounded")[<int>kind]))
+        key.start = stop
+        while key.start > 1 and (text[key.start - 1] != c'"' or text[key.start - 2] == c"\\"):
+            key.start -= 1
+        key.length, key.kind = stop - key.start, kind_of(colon + 1, text + last)
+        slot = &recent[(((key.length * 31 + text[key.start]) * 31 + text[stop - 1]) * 3 + <int>key.kind) & 1023]
+        if slot.length != key.length or slot.kind != key.kind or memcmp(text + slot.start, text + key.start, key.length):
+            slot[0] = key
+            found.add((text[key.start : stop], ("plain", "nested", "rounded")[<int>key.kind]))
     return found

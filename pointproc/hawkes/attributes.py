@@ -10,10 +10,13 @@ from pointproc.checks import Floats
 from pointproc.estimator import Estimator, NotFittedError
 from pointproc.events import Events
 from pointproc.hawkes import diagnostics, information, summary
-from pointproc.hawkes.fitting import Fit
 from pointproc.hawkes.kernels import PowerLaw
-from pointproc.hawkes.process import Parameters, Process, check, from_state, to_state
+from pointproc.hawkes.outcome import Fit
+from pointproc.hawkes.process import Parameters, Process
 from pointproc.hawkes.profile import Local
+from pointproc.hawkes.saving import check, from_state, to_state
+from pointproc.hawkes.timeline import Timeline
+from pointproc.json_values import json_values
 from pointproc.labels import Labels
 from pointproc.storage import Stored
 
@@ -156,11 +159,7 @@ class Attributes(Estimator, Stored):
         if fit.standard_errors is None:
             if fit.data is None or fit.rules is None:
                 raise ValueError("This model was saved without standard errors: call standard_errors() before save.")
-            data = (
-                Local(diagnostics.timeline_for(process, fit.data), self.n_jobs)
-                if isinstance(fit.data, Events)
-                else fit.data
-            )
+            data = Local(Timeline.under(process, fit.data), self.n_jobs) if isinstance(fit.data, Events) else fit.data
             fit.standard_errors = information.standard_errors(process, data, fit.rules, fit.learned)
         errors: Parameters = fit.standard_errors
         return errors
@@ -221,7 +220,7 @@ class Attributes(Estimator, Stored):
             shown |= {"converged": self.converged_, "notes": self.notes_, "residual_test": fit.residual_test}
             shown |= {"standard_errors": fit.standard_errors and fit.standard_errors.to_dict()}
             shown |= {"comparison": fit.comparison} if fit.comparison else {}
-        result: dict[str, Any] = summary.plain(shown)
+        result: dict[str, Any] = json_values(shown)
         return result
 
     def _state(self) -> dict[str, Any]:

@@ -20,10 +20,6 @@ MAX_PROBES = 100_000_000
 PROBES_AT_ONCE = 4_000_000
 
 
-def timeline_for(process: Process, events: Events) -> Timeline:
-    return Timeline.of(events, process.type_labels, process.clock.unit)
-
-
 def _intensity(process: Process, timeline: Timeline, n_jobs: int | None, span: float | None = None) -> Floats:
     return Likelihood(timeline, process.layout, process.shape, n_jobs, span).intensities(process.theta)
 
@@ -69,7 +65,7 @@ def at_times(process: Process, events: Events, times: Any, integrated: bool, n_j
     """[time, type]: the intensity of one sequence just before these times, or its integral from the window's start."""
     if events.n_sequences > 1:
         raise ValueError(f"Expected one sequence, but got {events.n_sequences}: pick it with events.take_sequences(i).")
-    timeline = timeline_for(process, events)
+    timeline = Timeline.under(process, events)
     given = np.atleast_1d(events.clock.to_numbers(times)).ravel() * events.clock.relative_to(process.clock)[0]
     checks.require_all(given >= timeline.starts[0], "times", given, "not come before the window")
     wanted = np.r_[timeline.starts[0], given]
@@ -82,7 +78,7 @@ def at_times(process: Process, events: Events, times: Any, integrated: bool, n_j
 
 def residuals(process: Process, events: Events, n_jobs: int | None) -> Residuals:
     """The rescaled gaps of every type in every sequence."""
-    timeline = timeline_for(process, events.spread())
+    timeline = Timeline.under(process, events.spread())
     n_sequences = len(timeline.starts)
     edges = np.column_stack([timeline.starts, timeline.ends]).ravel()
     at_edges = _probe(
@@ -113,7 +109,7 @@ class Causes:
 
 def causes(process: Process, events: Events, n_jobs: int | None) -> Causes:
     exact = events.spread()
-    timeline, layout = timeline_for(process, exact), process.layout
+    timeline, layout = Timeline.under(process, exact), process.layout
     likelihood = Likelihood(timeline, layout, process.shape, n_jobs)
     intensity = likelihood.intensities(process.theta)
     kernel, cutoff, exponent = process.shape.kernel, 0.0, 0.0

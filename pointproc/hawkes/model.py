@@ -19,6 +19,7 @@ from pointproc.hawkes.baselines import Constant, PerSequence
 from pointproc.hawkes.distributed import Partitioned
 from pointproc.hawkes.expectation import Past
 from pointproc.hawkes.fitting import fit_events
+from pointproc.hawkes.given import given_marks, given_process
 from pointproc.hawkes.kernels import MOST_EXPONENT, PowerLaw
 from pointproc.hawkes.language import Language
 from pointproc.hawkes.likelihood import Likelihood
@@ -118,8 +119,8 @@ class Hawkes(Attributes):
         `baseline_form` is `Piecewise(changes)`, `Periodic(period, pieces)`, `Fading(fading_time)` or
         `PerSequence(gamma)`. `mark_reference` is 0 for `"exp"` and 1 for `"power"` unless given.
         """
-        scaling = None if marks is None else options.given_marks(marks, mark_exponent, mark_reference)
-        process = options.given_process(baseline, influence, decay, decay_by, baseline_form, type_labels)
+        scaling = None if marks is None else given_marks(marks, mark_exponent, mark_reference)
+        process = given_process(baseline, influence, decay, decay_by, baseline_form, type_labels)
         power_law = isinstance(decay, PowerLaw)
         model = cls(
             None if power_law else decay,
@@ -179,8 +180,7 @@ class Hawkes(Attributes):
 
     def _likelihood(self, events: Any) -> Likelihood:
         process = self._process
-        timeline = Timeline.of(as_events(events), process.type_labels, process.clock.unit)
-        return Likelihood(timeline, process.layout, process.shape, self.n_jobs)
+        return Likelihood(Timeline.under(process, as_events(events)), process.layout, process.shape, self.n_jobs)
 
     def log_likelihood(self, events: Any, *, words: Any = None) -> float:
         """The log-likelihood of these events, and of their `words` if given. Tied events do not excite each other."""

@@ -11,22 +11,21 @@ from pointproc.clock import Clock
 from pointproc.events import Events
 from pointproc.hawkes import baselines
 from pointproc.hawkes import layout as layouts
+from pointproc.hawkes.given import MAX_COMPONENTS, exponentials, given_marks, square
 from pointproc.hawkes.kernels import MOST_EXPONENT, Exponentials, Kernel, PowerLaw
 from pointproc.hawkes.layout import Layout
 from pointproc.hawkes.likelihood import Likelihood
 from pointproc.hawkes.marks import Empirical, GutenbergRichter, Law, Marks, Pareto
-from pointproc.hawkes.process import Process, Shape
+from pointproc.hawkes.process import Shape
 from pointproc.hawkes.profile import Data, Local, Rules
 from pointproc.hawkes.search import time_scales
 from pointproc.hawkes.timeline import Timeline
-from pointproc.labels import encode
 from pointproc.limits import refuse_above
 
 if TYPE_CHECKING:
     from pointproc.hawkes.model import Hawkes
 
 KERNELS = ("exp", "power_law", "free", "auto")
-MAX_COMPONENTS = 64
 FREE_RATIO = 3.0  # between neighbouring decays of the free-form kernel
 UNBOUNDED = (0.0, np.inf)
 
@@ -123,35 +122,6 @@ def plan(model: "Hawkes", data: Data, events: Events) -> Plan:
     return Plan(layout, shape, Rules(bounds, on_links, l1, l2, model.max_iter, model.n_jobs), short_gap, set(given))
 
 
-def square(name: str, matrix: Any, n_types: int) -> Any:
-    """A dense or sparse [source, target] with no entry below 0."""
-    if hasattr(matrix, "tocsr"):
-        checks.non_negative(name, matrix.tocsr().data)
-    else:
-        matrix = np.atleast_2d(matrix if np.asarray(matrix).dtype == bool else checks.non_negative(name, matrix))
-    if matrix.shape != (n_types, n_types):
-        raise ValueError(f"{name} must be [source, target] for {n_types} types, but has shape {matrix.shape}.")
-    return matrix
-
-
-def exponentials(decay: Any, by: str, layout: Layout) -> Exponentials:
-    """The kernel with these decays."""
-    n = layout.n_types
-    if by == "pair" and np.shape(decay) == (n, n):
-        return Exponentials(
-            checks.positive("decay", layout.on_links(decay if hasattr(decay, "tocsr") else np.asarray(decay))), by
-        )
-    rates = checks.positive("decay", decay)
-    if by != "shared" and not layout.n_links:
-        raise ValueError(f"decay_by={by!r} needs at least one pair of types with influence.")
-    if by != "shared" and rates.shape in ((), (n,) * (by == "target")):
-        return Exponentials(np.full(n if by == "target" else layout.n_links, rates), by)
-    if by == "shared" and rates.ndim <= 1 and 0 < rates.size <= MAX_COMPONENTS:
-        return Exponentials(rates)
-    wanted = {"shared": f"a list of up to {MAX_COMPONENTS}", "target": "one per type", "pair": "[source, target]"}[by]
-    raise ValueError(f"With decay_by={by!r}, decay must be one number or {wanted}, but has shape {rates.shape}.")
-
-
 def _horizon(horizon: Any, default: float, clock: Clock) -> float:
     return default if horizon is None else float(checks.positive("horizon", clock.to_numbers(horizon, "horizon")))
 
@@ -193,44 +163,6 @@ def _given_bounds(option: Any, shape: Shape, fixed_decay: bool) -> dict[str, tup
             )
         given[name] = float(max(low, least)), float(high)
     return given
-
-
-def given_process(
-    baseline: Any, influence: Any, decay: Any, by: str | None, form: baselines.Constant | None, type_labels: Any
-) -> Process:
-    """The process of `Hawkes.from_params`."""
-    form = (form or baselines.CONSTANT).prepared(None)
-    rates = np.atleast_1d(checks.non_negative("baseline", baseline))
-    n_types = rates.size // form.n_pieces
-    if not n_types or rates.shape not in ((form.n_pieces, n_types), (rates.size,) * (1 in (n_types, form.n_pieces))):
-        wanted = "one rate per type" if form.n_pieces == 1 else f"[piece, type] for {form.n_pieces} pieces"
-        raise ValueError(f"baseline must be {wanted}, but has shape {rates.shape}.")
-    by = checks.one_of("decay_by", by or ("pair" if np.ndim(decay) == 2 else "shared"), ("shared", "target", "pair"))
-    is_sum = by == "shared" and np.ndim(decay) == 1
-    if is_sum and not hasattr(influence, "tocsr") and np.ndim(influence) == 2 and len(decay) == 1:
-        influence = [influence]
-    if is_sum and (np.shape(influence)[:1] != np.shape(decay) or (np.ndim(influence) == 2 and n_types > 1)):
-        raise ValueError(
-            f"A list of {len(decay)} decays is a sum of exponentials: influence must be [component, source, target], "
-            f'but has shape {np.shape(influence)}. For a decay per target type, give decay_by="target".'
-        )
-    slots = [square("influence", slot, n_types) for slot in (influence if is_sum else [influence])]
-    allowed = sum(slots[1:], slots[0]) if all(hasattr(slot, "tocsr") for slot in slots) else None
-    layout = layouts.choose(n_types, len(slots), form.n_pieces, allowed, by != "shared")
-    theta = layout.pack(rates.reshape(form.n_pieces, n_types), [layout.on_links(slot) for slot in slots])
-    names = np.arange(n_types) if type_labels is None else encode("types", [], 0, type_labels)[1]
-    if len(names) != n_types:
-        raise ValueError(f"type_labels must name {n_types} types, but names {len(names)}.")
-    kernel = decay if isinstance(decay, PowerLaw) else exponentials(decay, by, layout)
-    return Process(layout, Shape(kernel, form), theta, names)
-
-
-def given_marks(kind: str, exponent: float, reference: float | None) -> Marks:
-    """Marks with checked numbers."""
-    checks.one_of("marks", kind, ("exp", "power"))
-    sound = checks.finite if kind == "exp" else checks.positive
-    reference = float(kind == "power") if reference is None else float(sound("mark_reference", reference))
-    return Marks(kind, float(checks.finite("mark_exponent", exponent)), reference)
 
 
 def unfitted_likelihood(model: "Hawkes", events: Events) -> Likelihood:

@@ -65,7 +65,7 @@ def choose(model: "Hawkes", events: Events) -> tuple[dict[str, Any], list[dict[s
             chosen: dict[str, Any] = kernel | {"l1": l1, "l2": l2, "bounds": bounds}
             process, _ = fit_events(type(model)(**model.get_params() | chosen), train)
             # A rate that the training part leaves at 0 would make one held-out event infinitely unlikely.
-            timeline = Timeline.of(test, process.type_labels, process.clock.unit)
+            timeline = Timeline.under(process, test)
             floor = process.layout.pack(0.5 / (train.ends - train.starts).sum() / train.n_types, 0)
             process = replace(process, theta=np.maximum(process.theta, floor))
             score = Likelihood(timeline, process.layout, process.shape, model.n_jobs).value(process.theta)

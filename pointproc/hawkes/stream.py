@@ -8,11 +8,11 @@ from pointproc import checks, labels, limits
 from pointproc.checks import Floats, Seed
 from pointproc.events import Events
 from pointproc.forecast import Forecast
-from pointproc.hawkes.diagnostics import timeline_for
 from pointproc.hawkes.expectation import Past, background, expected_counts, expected_descendants
 from pointproc.hawkes.kernels import PowerLaw
 from pointproc.hawkes.process import Process
 from pointproc.hawkes.simulation import Simulation
+from pointproc.hawkes.timeline import Timeline
 
 LONGEST_LAG = 1e5  # in a power law's horizons, or lengths of the history
 EVENTS_AT_ONCE = 4_000_000
@@ -32,7 +32,7 @@ class Stream:
                 f"Expected the history of one sequence, but got {history.n_sequences}: pick it with "
                 "events.take_sequences(i), or --only-sequence."
             )
-        timeline, kernel = timeline_for(process, history), process.shape.kernel
+        timeline, kernel = Timeline.under(process, history), process.shape.kernel
         self._process, self.clock = process, timeline.events.clock
         self._own = float(timeline.own(process.shape)[0])
         self._first = float(timeline.ends[0] - timeline.span)

@@ -1,4 +1,4 @@
-"""A fitted model in words and as plain data."""
+"""A fitted model in words."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from pointproc.hawkes.kernels import PowerLaw
 from pointproc.hawkes.process import Parameters, Process
 
 if TYPE_CHECKING:
-    from pointproc.hawkes.fitting import Fit
+    from pointproc.hawkes.outcome import Fit
 
 MOST_ROWS = 25  # for one parameter; past that only the largest are listed
 _BASELINES = {Piecewise: "piecewise", Periodic: "periodic", Fading: "fading", PerSequence: "per-sequence"}
@@ -118,20 +118,3 @@ def text(process: Process, fit: "Fit | None", errors: Parameters | None) -> str:
     if fit.residual_test is not None:
         lines.append(residuals.verdict(fit.residual_test, advice(process)))
     return "\n".join(lines)
-
-
-def plain(value: Any) -> Any:
-    """JSON values, with None for NaN and infinities, and [source, target, value] rows for a sparse matrix."""
-    if isinstance(value, dict):
-        return {name: plain(item) for name, item in value.items()}
-    if hasattr(value, "tocoo"):
-        return [[*at, plain(entry)] for at, entry in zip(*(part.tolist() for part in _entries(value)), strict=True)]
-    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
-        return np.where(np.isfinite(value), value, np.array(None)).tolist()
-    if isinstance(value, np.ndarray | np.generic):
-        return value.astype(str).tolist() if value.dtype.kind in "Mm" else plain(value.tolist())
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if not isinstance(value, str | int | float | None):
-        return str(value)
-    return None if isinstance(value, float) and not np.isfinite(value) else value

@@ -16,7 +16,7 @@ from pointproc.hawkes.layout import Layout
 from pointproc.labels import Labels
 
 if TYPE_CHECKING:
-    from pointproc.hawkes.process import Shape
+    from pointproc.hawkes.process import Process, Shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +62,11 @@ class Timeline:
         timeline = Timeline(scaled, len(type_labels), *arrays, scored)
         vars(events)["_timeline"] = type_labels, unit, timeline
         return timeline
+
+    @staticmethod
+    def under(process: "Process", events: Events) -> "Timeline":
+        """The timeline of these events for a process that has its parameters."""
+        return Timeline.of(events, process.type_labels, process.clock.unit)
 
     @cached_property
     def sequences(self) -> Codes:

@@ -10,7 +10,8 @@ from pointproc.hawkes.baselines import BY_NAME, Fading, PerSequence
 from pointproc.hawkes.distributed import tasks
 from pointproc.hawkes.distributed.loading import load
 from pointproc.hawkes.distributed.source import Partitioned
-from pointproc.hawkes.fitting import Fit, fit_data, spread_note
+from pointproc.hawkes.fitting import fit_data
+from pointproc.hawkes.outcome import Fit, spread_note
 from pointproc.hawkes.process import Process
 
 if TYPE_CHECKING:
