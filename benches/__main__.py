@@ -22,10 +22,12 @@ def measure(small: bool, expression: str, verbose: bool) -> tuple[list[Case], bo
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.json"
         options = ["-q", "-k", expression, f"--benchmark-json={report}", "--benchmark-quiet", *["--small"] * small]
+        # Commands are timed with Python's byte code cached, as it is after an install.
+        cached = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(Path(folder) / "bytecode")}
         done = subprocess.run(
             [sys.executable, "-m", "pytest", "benches", "--tb=short", "--disable-warnings", *options],
             cwd=Path(__file__).parent.parent,
-            env=os.environ | threads | {"MPLBACKEND": "Agg"},
+            env=os.environ | threads | cached | {"MPLBACKEND": "Agg"},
             stdout=sys.stderr,
         )
         text = report.read_text() if report.exists() else ""

@@ -271,7 +271,7 @@ def test_import(benchmark):
 
 
 def test_demo(benchmark, tmp_path):
-    assert "simulated" in timed(benchmark, "`pointproc demo`", lambda: shell("demo", folder=tmp_path), 1).lower()
+    assert "simulated" in timed(benchmark, "`pointproc demo`", lambda: shell("demo", folder=tmp_path), 2).lower()
 
 
 READ = "events.csv --hours all"
@@ -290,5 +290,6 @@ def test_command(benchmark, size, tmp_path, command):
     s.frame.write_csv(tmp_path / "events.csv")
     s.model.save(tmp_path / "model.npz")
     arguments = COMMANDS[command].format(end=s.end).split()
-    shown = sweep(benchmark, f"`pointproc {command}`", "7 types", size, lambda: shell(*arguments, folder=tmp_path))
+    job = f"`pointproc {command}`"
+    shown = sweep(benchmark, job, "7 types", size, lambda: shell(*arguments, folder=tmp_path), rounds=2)
     assert json.loads(shown)

@@ -59,7 +59,8 @@ class Poisson(RateModel):
         average = np.tile(counts.sum(axis=1, keepdims=True) / exposure.sum(), len(exposure))
         self.rate_ = np.divide(counts, exposure, out=average, where=exposure > 0).T
         self.edges_, self.type_labels_, self.clock_, self._gaps = edges, events.type_labels, events.clock, gaps
-        self.log_likelihood_ = self.log_likelihood(counted)
+        seen = counts > 0
+        self.log_likelihood_ = float(counts[seen] @ np.log(self.rate_.T[seen]) - (exposure @ self.rate_).sum())
         self._remember(events, counted)
         return self
 

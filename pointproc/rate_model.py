@@ -80,23 +80,26 @@ class RateModel(Estimator, Stored, ABC):
         A run is one type in one watched stretch. With `task`, every sequence has that one's rate.
         """
         owners, firsts, lasts, stretch = self._gaps.watched(events)
-        seen, stretch = stretch >= 0, stretch[stretch >= 0]
+        seen = stretch >= 0 if self._gaps.spans else slice(None)
+        stretch = stretch[seen]
         cells = self._cells(np.array([events.starts.min(), events.ends.max()]))
         sequences = plain_list(events.sequence_labels) if task is None else [task]
         rates = self._rates((cells[1:] + cells[:-1]) / 2, sequences)
         before = np.cumsum(rates * np.diff(cells), axis=2) - rates * np.diff(cells)
 
-        def integral(sequence: Any, kind: Any, times: Floats) -> Floats:
-            cell = np.searchsorted(cells[1:-1], times, "right")
-            at = (sequence % len(rates), kind, cell)
-            return np.asarray(before[at] + rates[at] * (times - cells[cell]))
+        def at(sequence: Any, kind: Any, cell: Ints, times: Floats) -> tuple[Floats, Floats]:
+            """The rate, and its integral from the first cell on."""
+            places = (sequence * (len(rates) > 1) * events.n_types + kind) * (len(cells) - 1) + cell
+            own = rates.take(places)
+            return own, before.take(places) + own * (times - cells[cell])
 
-        kinds = np.arange(events.n_types)
-        opening, closing = (integral(owners[:, None], kinds, edge[:, None]) for edge in (firsts, lasts))
-        sequence, kind, times = events.sequence_codes[seen], events.type_codes[seen], events.times[seen]
-        at_events = rates[sequence % len(rates), kind, binning.bin_of(events, cells)[seen]]
-        runs = stretch * events.n_types + kind
-        return at_events, integral(sequence, kind, times) - opening[stretch, kind], runs, (closing - opening).ravel()
+        opening, closing = (
+            at(owners[:, None], np.arange(events.n_types), np.searchsorted(cells[1:-1], edge, "right"), edge)[1]
+            for edge in (firsts[:, None], lasts[:, None])
+        )
+        kinds, runs = events.type_codes[seen], stretch * events.n_types + events.type_codes[seen]
+        own, integrals = at(owners[stretch], kinds, binning.bin_of(events, cells)[seen], events.times[seen])
+        return own, integrals - opening.take(runs), runs, (closing - opening).ravel()
 
     def residuals(self, events: Any, task: Any = None) -> Residuals:
         """The time-rescaling test under the expected intensity. Unobserved intervals are left out.
@@ -104,7 +107,7 @@ class RateModel(Estimator, Stored, ABC):
         Where sequences have intensities of their own, each is tested against that of its label, or all against `task`.
         """
         _, integrals, runs, totals = self._compensator(self._on_clock(events).spread(), task)
-        order = np.argsort(runs, kind="stable")
+        order = np.argsort(runs.astype(np.min_scalar_type(len(totals))), kind="stable")  # a radix sort, if they are few
         return Residuals.from_compensator(integrals[order], runs[order], totals)
 
     def _integrals(self, edges: Floats, sequence: Any) -> Floats:

@@ -44,27 +44,27 @@ cdef inline bint is_letter(uint8_t byte) noexcept nogil:
     return <uint8_t>((byte | 32) - 97) < 26
 
 
-cdef inline bint has_mark(uint64_t word) noexcept nogil:
-    """Whether one of eight bytes is a point, a comma or a plus."""
-    cdef uint64_t ones = 0x0101010101010101ULL
-    cdef uint64_t point = (word | 2 * ones) ^ (46 * ones), plus = word ^ (43 * ones)
-    return (((point - ones) & ~point) | ((plus - ones) & ~plus)) & (128 * ones) != 0
+cdef inline bint has_mark(const uint8_t* text, Py_ssize_t length) noexcept nogil:
+    """Whether a string holds a point, a comma or a plus."""
+    cdef uint64_t digit_bits = 0x1010101010101010ULL
+    cdef uint64_t[3] words
+    cdef Py_ssize_t at
+    if 8 <= length <= 24:  # every digit has a bit that the marks lack, and three words cover the string
+        memcpy(&words[0], text, 8)
+        memcpy(&words[1], text + (length >> 1) - 4, 8)
+        memcpy(&words[2], text + length - 8, 8)
+        if words[0] & words[1] & words[2] & digit_bits == digit_bits:
+            return False
+    for at in range(length):
+        if text[at] == c"." or text[at] == c"," or text[at] == c"+":
+            return True
+    return False
 
 
 cdef inline bint is_plain(const uint8_t* text, Py_ssize_t length) noexcept nogil:
-    cdef uint64_t word = 0
-    cdef Py_ssize_t at = 0
-    if length == 0 or not (is_digit(text[length - 1]) | (is_letter(text[length - 1]) & (length > 4))):
+    if length == 0 or not (is_digit(text[length - 1]) or (length > 4 and is_letter(text[length - 1]))):
         return False
-    if not is_digit(text[0]):
-        return is_letter(text[0])
-    while at < length - 8:
-        memcpy(&word, text + at, 8)
-        if has_mark(word):
-            return False
-        at += 8
-    memcpy(&word, text + max(length - 8, 0), 8)  # a short string is padded with zeros in its view
-    return not has_mark(word)
+    return not has_mark(text, length) if is_digit(text[0]) else is_letter(text[0])
 
 
 cdef void mark_odd(const ArrowArray* chunk, uint8_t* odd) noexcept nogil:

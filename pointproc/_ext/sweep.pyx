@@ -49,13 +49,13 @@ def use(name=None):
 use(os.environ.get("POINTPROC_SIMD") or instruction_sets().pop())
 
 
-def tally(const int32_t[::1] types, Py_ssize_t n_types):
-    """The number of events of each type, in a fraction of the time that `np.bincount` takes over 32-bit codes."""
-    cdef int64_t[:, ::1] counts = zeros((n_types, 4), np.int64)  # so that no count waits for the one before
+def tally(const int32_t[::1] types, Py_ssize_t n_types, const double[::1] weights=None):
+    """`np.bincount`, in a fraction of the time that it takes over 32-bit codes."""
+    cdef double[:, ::1] sums = zeros((n_types, 4))  # so that no sum waits for the one before
     cdef Py_ssize_t i
     for i in range(len(types)):
-        counts[types[i], i & 3] += 1
-    return np.sum(counts, axis=1, dtype=float)
+        sums[types[i], i & 3] += 1 if weights is None else weights[i]
+    return np.sum(sums, axis=1)
 
 
 cdef inline bint same_sequence(const track_t *track, int64_t a, int64_t b) noexcept nogil:

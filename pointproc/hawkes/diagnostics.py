@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pointproc import checks, ticks
+from pointproc import checks
 from pointproc._ext.offspring import likeliest_parents
 from pointproc.checks import Floats, Ints
 from pointproc.events import Events
@@ -55,8 +55,7 @@ def _probe(
     span = timeline.span + max(float((times - timeline.ends[sequences]).max(initial=0)), 0)
     for at in range(0, len(times), step):
         rows = slice(at, at + step)
-        types = np.tile(np.arange(n, dtype=np.int32), len(times[rows]))
-        probed, places = timeline.probed(times[rows].repeat(n), types, sequences[rows].repeat(n))
+        probed, places = timeline.probed(times[rows], sequences[rows])
         found[rows] = measure(process, probed, n_jobs, span or 1.0)[places].reshape(-1, n)
     return found
 
@@ -135,11 +134,17 @@ def causes(process: Process, events: Events, n_jobs: int | None) -> Causes:
     scored = np.ones(len(intensity), dtype=bool) if timeline.scored is None else timeline.scored
     position = np.full(len(intensity) + 1, -1)
     position[:-1][~scored] = len(events) + np.arange(np.count_nonzero(~scored))
-    place_of_input = ticks.sort_by(events.order, np.arange(len(events)))
-    rank = np.searchsorted(events.order[place_of_input], exact.order)
-    position[:-1][scored] = place_of_input[rank]
-    rows = np.flatnonzero(scored)[np.argsort(position[:-1][scored])]
+    position[:-1][scored] = np.arange(len(events)) if exact is events else _places(exact.order, events.order)
+    rows = np.empty(len(events), np.intp)
+    rows[position[:-1][scored]] = np.flatnonzero(scored)
     with np.errstate(divide="ignore", invalid="ignore"):
         return Causes(
             (likelihood.background(process.theta) / intensity)[rows], position[parent[rows]], (added / intensity)[rows]
         )
+
+
+def _places(values: Ints, among: Ints) -> Ints:
+    """Where each of `values` stands in `among`, which holds the same numbers."""
+    place_of = np.empty(among.max() + 1, np.int64)
+    place_of[among] = np.arange(len(among))
+    return place_of[values]

@@ -88,9 +88,7 @@ class Timeline:
     def _by_type(self, weights: Any) -> Floats:
         if self.n_types == 1:
             return np.array([len(self.times) if weights is None else weights.sum()], dtype=float)
-        if weights is None:
-            return tally(self.types, self.n_types)
-        return np.bincount(self.types, weights, self.n_types).astype(float)
+        return tally(self.types, self.n_types, None if weights is None else weights.astype(float, copy=False))
 
     @cached_property
     def exposure(self) -> Floats:
@@ -147,10 +145,14 @@ class Timeline:
             *arrays, *extras, type_start, self.counts, totals, None if self.scored is None else self.starts, self.ends
         )
 
-    def probed(self, times: Floats, types: Codes, sequences: Codes) -> tuple["Timeline", Ints]:
-        """This timeline with probes as its only scored events, and their places in it. They come sorted."""
-        before = np.searchsorted(self.times, times) if len(self.starts) == 1 else self._places(times, sequences)
-        places = before + np.arange(len(times))
+    def probed(self, moments: Floats, owners: Codes) -> tuple["Timeline", Ints]:
+        """This timeline with probes as its only scored events, and their places in it.
+
+        There is a probe of each type at each of the `moments`, which are sorted within their sequences, `owners`.
+        """
+        before = np.searchsorted(self.times, moments) if len(self.starts) == 1 else self._places(moments, owners)
+        times, types = moments.repeat(self.n_types), np.tile(np.arange(self.n_types, dtype=np.int32), len(moments))
+        places = before.repeat(self.n_types) + np.arange(len(times))
         real = np.ones(len(self.times) + len(times), dtype=bool)
         real[places] = False
 
@@ -164,7 +166,7 @@ class Timeline:
             times=merged(self.times, times),
             types=merged(self.types, types),
             marks=None if self.marks is None else merged(self.marks, self.marks[0] if len(self.marks) else 1),
-            offsets=self.offsets + np.searchsorted(sequences, np.arange(len(self.offsets))),
+            offsets=self.offsets + self.n_types * np.searchsorted(owners, np.arange(len(self.offsets))),
             scored=~real,
             real=real,
         ), places
