@@ -70,8 +70,6 @@ _YEARS = (datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC))
 _REDDIT = ("title", "selftext", "subreddit")
 _LABEL = ("label",)  # the stance, if that is what it holds
 _KEPT = ("platform", "veracity", "clusters", "cut", "replies_expected")
-# Fields that only a few records of a JSON file may have.
-RARE = ("parent_id", "stance", "split", "event", "cut")
 
 _STANCE_WORDS: dict[str, str | None] = {
     word: stance
@@ -110,7 +108,7 @@ def _find(table: Table, field: str, options: PostOptions) -> str | None:
 def _ids(table: Table, name: str | None, expected: str | None = None) -> pl.Series:
     """A column of ids, which may have gaps unless the id is `expected`."""
     if name is None:
-        return pl.repeat(None, len(table.frame), dtype=pl.String, eager=True)
+        return pl.Series(dtype=pl.String).clear(len(table.frame))
     column = table.column(name)
     ids = as_ids(column)
     if expected:
@@ -164,7 +162,7 @@ def _links(table: Table, options: PostOptions, threaded: bool) -> dict[str, pl.S
         )
     posts, parents = _post_ids(table, options), _ids(table, parent)
     threads = _ids(table, thread, None if threaded else "the thread's id")
-    if parents.min() in ("0", "-1"):  # as databases mark a post that replies to nothing
+    if (parents == "0").any() or (parents == "-1").any():  # as databases mark a post that replies to nothing
         parents = parents.replace({mark: None for mark in ("0", "-1") if mark not in posts and mark not in threads})
     return {"post_id": posts, "thread_id": threads, "parent_id": parents}
 

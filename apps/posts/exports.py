@@ -3,14 +3,15 @@
 import html
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from pointproc.apps.posts.columns import PostOptions, from_table
-from pointproc.apps.tables.documents import documents, strings, unwrapped
+from pointproc.apps.tables.documents import documents, first_records, strings, unwrapped
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, shown
 
@@ -84,8 +85,8 @@ class Found:
                     self.places.append(place)
                 elif key not in ids:
                     self.skipped["quoted posts of other threads, left out"] += 1
-        columns = zip(*self.posts, strict=True)
-        frame = pl.DataFrame([strings(field, values) for field, values in zip(Post._fields, columns, strict=False)])
+        cells = list(chain.from_iterable(self.posts))
+        frame = pl.DataFrame([strings(name, cells[at :: len(Post._fields)]) for at, name in enumerate(Post._fields)])
         table = Table(name, frame, lambda row: "{}, line {}".format(*self.places[row]))
         return from_table(table, PostOptions(time_zone=options.time_zone), event, threaded=True)
 
@@ -96,13 +97,12 @@ def _records(document: Any) -> list[Any]:
     return [document] if _reader(document) else unwrapped(document)
 
 
-def is_export(sample: Sequence[Any]) -> bool:
-    """Whether a sample of a JSON file is a platform's nested export, and no flat table."""
-    readers = ((record, _reader(record)) for document in sample for record in _records(document)[:100])
-    return any(
-        any(isinstance(record.get(key), dict | list) for key in _X_NESTED) if reader is _x_flattened else reader
-        for record, reader in readers
-    )
+def is_export(source: Source) -> bool:
+    """Whether a UTF-8 JSON file is a platform's nested export, and no flat table."""
+    readers = {_reader(record) for document in first_records(source) for record in _records(document)[:100]} - {None}
+    if readers == {_x_flattened}:  # so far like any table with an id and a text
+        return any("nested" in source.json_keys.get(key, ()) for key in _X_NESTED)
+    return bool(readers)
 
 
 def _reader(record: Any) -> Callable[[Any, Found], Iterator[Post]] | None:
@@ -130,14 +130,20 @@ def _reader(record: Any) -> Callable[[Any, Found], Iterator[Post]] | None:
     return None
 
 
-def _x_post(tweet: Any) -> Post:
-    references = tweet.get("referenced_tweets") or ()
+def _x_post(tweet: Any, found: Found | None) -> Post:
+    """A post of API v2. Those that it refers to, where they are spelled out in it, are noted in `found`."""
+    parent = None
+    for reference in tweet.get("referenced_tweets") or ():
+        if reference["type"] == "replied_to":
+            parent = reference["id"]
+        if found and "created_at" in reference:
+            found.quote(_x_post(reference, None))
     return Post(
         "twitter",
         tweet["id"],
         tweet["created_at"],
         (tweet.get("note_tweet") or tweet)["text"],
-        next((reference["id"] for reference in references if reference["type"] == "replied_to"), None),
+        parent,
         tweet.get("conversation_id"),
         tweet.get("event"),
         tweet.get("stance"),
@@ -148,18 +154,15 @@ def _x_post(tweet: Any) -> Post:
 def _x_page(page: Any, found: Found) -> Iterator[Post]:
     data = page.get("data") or []
     for tweet in data if isinstance(data, list) else [data]:
-        yield from _x_flattened(tweet, found)
+        yield _x_post(tweet, found)
     for tweet in (page.get("includes") or {}).get("tweets") or ():
-        found.quote(_x_post(tweet))
+        found.quote(_x_post(tweet, None))
     if errors := [error for error in page.get("errors") or () if error.get("resource_type", "tweet") == "tweet"]:
         found.skipped["posts that X reports as deleted, withheld or not fetched"] += len(errors)
 
 
 def _x_flattened(tweet: Any, found: Found) -> Iterator[Post]:
-    yield _x_post(tweet)
-    for reference in tweet.get("referenced_tweets") or ():
-        if "created_at" in reference:
-            found.quote(_x_post(reference))
+    yield _x_post(tweet, found)
 
 
 def _tweet(tweet: Any, _: Found) -> Iterator[Post]:

@@ -13,12 +13,12 @@ from typing import Any
 import polars as pl
 
 from pointproc import progress
-from pointproc.apps.posts.columns import RARE, PostOptions, from_table, labels_from_table, sought
+from pointproc.apps.posts.columns import PostOptions, from_table, labels_from_table, sought
 from pointproc.apps.posts.exports import Found, is_export
 from pointproc.apps.posts.releases import Keys, Release, is_key, is_release, is_thread_part
 from pointproc.apps.posts.schema import SCHEMA, TIME, assemble
 from pointproc.apps.tables.archive import Member, Walk, is_archive, sole_file
-from pointproc.apps.tables.documents import is_json, sample_records
+from pointproc.apps.tables.documents import is_json
 from pointproc.apps.tables.read import from_frame, is_binary, read_table
 from pointproc.apps.tables.source import EmptyFileError, Source, bare_name, load_source, without_compression
 from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
@@ -102,7 +102,7 @@ def as_posts(frame: Any, *, as_of: str | datetime | None = None, **options: Any)
 def read_labels(path: AnyPath, **options: Any) -> pl.DataFrame:
     """The columns post_id and stance of a file of labels; rows without a stance are left out."""
     given = PostOptions(**options)
-    table = read_table(sole_file(load_source(path)), given, sought(given), ["stance"])
+    table = read_table(sole_file(load_source(path)), given, sought(given))
     named = {key: name for key in ("id_column", "stance_column") if (name := getattr(given, key)) != "none"}
     labels = labels_from_table(table, PostOptions(**named).where_present(table))
     first = labels.select(pl.col("stance").drop_nulls().first().over("post_id")).to_series()
@@ -183,10 +183,10 @@ class _Input:
         text = None if is_binary(source) else source.as_utf8(self.options.encoding)
         if text and is_thread_file(text):
             self.tables.append(_from_thread_file(text))
-        elif text and (self.beside or not self.options.chosen) and is_json(text) and is_export(sample_records(text)):
+        elif text and (self.beside or not self.options.chosen) and is_json(text) and is_export(text):
             self.exports.read(text)
         else:
-            table = read_table(source, self.options, sought(self.options), RARE)
+            table = read_table(text or source, self.options, sought(self.options))
             options = self.options.where_present(table) if self.beside else self.options
             self.tables.append(from_table(table, options, source.stem))
 

@@ -6,8 +6,8 @@ from datetime import datetime
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from pointproc._ext.grouping import numbered, thread_order
 from pointproc.apps.posts.replies import with_threads
 from pointproc.apps.tables.table import shown
 
@@ -35,7 +35,6 @@ SCHEMA = pl.Schema({**STORED, "is_source": pl.Boolean(), "hours": pl.Float64(), 
 
 _log = logging.getLogger("pointproc")
 _NEVER = np.iinfo(np.int64).max
-_LOW_BITS = 2**32 - 1
 
 
 def assemble(parts: Sequence[pl.DataFrame], as_of: datetime | None) -> pl.DataFrame:
@@ -45,9 +44,10 @@ def assemble(parts: Sequence[pl.DataFrame], as_of: datetime | None) -> pl.DataFr
     platform says a post has. A post without a thread id takes that of the posts it replies to.
     """
     posts = pl.concat([_complete(part, as_of) for part in parts]).rechunk()
+    # Ids are compared by their 64-bit hashes, which is several times quicker than as strings.
+    posts = posts.with_columns(key=posts["post_id"].hash())
     seen = _once(posts if as_of is None else _until(posts, as_of))
-    posts = _flag_cut(seen, posts)
-    return _by_thread(with_threads(posts).with_row_index("row"))
+    return _by_thread(with_threads(_flag_cut(seen, posts)))
 
 
 def _complete(part: pl.DataFrame, as_of: datetime | None) -> pl.DataFrame:
@@ -72,7 +72,7 @@ def _until(posts: pl.DataFrame, as_of: datetime) -> pl.DataFrame:
 
 def _once(posts: pl.DataFrame) -> pl.DataFrame:
     """Keep one row for a post that is given twice, with each field from the first copy that has it."""
-    hashes = np.sort(posts["post_id"].hash().to_numpy())
+    hashes = np.sort(posts["key"].to_numpy())
     if (hashes[1:] != hashes[:-1]).all():
         return posts
     posts = posts.with_row_index("row")
@@ -120,47 +120,22 @@ def _flag_cut(posts: pl.DataFrame, exported: pl.DataFrame) -> pl.DataFrame:
 
 def _by_thread(posts: pl.DataFrame) -> pl.DataFrame:
     """Sort the posts, and derive the columns that depend on their thread."""
-    # Ids are compared by their 64-bit hashes, which is several times quicker than as strings.
-    keys = posts.select(pl.col("thread_id", "post_id", "parent_id").hash(), "row")
-    first_row = keys.select(pl.col("row").first().over("thread_id")).to_series().to_numpy()
-    time = posts["created_at"].to_physical().fill_null(_NEVER).to_numpy()
-    order, starts = _sorted(first_row, time)
-    sizes = np.diff(starts, append=len(posts))
-
+    thread = posts["thread_id"].hash()
     # The source is the post that the thread is named after, or else the earliest that replies to nothing.
-    named = (keys["post_id"] == keys["thread_id"]).to_numpy()
-    orphan = ((keys["parent_id"] == keys["post_id"]) | posts["parent_id"].is_null()).to_numpy()
-    claim = (2 * named.view(np.uint8) + orphan.view(np.uint8))[order]
-    best = np.maximum.reduceat(claim, starts)
-    for thread in np.flatnonzero(claim[starts] < best):  # the source is not the earliest: move it to the front
-        members = slice(starts[thread], starts[thread] + sizes[thread])
-        head = order[members][: np.argmax(claim[members]) + 1]
-        head[:] = np.roll(head, 1)
-    is_source = np.zeros(len(posts), bool)
-    is_source[starts] = best > 0
+    named = (posts["key"] == thread).to_numpy()
+    to_itself = posts["key"] == posts["parent_id"].hash()
+    orphan = (to_itself | posts["parent_id"].is_null()).to_numpy()
+    threads, firsts = numbered(thread.to_numpy())
+    times = posts["created_at"].to_physical().fill_null(_NEVER).to_numpy()
+    order, is_source, hours = thread_order(threads, len(firsts), times, 2 * named.view(np.uint8) + orphan)
 
-    time = time[order]
-    origin = np.where(time[starts] == _NEVER, np.minimum.reduceat(time, starts), time[starts])
-    hours = pl.Series((time - np.repeat(origin, sizes)) / 3.6e9).scatter(np.flatnonzero(time == _NEVER), None)
-    if (order[1:] < order[:-1]).any():
-        posts = posts[order]
+    if to_itself.any() or (named & ~orphan).any():  # neither of these has a parent
+        posts = posts.with_columns(parent_id=pl.when(pl.Series(~(named | orphan))).then("parent_id"))
     if posts["as_of"].min() != posts["as_of"].max() or posts["as_of"].has_nulls():
-        posts = posts.with_columns(pl.col("as_of").max().over("thread_id"))
-    return posts.with_columns(
-        parent_id=pl.when(pl.Series(~(is_source | orphan[order]))).then("parent_id"),
-        is_source=is_source,
-        hours=hours,
-    ).select(SCHEMA.names())
-
-
-def _sorted(thread: NDArray[np.uint32], time: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The stable order by thread and time, and where each thread starts in it."""
-    # Sorting keys that carry their row is several times quicker than an argsort, and most files need no more.
-    keys = np.sort(thread.astype(np.int64) << 32 | np.arange(len(thread)))
-    order, threads = keys & _LOW_BITS, keys >> 32
-    new = np.ones(len(keys), bool)
-    np.not_equal(threads[1:], threads[:-1], out=new[1:])
-    ordered = time[order]
-    if not (new[1:] | (ordered[1:] >= ordered[:-1])).all():
-        order = order[np.lexsort((ordered, threads))]
-    return order, np.flatnonzero(new)
+        posts = posts.with_columns(pl.col("as_of").max().over(pl.Series(threads)))
+    posts = posts.select(*STORED, "as_of")
+    if (order[1:] < order[:-1]).any():
+        posts = posts[pl.Series(order)]
+    return posts.with_columns(is_source=is_source, hours=pl.Series(hours, nan_to_null=True), row=order).select(
+        SCHEMA.names()
+    )

@@ -1,7 +1,7 @@
 """Dates and times of day as people spell them. A spelling with two readings is refused, never guessed."""
 
 import re
-from datetime import date
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 import polars as pl
@@ -12,7 +12,7 @@ from pointproc.apps.tables.values import as_text, cleaned
 
 Precision = Literal["us", "ns"]
 
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?(Z| UTC|[-+]\d\d:?\d\d)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.(\d+))?(Z| UTC|[-+](?:0\d|1[0-4]):?[0-5]\d)?", re.ASCII)
 _TWITTER = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d \+0000 \d{4}")
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
@@ -61,7 +61,7 @@ def localise(column: Column, times: pl.Series, zone: str | None) -> pl.Series:
     if isinstance(times.dtype, pl.Datetime) and times.dtype.time_zone:
         return times.dt.convert_time_zone("UTC")
     if zone is None:
-        return times.to_physical().cast(pl.Datetime(times.dtype.time_unit, "UTC"))  # type: ignore[attr-defined]
+        return _as_utc(times)
     placed = times.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
     column.refuse(
         placed.is_null() & times.is_not_null(),
@@ -71,24 +71,41 @@ def localise(column: Column, times: pl.Series, zone: str | None) -> pl.Series:
     return placed.dt.convert_time_zone("UTC")
 
 
+def _as_utc(times: pl.Series) -> pl.Series:
+    return times.to_physical().cast(pl.Datetime(times.dtype.time_unit, "UTC"))  # type: ignore[attr-defined]
+
+
 def _regular(text: pl.Series, precision: Precision) -> pl.Series | None:
     """The quick way, for a column that a program wrote in ISO 8601 or Twitter's form throughout."""
     first = text.drop_nulls().first()
     if not isinstance(first, str):
         return pl.Series([None] * len(text), dtype=pl.Datetime(precision, "UTC"))
-    if iso := _ISO.fullmatch(first):
-        universal = iso[3] in ("Z", " UTC", "+00:00")
-        layout = f"%Y-%m-%d{iso[1]}%H:%M:%S{'%.f' if iso[2] else ''}{iso[3] if universal else '%#z' if iso[3] else ''}"
-    elif _TWITTER.fullmatch(first):
-        universal, layout = True, "%a %b %d %H:%M:%S +0000 %Y"
-    else:
-        return None
-    times = text.str.to_datetime(layout, time_unit=precision, strict=False, cache=False)
-    if (
-        times.null_count() > text.null_count() or pl.select(pl.lit(times).min().dt.year() < 1000).item()
-    ):  # %Y would take 15-03-04
-        return None
-    return times.to_physical().cast(pl.Datetime(precision, "UTC")) if universal else times
+    for layout, east in _layouts(first):
+        times = text.str.to_datetime(layout, time_unit=precision, strict=False, cache=False)
+        if times.null_count() == text.null_count() and not _has_short_year(times):
+            return times if east is None else _as_utc(times - east if east else times)
+    return None
+
+
+def _has_short_year(times: pl.Series) -> bool:
+    """%Y takes the 15 of 15-03-04 for a year."""
+    return bool(pl.select(pl.lit(times).min().dt.year() < 1000).item())
+
+
+def _layouts(first: str) -> list[tuple[str, timedelta | None]]:
+    """Formats for a column that starts with `first`, each with the offset from UTC that it takes for granted, if any.
+
+    Polars is six times quicker where the zone and the number of decimals are fixed, so that format comes first.
+    """
+    if _TWITTER.fullmatch(first):
+        return [("%a %b %d %H:%M:%S +0000 %Y", timedelta())]
+    if not (iso := _ISO.fullmatch(first)):
+        return []
+    seconds, decimals, zone = f"%Y-%m-%d{iso[1]}%H:%M:%S", len(iso[2] or ""), iso[3] or ""
+    east = datetime.strptime(zone.replace(" UTC", "Z"), "%z").utcoffset() if zone else None
+    fraction = f".%{decimals}f" if decimals in (3, 6, 9) else "%.f" if decimals else ""
+    general = (f"{seconds}%.f{zone}", east) if zone in ("", " UTC") else (f"{seconds}%.f%#z", None)
+    return [(seconds + fraction + zone, east), general]
 
 
 def _by_format(column: Column, text: pl.Series, options: FileOptions, precision: Precision) -> pl.Series:

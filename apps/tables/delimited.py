@@ -2,11 +2,13 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import polars as pl
@@ -22,9 +24,10 @@ from pointproc.apps.tables.header import (
 )
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.source import EmptyFileError, Source
-from pointproc.apps.tables.table import Table
+from pointproc.apps.tables.table import Table, fold
 
 _NO_SEPARATOR = "\x1f"
+_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+(e-?[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -35,13 +38,13 @@ class _Sample:
     rows: list[list[str]]
     lines: list[int]  # the number of lines before each row, and after the last
 
-    @property
+    @cached_property
     def widths(self) -> Counter[int]:
         return Counter(len(row) for row in self.rows if filled(row))
 
 
-def read_delimited(source: Source, options: FileOptions, known: Collection[str]) -> Table:
-    """The table in a UTF-8 file, with every cell as a string."""
+def read_delimited(source: Source, options: FileOptions, known: Collection[str], numeric: Collection[str]) -> Table:
+    """The table in a UTF-8 file. Cells are strings, but for `numeric` columns of nothing but plain decimals."""
     if b"\n" not in source.head:
         source = Source(source.name, source.data.replace(b"\r", b"\n"))
     text = source.head.decode(errors="replace")
@@ -53,15 +56,34 @@ def read_delimited(source: Source, options: FileOptions, known: Collection[str])
         raise EmptyFileError(f"{source.name} is empty")
     at = find_header(sample.rows, known)
     header, start = ([], 0) if at is None else (sample.rows[at], at + 1)
-    names = _names(source.name, header, [row for row in sample.rows[start:] if filled(row)], sample.separator)
+    body = [row for row in sample.rows[start:] if filled(row)]
+    names, hint = _names(source.name, header, body, sample.separator), _decimal_hint(sample)
     padded = sample.separator == " " or (len(header) > 1 and all(cell.startswith(" ") for cell in header[1:]))
-    table = read_fields(source, sample.separator, names, sample.lines[start], padded=padded)
-    return replace(table, decimal_hint=_decimal_hint(sample), headless=at is None)
+    floats = [
+        name
+        for name, cells in zip(names, zip(*body, strict=False), strict=False)
+        if fold(name) in numeric and (options.decimal or hint) == "." and all(map(_DECIMAL.fullmatch, cells))
+    ]
+    table = read_fields(source, sample.separator, names, sample.lines[start], padded=padded, floats=floats)
+    return replace(table, decimal_hint=hint, headless=at is None)
 
 
-def read_fields(source: Source, separator: str, names: list[str], skipped: int = 0, *, padded: bool = False) -> Table:
-    """The rows after the first `skipped` lines. `padded` says that spaces follow each separator."""
-    table = None if padded else _read_regular(source, separator, names, skipped)
+def read_fields(
+    source: Source,
+    separator: str,
+    names: list[str],
+    skipped: int,
+    *,
+    padded: bool = False,
+    floats: Collection[str] = (),
+) -> Table:
+    """The rows after the first `skipped` lines.
+
+    `padded` says that spaces follow each separator. `floats` are columns to read as such, if every cell allows it.
+    """
+    table = None if padded else _read_regular(source, separator, names, skipped, floats)
+    if table is None and floats:
+        return read_fields(source, separator, names, skipped, padded=padded)
     with _long_fields():
         if table is None:
             table = _read_irregular(source.name, source.text(), separator, names, skipped, padded)
@@ -72,10 +94,14 @@ def read_fields(source: Source, separator: str, names: list[str], skipped: int =
 
 def _swallows_lines(table: Table, source: Source, skipped: int) -> bool:
     """Whether two stray quotes in a TSV file, whose every line is a whole row, were taken to enclose one field."""
-    if not table.frame.select(pl.any_horizontal(pl.all().str.contains("\t", literal=True)).any()).item():
+    if not any(cells.str.contains("\t", literal=True).any() for cells in _strings(table.frame)):
         return False
     lines = [line for line in islice(io.StringIO(source.text(), newline=""), skipped, None) if line.strip("\r\n")]
     return all(line.count("\t") == table.frame.width - 1 for line in lines)
+
+
+def _strings(frame: pl.DataFrame) -> list[pl.Series]:
+    return [cells for cells in frame if cells.dtype == pl.String]
 
 
 @contextmanager
@@ -148,8 +174,10 @@ def _decimal_hint(sample: _Sample) -> str | None:
     return None if sample.separator == ";" else "."
 
 
-def _read_regular(source: Source, separator: str, names: list[str], skipped: int) -> Table | None:
-    """Read with Polars; None if it finds the quotes, the widths or the bytes out of order."""
+def _read_regular(
+    source: Source, separator: str, names: list[str], skipped: int, floats: Collection[str]
+) -> Table | None:
+    """Read with Polars; None if it finds the quotes, the widths, the bytes or the `floats` out of order."""
     try:
         frame = pl.read_csv(
             source.content,
@@ -157,14 +185,16 @@ def _read_regular(source: Source, separator: str, names: list[str], skipped: int
             has_header=False,
             separator=separator,
             skip_lines=skipped,
-            schema=dict.fromkeys(names, pl.String),
+            schema={name: pl.Float64 if name in floats else pl.String for name in names},
             raise_if_empty=False,
         )
     except (pl.exceptions.PolarsError, OSError):
         return None
+    if any(frame[name].has_nulls() or not math.isfinite(frame[name].sum()) for name in floats):
+        return None
 
     def locate(row: int) -> str:
-        breaks = sum(cells.str.count_matches("\n", literal=True).sum() for cells in frame.head(row))
+        breaks = sum(cells.str.count_matches("\n", literal=True).sum() for cells in _strings(frame.head(row)))
         return f"{source.name}, line {skipped + row + breaks + 1}"
 
     def widths() -> pl.Series:

@@ -1,10 +1,9 @@
 """JSON: one value, an array of records, or a value on each line."""
 
 import json
-import os
 import re
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
@@ -12,12 +11,14 @@ from typing import Any
 import polars as pl
 
 from pointproc.apps.tables.source import Source
-from pointproc.apps.tables.table import Table, fold, shown
+from pointproc.apps.tables.table import Table, fold, has_empty_row, shown
 
 # Bluesky's deepest thread, of 1,000 replies, nests 2,000 levels. Python 3.12's decoder has a lower limit of its own.
 MAX_DEPTH = 1_400 if sys.version_info[:2] == (3, 12) else 4_000
 
-_SAMPLE_LINES = 64
+_SAMPLE_BYTES = 16 << 10
+_SAMPLE_RECORDS = 64
+_MAX_FIELDS = 200  # beyond those sought; ids used as keys would fill the memory
 # Numbers with a point keep their spelling, so that an id saved as 1.2655e+18 can be told from a whole one.
 _DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None, strict=False)
 # Between values: spaces, commas, and lines of comment or of a code fence.
@@ -90,50 +91,54 @@ def unwrapped(document: Any) -> list[Any]:
     return [document]
 
 
-def _sample_lines(source: Source) -> list[dict[str, Any]]:
-    """Records from the start of a JSON Lines file and from all through it; none if it is other JSON."""
+def _first_lines(source: Source) -> list[dict[str, Any]]:
+    """The first records of a JSON Lines file; none if it is other JSON."""
     if not source.head.lstrip().startswith(b"{"):
         return []
     with source.open() as file:
-        lines = list(islice(file, _SAMPLE_LINES))
-        start, size = file.tell(), file.seek(0, os.SEEK_END)
-        for at in range(start, size, max((size - start) // _SAMPLE_LINES, 1)):
-            file.seek(at - 1)
-            file.readline()
-            lines.append(file.readline())
+        lines = file.readlines(_SAMPLE_BYTES)
     try:
-        records = [json.loads(line) for line in dict.fromkeys(lines) if line.strip()]
+        records = [json.loads(line) for line in lines if line.strip()]
     except (ValueError, RecursionError):
         return []
     return records if all(isinstance(record, dict) for record in records) else []
 
 
-def sample_records(source: Source) -> list[Any]:
-    """Some records of any JSON file."""
-    if records := _sample_lines(source):
-        return records
-    return [value for _, value in islice(documents(source.name, source.text()), _SAMPLE_LINES)]
+def first_records(source: Source) -> list[Any]:
+    """The first records of any JSON file."""
+    return _first_lines(source) or [
+        value for _, value in islice(documents(source.name, source.text()), _SAMPLE_RECORDS)
+    ]
 
 
-def read_records(source: Source, known: Collection[str], rare: Sequence[str]) -> Table:
-    """A table of strings from flat JSON records. The fields `rare` are looked for in every record."""
-    sample = _sample_lines(source)
-    rounded = any(isinstance(value, float) and not abs(value) < 1e15 for record in sample for value in record.values())
-    if sample and not rounded and unwrapped(sample[0])[0] is sample[0]:
-        keys = list(dict.fromkeys(key for record in sample for key in record))
-        wanted = [key for key in keys if fold(key) in known] or keys
-        hoped = [key for key in rare if key not in keys]
-        # Polars refuses a file with NaN, half an emoji or a broken line; the reader below takes it or finds the line.
-        with suppress(pl.exceptions.PolarsError):
-            with source.open() as file:  # not by its path, which Polars would take for a pattern
-                frame = pl.read_ndjson(file, schema=dict.fromkeys([*wanted, *hoped], pl.String))
-            return Table(
-                source.name,
-                frame.drop(key for key in hoped if not frame[key].count()),
-                lambda row: f"{source.name}, line {_line_of(source.data, row)}",
-                unread=tuple(key for key in keys if key not in wanted),
-            )
-    return _read_singly(source.name, source.text())
+def read_records(source: Source, known: Collection[str]) -> Table:
+    """A table of strings from flat JSON records, with every field whose folded name is `known`."""
+    return _read_lines(source, known) or _read_singly(source.name, source.text(), known)
+
+
+def _read_lines(source: Source, known: Collection[str]) -> Table | None:
+    """Read JSON Lines with Polars; None where it refuses the file or would lose something."""
+    first = _first_lines(source)
+    if not first or unwrapped(first[0])[0] is not first[0]:
+        return None
+    usual = dict.fromkeys(key for record in first for key in record)
+    keys = {key: source.json_keys.get(key, set()) for key in [*usual, *source.json_keys]}
+    wanted = [key for key in keys if fold(key) in known] or list(usual)
+    if any("rounded" in keys[key] for key in wanted):  # Polars would spell such a float as a whole number
+        return None
+    try:
+        with source.open() as file:  # not by its path, which Polars would take for a pattern
+            frame = pl.read_ndjson(file, schema=dict.fromkeys(wanted, pl.String))
+    except pl.exceptions.PolarsError:  # NaN, the second half of an emoji, or a broken line
+        return None
+    if len(wanted) < len(keys) and has_empty_row(frame):  # a record of other fields would pass for an empty row
+        return None
+    return Table(
+        source.name,
+        frame.drop(key for key in wanted if key not in usual and not frame[key].count()),  # keys of nested objects
+        lambda row: f"{source.name}, line {_line_of(source.data, row)}",
+        unread=tuple(key for key in usual if key not in wanted),
+    )
 
 
 def _line_of(data: bytes, row: int) -> int:
@@ -141,7 +146,7 @@ def _line_of(data: bytes, row: int) -> int:
     return data.count(b"\n", 0, start) + 1
 
 
-def _read_singly(name: str, text: str) -> Table:
+def _read_singly(name: str, text: str, known: Collection[str]) -> Table:
     lines: list[int] = []
     columns: dict[str, dict[int, Any]] = {}
     for row, (line, record) in enumerate(
@@ -152,13 +157,16 @@ def _read_singly(name: str, text: str) -> Table:
         lines.append(line)
         for key, value in record.items() if isinstance(record, dict) else [("time", record)]:
             columns.setdefault(key, {})[row] = value
-    full = sorted(columns, key=lambda key: -len(columns[key]))[:200]  # ids used as keys would fill the memory
-    frame = pl.DataFrame([strings(key, [columns[key].get(row) for row in range(len(lines))]) for key in full])
+    fullest = sorted(columns, key=lambda key: -len(columns[key]))
+    kept = [key for rank, key in enumerate(fullest) if rank < _MAX_FIELDS or fold(key) in known]
+    frame = pl.DataFrame([strings(key, [columns[key].get(row) for row in range(len(lines))]) for key in kept])
     return Table(name, frame, lambda row: f"{name}, line {lines[row]}")
 
 
-def strings(name: str, values: Sequence[Any]) -> pl.Series:
+def strings(name: str, values: list[Any]) -> pl.Series:
     """JSON values as a column of strings."""
+    if values[:1] == [None] and values.count(None) == len(values):
+        return pl.Series(name, dtype=pl.String).clear(len(values))
     with suppress(TypeError, ValueError):
         return pl.Series(name, values, pl.String)
     return pl.Series(_string(name), [_string(value) for value in values], pl.String)

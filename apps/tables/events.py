@@ -13,10 +13,10 @@ from pointproc.apps.tables.archive import sole_file
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.read import is_binary, read_table
 from pointproc.apps.tables.source import load_source
-from pointproc.apps.tables.table import Column, Table
+from pointproc.apps.tables.table import Column, Table, fold
 from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
 from pointproc.apps.tables.times import TIME_NAMES, as_moment, as_moments, epoch_unit, find_times, holds_numbers
-from pointproc.apps.tables.values import as_ids, as_labels, as_numbers
+from pointproc.apps.tables.values import Coded, as_ids, as_numbers, coded_labels
 from pointproc.clock import SECOND, UNITS
 from pointproc.events import Events
 from pointproc.files import AnyPath
@@ -73,12 +73,16 @@ def read_events(
         start = 0 if start is None else start
     else:
         known = [*TIME_NAMES, *(name for names in _NAMES.values() for name in names), *_MAGNITUDES]
-        table = read_table(source, settings, [*known, time, *chosen.values()])
+        taken = {fold(name) for name in chosen.values() if name}
+        numeric = [name for name in ([time] if time else TIME_NAMES) if fold(name) not in taken]
+        numeric = [] if settings.date_format else numeric
+        table = read_table(text or source, settings, [*known, time, *chosen.values()], numeric)
     if table.frame.is_empty():
         raise ValueError(f"{table.name} holds no events")
 
     axis = _Axis.of(_time_column(table, time), settings, unit)
-    rows = pl.DataFrame({"times": axis.times, **_columns(table, chosen, settings, min_mark is not None)})
+    columns, names = _columns(table, chosen, settings, min_mark is not None)
+    rows = pl.DataFrame({"times": axis.times, **columns})
     if min_mark is not None:
         rows = _keep(rows, rows["marks"] >= min_mark, f"with a mark below {min_mark:g}")
     first, last = axis.edge("--start", start), axis.edge("--end", end)
@@ -88,7 +92,7 @@ def read_events(
         rows = _keep(rows, rows["times"] <= last, "after --end")
     opening = tuple(hours.replace(" ", "").split("-")) if isinstance(hours, str) and hours != "all" else hours
     given = {"unit": axis.unit, "hours": opening, "resolution": axis.tick(resolution)}
-    return _windowed(rows, first, last, window, given)
+    return _windowed(rows, names, first, last, window, given)
 
 
 def _time_column(table: Table, name: str | None) -> Column:
@@ -101,27 +105,31 @@ def _time_column(table: Table, name: str | None) -> Column:
 
 def _columns(
     table: Table, chosen: dict[str, str | None], options: FileOptions, need_marks: bool
-) -> dict[str, pl.Series]:
-    found = {}
+) -> tuple[dict[str, pl.Series], dict[str, pl.Series]]:
+    """The marks and the codes of the types and sequences, and the labels that those codes stand for."""
+    found, names = {}, {}
     for field, name in chosen.items():
         needed = need_marks and field == "mark"
         name = table.find(f"--{field}", name, _NAMES[field], _MAGNITUDES if needed else ())
         if name is None and needed:
             table.lacks("of marks for --min-mark", "--mark")
-        if name is not None:
-            column = table.column(name)
-            if field == "mark":
-                values = as_numbers(column, options.decimal)
-            else:
-                values = _whole_if_so(as_ids(column) if field == "sequence" else as_labels(column))
-            column.refuse(values.is_null(), f"the event's {field}")
-            found[f"{field}s"] = values
-    return found
+        if name is None:
+            continue
+        column = table.column(name)
+        if field == "mark":
+            found["marks"] = as_numbers(column, options.decimal)
+            column.refuse(found["marks"].is_null(), "the event's mark")
+        else:
+            coded = Coded.of(as_ids(column)) if field == "sequence" else coded_labels(column)
+            if coded.names.has_nulls():
+                column.refuse(coded.values().is_null(), f"the event's {field}")
+            found[f"{field}s"], names[f"{field}s"] = pl.Series(coded.codes), _whole_if_so(coded.names)
+    return found, names
 
 
 def _whole_if_so(labels: pl.Series) -> pl.Series:
     """Labels such as 2 and 10 as numbers, so that they sort and compare as those of a model do."""
-    if all(part.str.contains(r"^(0|-?[1-9][0-9]{0,17})(\.0+)?$").all() for part in (labels.head(10), labels)):
+    if labels.str.contains(r"^(0|-?[1-9][0-9]{0,17})(\.0+)?$").all():
         return labels.str.replace(r"\.0+$", "").cast(pl.Int64)
     return labels
 
@@ -135,7 +143,12 @@ def _keep(rows: pl.DataFrame, keep: pl.Series, reason: str) -> pl.DataFrame:
 
 
 def _windowed(
-    rows: pl.DataFrame, first: pl.Series | None, last: pl.Series | None, window: Any, given: dict[str, Any]
+    rows: pl.DataFrame,
+    names: dict[str, pl.Series],
+    first: pl.Series | None,
+    last: pl.Series | None,
+    window: Any,
+    given: dict[str, Any],
 ) -> Events:
     """Build the events, with those before `first` as history."""
     by_day = given["hours"] not in (None, "all")
@@ -151,16 +164,16 @@ def _windowed(
         if window == "each" and "sequences" in rows:  # a sequence that has ended has no window of its own
             past = past.filter(pl.col("sequences").is_in(rows["sequences"].implode()))
         if len(past):
-            history = Events(**_arrays(past), window="each", unit=given["unit"], hours="all")
+            history = Events(**_arrays(past, names), window="each", unit=given["unit"], hours="all")
     if (first is not None or last is not None) and not by_day and (window != "each" or "sequences" not in rows):
         times = rows["times"]
         edges = (times.bottom_k(1) if first is None else first, times.top_k(1) if last is None else last)
         window = tuple(edge.to_numpy()[0] for edge in edges)
-    return Events(**_arrays(rows), window=window, history=history, **given)
+    return Events(**_arrays(rows, names), window=window, history=history, **given)
 
 
-def _arrays(rows: pl.DataFrame) -> dict[str, Any]:
-    return rows.to_dict()
+def _arrays(rows: pl.DataFrame, names: dict[str, pl.Series]) -> dict[str, Any]:
+    return rows.to_dict() | {field: Coded(rows[field].to_numpy(), labels) for field, labels in names.items()}
 
 
 @dataclass(frozen=True)
@@ -197,13 +210,16 @@ class _Axis:
     def _of_numbers(cls, column: Column, options: FileOptions, unit: str | None) -> "_Axis":
         if options.time_unit is None and unit is not None:
             column.fail(0, f"a date, to count it in {unit}", "give the unit of these numbers with --time-unit")
-        if options.time_unit is None and column.values.is_between(*_SPREADSHEET_DAYS).all():
+        if options.time_unit is None and all(
+            part.is_between(*_SPREADSHEET_DAYS).all() for part in (column.values.head(1), column.values)
+        ):
             _log.warning(
                 "the times are read as plain numbers; if they are a spreadsheet's dates, give --time-unit excel"
             )
         unit = unit or (options.time_unit and _unit_name(options.time_unit))
         scale = seconds_in(options.time_unit) / seconds_in(unit) if options.time_unit and unit else 1
-        return cls(column.values.cast(pl.Float64) * scale, options, unit, scale)
+        times = column.values.cast(pl.Float64)
+        return cls(times if scale == 1 else times * scale, options, unit, scale)
 
     def edge(self, option: str, value: Any) -> pl.Series | None:
         """A time that an option gives, as a column of one value like `times`."""

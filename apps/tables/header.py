@@ -21,7 +21,7 @@ _VALUE = re.compile(
 
 def filled(row: Row) -> int:
     """The number of cells that hold something."""
-    return sum(bool(cell.strip()) for cell in row)
+    return len([cell for cell in row if cell.strip()])
 
 
 def has_value(row: Row) -> bool:

@@ -1,6 +1,6 @@
 """Any file of records as a `Table`. A file's kind is told from its content, not from its name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import polars as pl
@@ -23,11 +23,11 @@ def is_binary(source: Source) -> bool:
     return source.head.startswith(_PARQUET_MAGIC) or is_workbook(source)
 
 
-def read_table(source: Source, options: FileOptions, names: Iterable[str | None], rare: Sequence[str] = ()) -> Table:
+def read_table(source: Source, options: FileOptions, names: Iterable[str | None], numeric: Iterable[str] = ()) -> Table:
     """The table in a file, without its title and empty rows.
 
-    `names` are those that the caller will look for, by which the header is known. `rare` are fields that few of a
-    JSON file's records may have.
+    `names` are those that the caller will look for, by which the header is known. Columns called one of `numeric` are
+    of use as numbers only, so those that hold plain decimals may come as floats.
     """
     known = _folded(names)
     if source.head.startswith(_PARQUET_MAGIC):
@@ -36,8 +36,8 @@ def read_table(source: Source, options: FileOptions, names: Iterable[str | None]
         return tidy(read_workbook(source, options.sheet, known))
     text = source.as_utf8(options.encoding)
     if is_json(text):
-        return tidy(read_records(text, known, rare))
-    return tidy(read_delimited(text, options, known))
+        return tidy(read_records(text, known))
+    return tidy(read_delimited(text, options, known, set(map(fold, numeric))))
 
 
 def from_frame(frame: Any, names: Iterable[str | None]) -> Table:

@@ -8,7 +8,7 @@ import os
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
@@ -16,8 +16,10 @@ from tarfile import TarError
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
+import numpy as np
 from isal import igzip, isal_zlib
 
+from pointproc._ext.scanning import json_keys
 from pointproc.files import AnyPath
 
 if sys.version_info >= (3, 14):
@@ -31,7 +33,7 @@ FREE_BYTES = 256 << 20
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 ZIP_MAGIC = b"PK\x03\x04"
-_CHUNK = 16 << 20
+_CHUNK = 1 << 20
 _HEAD = 256 << 10
 _DAMAGE: Any = (EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, zstd.ZstdError, BadZipFile, TarError)
 _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
@@ -53,6 +55,7 @@ class Source:
 
     name: str
     content: bytes | Path
+    recoded: bool = False  # to UTF-8
 
     @cached_property
     def data(self) -> bytes:
@@ -64,6 +67,16 @@ class Source:
         """The first bytes, from which the file's kind and header are told."""
         with self.open() as file:
             return file.read(_HEAD)
+
+    @cached_property
+    def json_keys(self) -> dict[str, set[str]]:
+        """The keys anywhere in a UTF-8 JSON file, each with the kinds of its values: plain, nested or rounded."""
+        keys: dict[str, set[str]] = {}
+        data = self.content if isinstance(self.content, bytes) else np.memmap(self.content, mode="r")
+        for spelling, kind in sorted(json_keys(data)):
+            with suppress(ValueError):
+                keys.setdefault(json.loads(b'"%s"' % spelling), set()).add(kind)
+        return keys
 
     def open(self) -> IO[bytes]:
         """The content as a binary file."""
@@ -77,7 +90,7 @@ class Source:
     def as_utf8(self, encoding: str | None) -> "Source":
         """The same file in UTF-8, without a byte-order mark."""
         encoding = encoding or json.detect_encoding(self.head)
-        return self if encoding == "utf-8" else Source(self.name, self.text(encoding).encode())
+        return self if self.recoded or encoding == "utf-8" else Source(self.name, self.text(encoding).encode(), True)
 
     def text(self, encoding: str = "utf-8") -> str:
         """The content as text."""

@@ -60,6 +60,10 @@ class Column:
         """The same places with other values."""
         return replace(self, values=values)
 
+    def take(self, rows: pl.Series) -> "Column":
+        """The values in `rows`, with their places."""
+        return replace(self, values=self.values.rechunk().gather(rows), place=lambda row: self.place(rows[row]))
+
 
 @dataclass(frozen=True)
 class Table:
@@ -70,9 +74,7 @@ class Table:
     locate: Callable[[int], str]  # a row's place for a message, such as "posts.csv, line 12"
     unread: tuple[str, ...] = ()  # further fields of a JSON file, which nobody asked for
     decimal_hint: str | None = "."
-    widths: Callable[[], pl.Series] | None = (
-        None  # of a CSV file: the number of fields in each row, which is slow to count
-    )
+    widths: Callable[[], pl.Series] | None = None  # of a CSV file: the number of fields in each row; slow to count
     headless: bool = False
 
     def column(self, name: str) -> Column:
@@ -99,10 +101,7 @@ class Table:
     def refuse_short(self, name: str) -> None:
         """Refuse a line that ends before the field `name`, which is not the same as leaving the field empty."""
         at = self.frame.get_column_index(name)
-        if (
-            self.widths
-            and self.frame.select(pl.all_horizontal(pl.nth(range(at, self.frame.width)).is_null()).any()).item()
-        ):
+        if self.widths and has_empty_row(self.frame[:, at:]):
             self.column(name).refuse(self.widths() <= at, "this field", "the line ends before it")
 
     def matching(self, names: Sequence[str]) -> list[str]:
@@ -142,6 +141,12 @@ class Table:
         return f"its columns are {listed([*self.frame.columns, *self.unread])}"
 
 
+def has_empty_row(frame: pl.DataFrame) -> bool:
+    """Whether some row holds only nulls."""
+    gaps = pl.all_horizontal(pl.all().is_null())
+    return all(cells.has_nulls() for cells in frame) and frame.select(gaps.any()).item()
+
+
 def tidy(table: Table) -> Table:
     """Drop empty rows and repeats of the header, and refuse a last row of totals, which would pass for a record."""
     frame = table.frame
@@ -149,7 +154,7 @@ def tidy(table: Table) -> Table:
         return table
     blanks = [_blank(name, dtype) for name, dtype in frame.schema.items()]
     first = frame.to_series(0)
-    if first.has_nulls() or (first.dtype == pl.String and not str(first.min())[:1].strip()):  # else none is blank
+    if first.has_nulls() or (first.dtype == pl.String and (first < "!").any()):  # else none is blank
         table = table.filter(~frame.select(pl.all_horizontal(blanks)).to_series())
     if not table.headless and set(frame.dtypes) == {pl.String} and first.eq(first.name).any():  # files that were joined
         cells = (pl.nth(at).str.strip_chars().eq_missing(name) for at, name in enumerate(frame.columns))

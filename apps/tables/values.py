@@ -1,11 +1,18 @@
 """Columns as numbers, ids and labels."""
 
 import logging
+import math
 import unicodedata
 from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from pointproc._ext.grouping import numbered
+from pointproc._ext.scanning import odd_ids
 from pointproc.apps.tables.table import FORMULA_START, Column, listed
 
 _log = logging.getLogger("pointproc")
@@ -20,6 +27,34 @@ _LOST_DIGITS = (
 )
 
 
+@dataclass(frozen=True)
+class Coded:
+    """A column with few distinct values, each of which then needs reading once: row i holds `names[codes[i]]`."""
+
+    codes: NDArray[np.int32]
+    names: pl.Series
+
+    @classmethod
+    def of(cls, values: pl.Series) -> "Coded":
+        """Values are told apart by their 64-bit hashes, which is several times quicker than as strings."""
+        codes, firsts = numbered(values.hash().to_numpy())
+        return cls(codes, values.head(firsts.max(initial=0) + 1).rechunk().gather(firsts))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def factorize(self) -> tuple[NDArray[np.int32], NDArray[Any]]:
+        """The codes and the names that are in use, as a pandas column gives them to `Events`."""
+        used = np.zeros(len(self.names), bool)
+        used[self.codes] = True
+        codes = self.codes if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[self.codes]
+        return codes, self.names.to_numpy()[used]
+
+    def values(self) -> pl.Series:
+        """The value in each row."""
+        return self.names.gather(self.codes)
+
+
 def as_text(column: Column) -> pl.Series:
     """Any plain column as strings."""
     values = column.values
@@ -31,9 +66,12 @@ def as_text(column: Column) -> pl.Series:
 def as_words(column: Column) -> pl.Series:
     """Strings as they were before a guard against spreadsheets was put on them."""
     text = as_text(column)
-    if column.guarded and len(rows := text.str.starts_with("'").arg_true()):
-        rows = rows.filter(text.gather(rows).str.contains(f"^'{FORMULA_START}"))
-        return text.rechunk().scatter(rows, text.gather(rows).str.slice(1))
+    # Comparing reads only the first bytes of each string, which `starts_with` has to fetch.
+    if column.guarded and len(rows := ((text >= "'") & (text < "(")).arg_true()):
+        text = text.rechunk()
+        starting = text.gather(rows)
+        is_guard = starting.str.contains(f"^'{FORMULA_START}")
+        return text.scatter(rows.filter(is_guard), starting.filter(is_guard).str.slice(1))
     return text
 
 
@@ -47,7 +85,10 @@ def is_numeric(column: Column) -> bool:
     """Whether a column holds numbers, going by half of its first values."""
     if column.values.dtype != pl.String:
         return column.values.dtype.is_numeric()
-    head = _ungrouped(cleaned(column.values.drop_nulls().head(100)).drop_nulls())
+    head = column.values.drop_nulls().head(100)
+    if head.str.contains(r"\d:\d").all():  # times of day, or nothing
+        return False
+    head = _ungrouped(cleaned(head).drop_nulls())
     return 2 * (head.str.contains(_POINT) | head.str.contains(_COMMA)).sum() >= max(len(head), 1)
 
 
@@ -57,7 +98,7 @@ def as_numbers(column: Column, decimal: str | None) -> pl.Series:
     if values.dtype.is_integer():
         return values.cast(pl.Int64) if values.dtype in (pl.Int64, pl.Int32) else _plain_numbers(as_text(column))
     numbers = values.cast(pl.Float64) if values.dtype.is_numeric() else _parse_numbers(column, decimal)
-    if numbers.dtype.is_float():
+    if not math.isfinite(numbers.sum()):
         numbers = numbers.fill_nan(None)
         column.refuse(numbers.is_infinite(), "a finite number")
     return numbers
@@ -119,23 +160,28 @@ def as_ids(column: Column) -> pl.Series:
             values.fill_nan(None).abs() >= (1e15 if values.dtype == pl.Float64 else 2**24), "a whole id", _LOST_DIGITS
         )
     ids = as_text(column)
-    # Nearly all ids are whole numbers or plain words, and need no mending.
-    if ids.cast(pl.UInt64, strict=False).count() == ids.count() or ids.str.contains(r"^[0-9A-Za-z_:-]{5,}$").all():
-        _refuse_zero_tails(column, ids)
-        return ids
+    if len(rows := pl.Series(odd_ids(ids))):  # nearly all ids are whole numbers or plain words, and need no mending
+        ids = ids.clone().scatter(rows, _mended_ids(column.take(rows)))
+    _refuse_zero_tails(column, ids)
+    return ids
+
+
+def _mended_ids(column: Column) -> pl.Series:
     ids = as_words(column).str.strip_chars().str.replace(r"""^'(\d+)$|^="(\d+)"$""", "$1$2")
     if not ids.str.contains(r"^\d+[.,]\d*[1-9]\d*$").any():  # 17.0 is 17, but not among ids such as 17.1
         ids = ids.str.replace(r"^(-?\d{1,15})[.,]0+$", "$1")
     ids = ids.set(ids.is_in(MISSING).fill_null(False), None)
     column.refuse(ids.str.contains(r"^\d([.,]\d+[eE]\+?|[eE]\+)\d+$|^\d{16,}[.,]0+$"), "a whole id", _LOST_DIGITS)
-    _refuse_zero_tails(column, ids)
     return ids
 
 
 def _refuse_zero_tails(column: Column, ids: pl.Series) -> None:
     """A spreadsheet keeps 15 digits, and writes zeros for the rest."""
-    rounded = ids.head(1000).str.contains(r"^\d{15}0{3,}$")
-    if rounded.all() and ids.head(1000).drop_nulls().str.slice(0, 15).str.contains(r"[1-9]\d{0,2}$").sum() >= 3:
+    head = ids.head(1000)
+    if not head.str.ends_with("000").all():
+        return
+    rounded = head.str.contains(r"^\d{15}0{3,}$")
+    if rounded.all() and head.str.slice(0, 15).str.contains(r"[1-9]\d{0,2}$").sum() >= 3:
         column.refuse(rounded, "a whole id", _LOST_DIGITS)
 
 
@@ -144,32 +190,36 @@ def label_key(label: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
-def as_labels(column: Column) -> pl.Series:
+def coded_labels(column: Column) -> Coded:
     """Labels as strings. Those that differ only in case or spaces become one: the most frequent spelling."""
-    labels = as_words(column)
+    coded = Coded.of(as_text(column))
+    names = as_words(column.with_values(coded.names))
     spellings: defaultdict[str, list[str]] = defaultdict(list)
-    for label in labels.unique().drop_nulls().sort():
+    for label in names.unique().drop_nulls().sort():
         spellings[label_key(label)].append(label)
-    clashing = [group for group in spellings.values() if len({label.strip() for label in group}) > 1]
-    counts = dict(labels.rename("label").value_counts().iter_rows()) if clashing else {}
-    for group in clashing:
-        group.sort(key=lambda label: -counts[label])
-    if clashing:
+    if clashing := [group for group in spellings.values() if len({label.strip() for label in group}) > 1]:
+        counts = dict(zip(names, np.bincount(coded.codes), strict=True))
+        for group in clashing:
+            group.sort(key=lambda label: -counts[label])
         _log.warning(f"labels that differ only in case or spaces are read as one, such as {listed(clashing[0])}")
     mended = {label: group[0].strip() or None for group in spellings.values() for label in group}
-    changed = {label: clean for label, clean in mended.items() if label != clean}
-    return labels.replace(changed) if changed else labels
+    return replace(coded, names=pl.Series([mended.get(label) for label in names], dtype=pl.String))
+
+
+def as_labels(column: Column) -> pl.Series:
+    """The label in each row, as `coded_labels` reads it."""
+    return coded_labels(column).values()
 
 
 def as_keywords(column: Column, meanings: dict[str, str | None], expected: str) -> pl.Series:
     """Labels from a fixed set; `meanings` maps each accepted spelling, in lower case, to its label."""
     labels = as_text(column)
-    if labels.is_in([word for word, meaning in meanings.items() if word == meaning]).all():
-        return labels
-    mended = {}
-    for label in labels.drop_nulls().unique(maintain_order=True):
+    coded, mended = Coded.of(labels), []
+    for label in coded.names.fill_null(""):
         key = label_key(label).rstrip(".")
         if key not in meanings and label.strip() not in MISSING:
             column.refuse(labels == label, expected)
-        mended[label] = meanings.get(key)
-    return labels.replace(mended)
+        mended.append(meanings.get(key))
+    if mended == coded.names.to_list():
+        return labels
+    return replace(coded, names=pl.Series(mended, dtype=pl.String)).values()
