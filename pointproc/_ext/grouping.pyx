@@ -1,5 +1,6 @@
 """Number rows by their hashes, and sort posts into threads, in time linear in the rows."""
 
+from libc.math cimport NAN
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memmove
 
@@ -81,36 +82,38 @@ cdef void lead_with_source(Post* posts, Py_ssize_t size) noexcept nogil:
 
 
 def thread_order(const int32_t[::1] threads, Py_ssize_t count, const int64_t[::1] times, const uint8_t[::1] claims):
-    """Sort posts by their threads, which are numbered below `count`: the source first, and then by time.
+    """Sort posts by their threads, which `numbered` has numbered from 0 to `count` - 1: the source first, and then by time.
 
     The source is the earliest post with the thread's highest claim, if that is above 0. Times are in microseconds, and
     the largest int64 stands for none. Returns the order, and in that order whether each post is a source, and its hours
     (or NaN) since the thread's first post that has a time.
     """
-    cdef Py_ssize_t n, thread, start = 0, size = threads.shape[0]
+    cdef Py_ssize_t n, thread, size, start = 0, total = threads.shape[0]
     cdef int64_t origin
-    cdef uint32_t[::1] ends = np.zeros(count + 1, np.uint32), order = np.empty(size, np.uint32)
-    cdef uint8_t[::1] is_source = np.zeros(size, np.uint8)
-    cdef double[::1] hours = np.empty(size)
-    cdef double nan = np.nan
-    cdef int64_t[::1] room = np.empty(3 * size + 1, np.int64)  # for the posts, and half as many spare ones
+    cdef uint32_t[::1] ends = np.zeros(count + 1, np.uint32), order = np.empty(total, np.uint32)
+    cdef uint8_t[::1] is_source = np.zeros(total, np.uint8)
+    cdef double[::1] hours = np.empty(total)
+    cdef int64_t[::1] room = np.empty(3 * total + 1, np.int64)  # for the largest thread, and half as much to spare
     cdef Post* posts = <Post*>&room[0]
     with nogil:
-        for n in range(size):
+        for n in range(total):
             ends[threads[n] + 1] += 1
         for thread in range(count):
             ends[thread + 1] += ends[thread]
-        for n in range(size):
-            posts[ends[threads[n]]] = Post(times[n], n, claims[n])
+        for n in range(total):
+            order[ends[threads[n]]] = n
             ends[threads[n]] += 1
         for thread in range(count):
-            sort_by_time(posts + start, ends[thread] - start, posts + size)
-            lead_with_source(posts + start, ends[thread] - start)
-            is_source[start], origin = posts[start].claim > 0, INT64_MAX
-            for n in range(start, ends[thread]):
+            size = ends[thread] - start
+            for n in range(size):
+                posts[n] = Post(times[order[start + n]], order[start + n], claims[order[start + n]])
+            sort_by_time(posts, size, posts + size)
+            lead_with_source(posts, size)
+            is_source[start], origin = posts[0].claim > 0, INT64_MAX
+            for n in range(size):
                 if origin == INT64_MAX:
                     origin = posts[n].time
-                order[n] = posts[n].row
-                hours[n] = nan if posts[n].time == INT64_MAX else (posts[n].time - origin) / 3.6e9
-            start = ends[thread]
+                order[start + n] = posts[n].row
+                hours[start + n] = NAN if posts[n].time == INT64_MAX else (posts[n].time - origin) / 3.6e9
+            start += size
     return np.asarray(order), np.asarray(is_source).view(bool), np.asarray(hours)

@@ -1,7 +1,7 @@
 """Quick looks at every id of a column and every key of a JSON file, which tell the readers what needs a closer one."""
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, memset
 
 import numpy as np
@@ -113,7 +113,7 @@ cdef enum Kind:
     PLAIN, NESTED, ROUNDED
 
 cdef struct Key:
-    Py_ssize_t start, length
+    Py_ssize_t start, length  # with its opening quote
     Kind kind
 
 
@@ -139,13 +139,14 @@ def json_keys(const uint8_t[::1] data):
     The kind is "nested" for an object or array, "rounded" for a float that has 16 digits or a positive exponent, and
     else "plain". Nothing is parsed: a string that starts with a colon adds a key of punctuation.
     """
-    cdef Key[1024] recent
-    cdef Key* slot
-    cdef Key key
-    cdef Py_ssize_t stop, at = 0, last = data.shape[0] - 1
+    cdef Key[1024] seen
+    cdef Key* key
+    cdef Kind kind
+    cdef uint32_t ending, before = 0
+    cdef Py_ssize_t start, stop, at = 0, last = data.shape[0] - 1
     cdef const uint8_t* text = &data[0]
     cdef const uint8_t* colon
-    memset(recent, 0, sizeof(recent))
+    memset(seen, 0, sizeof(seen))
     found = set()
     while at < last:
         colon = <const uint8_t*>memchr(text + at, c":", last - at)
@@ -156,12 +157,15 @@ def json_keys(const uint8_t[::1] data):
             stop -= 1
         if stop < 2 or text[stop] != c'"' or text[stop - 1] == c"\\":
             continue
-        key.start = stop
-        while key.start > 1 and (text[key.start - 1] != c'"' or text[key.start - 2] == c"\\"):
-            key.start -= 1
-        key.length, key.kind = stop - key.start, kind_of(colon + 1, text + last)
-        slot = &recent[(((key.length * 31 + text[key.start]) * 31 + text[stop - 1]) * 3 + <int>key.kind) & 1023]
-        if slot.length != key.length or slot.kind != key.kind or memcmp(text + slot.start, text + key.start, key.length):
-            slot[0] = key
-            found.add((text[key.start : stop], ("plain", "nested", "rounded")[<int>key.kind]))
+        # Records repeat their keys in order, so the ends of this key and the last nearly always tell which it is.
+        memcpy(&ending, text + max(stop - 4, 0), 4)
+        kind = kind_of(colon + 1, text + last)
+        key, before = &seen[<uint32_t>((31 * before + ending + <int>kind) * 2654435761U) >> 22], ending
+        if key.length and key.kind == kind and not memcmp(text + key.start, text + stop - key.length, key.length):
+            continue
+        start = stop - 1
+        while start > 0 and (text[start] != c'"' or text[start - 1] == c"\\"):
+            start -= 1
+        key[0] = Key(start, stop - start, kind)
+        found.add((text[start + 1 : stop], ("plain", "nested", "rounded")[<int>kind]))
     return found

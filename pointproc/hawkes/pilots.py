@@ -14,6 +14,8 @@ PILOT_PIECES = 8
 PILOT_TARGETS = 12
 GAP_SAMPLE = 20_000
 SHORT_GAP_RANK = 200  # one gap in this many is short
+LEAST_ECHOES = 3  # fewer very short gaps are a freak, and no time scale
+SURPRISING = 10.0  # nats
 
 
 @cache
@@ -33,12 +35,19 @@ def gap_rows(n_events: int) -> Ints:
 
 
 def short_gaps(gaps: Floats, n_events: int, span: float) -> tuple[float, float]:
-    """From the gaps at `gap_rows`: about the shortest time between two events, and one that few gaps fall below."""
+    """From the gaps at `gap_rows`: about the shortest time between two events, and the shortest scale worth a look.
+
+    That is a gap which few fall below; or less, if some of those few are far shorter than chance would make them.
+    """
     gaps = gaps[gaps > 0]
     if not len(gaps):
         return span, span
-    rank = len(gaps) // SHORT_GAP_RANK
-    return float(gaps.min()) / max(n_events / GAP_SAMPLE, 1), float(np.partition(gaps, rank)[rank])
+    n = len(gaps) // SHORT_GAP_RANK + 1
+    least, ranks = np.sort(np.partition(gaps, n - 1)[:n]), np.arange(1, n + 1)
+    by_chance = n * least / least[-1]  # how many would be this short
+    surprise = (ranks >= LEAST_ECHOES) * (ranks * (np.log(ranks / by_chance) - 1) + by_chance)
+    short = least[surprise.argmax() // 2] if surprise.max() > SURPRISING else least[-1]
+    return float(least[0]) / max(n_events / GAP_SAMPLE, 1), float(short)
 
 
 def stretch_bounds(n_events: int, layout: Layout) -> list[tuple[int, int]]:

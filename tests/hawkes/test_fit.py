@@ -70,6 +70,15 @@ def test_the_fast_scale_of_events_in_pairs_is_found(n, lead):
     assert model.decay_ == pytest.approx(1e4, rel=0.03)
 
 
+def test_rare_echoes_beat_a_weaker_slow_kernel():
+    rng = np.random.default_rng(0)
+    slow = Hawkes.from_params(1, 0.1, 3).simulate(30_000, seed=rng).times
+    events = Events(np.r_[slow, rng.choice(slow, 90) + rng.exponential(1e-6, 90)])
+    model = Hawkes().fit(events)
+    assert model.log_likelihood_ > Hawkes(decay=3).fit(events).log_likelihood_ + 100
+    assert model.decay_ == pytest.approx(1e6, rel=0.3)
+
+
 def test_the_better_of_two_time_scales_is_found():
     for fast, slow in ((0.05, 0.85), (0.3, 0.3)):
         events = Hawkes.from_params(0.3, [fast, slow], [30, 0.02]).simulate(3000, seed=4)
