@@ -169,3 +169,17 @@ def json_keys(const uint8_t[::1] data):
         key[0] = Key(start, stop - start, kind)
         found.add((text[start + 1 : stop], ("plain", "nested", "rounded")[<int>kind]))
     return found
+
+
+def has_half_pair(const uint8_t[::1] data):
+    """Whether JSON text may hold the escape of a leading surrogate with no escape after it: half of an emoji."""
+    cdef const uint8_t* at = &data[0]
+    cdef const uint8_t* end = at + data.shape[0]
+    while end - at > 7:
+        at = <const uint8_t*>memchr(at, c"\\", end - at - 7)
+        if at == NULL:
+            break
+        if at[1] == c"u" and at[2] | 32 == c"d" and c"8" <= at[3] | 32 <= c"b" and (at[6] != c"\\" or at[7] != c"u"):
+            return True
+        at += 2
+    return False

@@ -1,6 +1,6 @@
 """The search for the best shape: a scan over the data's time scales, on a pilot if the data are large, then a climb."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,6 +16,8 @@ SCAN_RATIO = 4.5  # between neighbouring decays of the scan
 PRECISE = 1e-7  # in the log of a lone decay
 CLOSE = 1e-5  # in the logs of several values
 DECISIVE = 20.0  # nats by which a pilot must prefer its optimum to its slowest kernel
+RISE = 0.3  # the most that a peak rises between two points of the scan, as a share of its height
+RIVAL = 1 / 3  # a pilot's lesser peak, from this share of the best one's height, is tried on all the data too
 
 
 def time_scales(slowest: float, fastest: float, ratio: float) -> Floats:
@@ -31,6 +33,7 @@ class Found:
     curvature: Curvature | None = None
     margin: float = np.inf  # over the slowest kernel that was tried
     too_slow: bool = False  # every optimum lies at the slowest decay allowed
+    rivals: list[tuple[Solution, float]] = field(default_factory=list)  # the scan's other high peaks, with heights
 
 
 class Search:
@@ -48,17 +51,27 @@ class Search:
             pilot = Search(part, self.layout, self.rules, self.short_gap, self.trend_rule)
             found = pilot._explore(shape, 1e-3, [name for name in names if name != "gamma"])
             if found.margin > DECISIVE and not found.too_slow and found.solution.value > -np.inf:
-                start = self.profile.solve_after(pilot.profile, found.solution)
-                curvature = (
-                    found.curvature
-                    if "gamma" not in names and (shape.kernel.by == "shared" or part.counts.all())
-                    else None
-                )
-                growth = self.data.counts.sum() / part.counts.sum()
-                found = self._climb(start, names, 0, curvature.scaled(growth) if curvature else None)
-                if found.solution.converged and not self._is_trend(found.solution):
+                found = self._after_pilot(pilot, found, names)
+                if self._is_optimum(found.solution):
                     return found
         return self._explore(shape, 0, names)
+
+    def _after_pilot(self, pilot: "Search", found: Found, names: list[str]) -> Found:
+        """Climb on all the data from the pilot's optimum, and from each of its rivals that could turn out higher."""
+        growth = self.data.counts.sum() / pilot.data.counts.sum()
+        covers_all = "gamma" not in names and (found.solution.shape.kernel.by == "shared" or pilot.data.counts.all())
+        curvature = found.curvature.scaled(growth) if found.curvature and covers_all else None
+        best = self._climb(self.profile.solve_after(pilot.profile, found.solution), names, 0, curvature)
+        for rival, height in found.rivals:
+            start = self.profile.solve_after(pilot.profile, rival)
+            if start.value + RISE * height * growth > best.solution.value:
+                other = self._climb(start, names, 0)
+                if self._is_optimum(other.solution) and other.solution.value > best.solution.value + ROUGH:
+                    best = other
+        return best
+
+    def _is_optimum(self, solution: Solution) -> bool:
+        return solution.converged and not self._is_trend(solution)
 
     def _climb(self, start: Solution, names: list[str], loose: float, curvature: Curvature | None = None) -> Found:
         if not names or start.value == -np.inf:
@@ -108,18 +121,20 @@ class Search:
         peaks = np.flatnonzero((middle >= values[:-2]) & (middle >= values[2:]))
         flat = middle[middle > -np.inf].min(initial=middle.max())
         best: Found | None = None
+        others = set(peaks.tolist())
         for peak in peaks[np.argsort(-middle[peaks])].tolist():
-            # Between two points of the scan a peak rises by a limited share of its height.
-            if best is not None and middle[peak] + 0.3 * (middle[peak] - flat) < best.solution.value + ROUGH:
+            if best is not None and middle[peak] + RISE * (middle[peak] - flat) < best.solution.value + ROUGH:
                 break
             found = self._climb(self.profile.solve(scan[peak].shape, scan[peak]), names, loose)
             if not self._is_trend(found.solution) and (best is None or found.solution.value > best.solution.value):
-                best = found
+                best, others = found, set(peaks.tolist()) - {peak}
         if best is None or (
             middle[0] > best.solution.value and not best.solution.theta[self.layout.weight_index].any()
         ):
             return Found(scan[0], too_slow=True)
         best.margin = best.solution.value - middle[0] if middle[0] > -np.inf else np.inf
+        least = flat + RIVAL * (best.solution.value - flat)
+        best.rivals = [(scan[peak], middle[peak] - flat) for peak in sorted(others) if peak and middle[peak] > least]
         return best
 
     def _explore_sum(self, shape: Shape, n_slots: int, loose: float, names: list[str]) -> Found:

@@ -79,6 +79,17 @@ def test_rare_echoes_beat_a_weaker_slow_kernel():
     assert model.decay_ == pytest.approx(1e6, rel=0.3)
 
 
+def test_a_peak_that_the_pilot_underrates_is_found():
+    """The fast echoes lie in a stretch of time that the pilot nearly misses."""
+    rng = np.random.default_rng(0)
+    slow = Hawkes.from_params(1, 0.4, 1).simulate(120_000, seed=rng).times
+    echoed = np.r_[rng.choice(slow, 2500), rng.choice(slow[10_000:20_000], 4000)]
+    events = Events(np.r_[slow, echoed + rng.exponential(1e-4, len(echoed))])
+    model = Hawkes().fit(events)
+    assert model.log_likelihood_ > Hawkes(bounds={"decay": (0.1, 10)}).fit(events).log_likelihood_ + 100
+    assert model.decay_ == pytest.approx(1e4, rel=0.2)
+
+
 def test_the_better_of_two_time_scales_is_found():
     for fast, slow in ((0.05, 0.85), (0.3, 0.3)):
         events = Hawkes.from_params(0.3, [fast, slow], [30, 0.02]).simulate(3000, seed=4)
