@@ -65,6 +65,7 @@ _NAMES = {
     "event": ("event",),
     "split": ("split",),
 }
+LINK_NAMES = (*_NAMES["thread"], *_NAMES["parent"])
 _log = logging.getLogger("pointproc")
 _YEARS = (datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC))
 _REDDIT = ("title", "selftext", "subreddit")
@@ -150,8 +151,9 @@ def from_table(table: Table, options: PostOptions, event: str | None, *, threade
     )
     if reddit:
         frame = _as_reddit(frame, table)
+    named = "event" in frame and frame["event"].count()
     default = pl.lit(event, pl.String)  # a constant column costs nothing to sort
-    return frame.with_columns(event=pl.col("event").fill_null(default) if frame["event"].count() else default)
+    return frame.with_columns(event=pl.col("event").fill_null(default) if named else default)
 
 
 def _links(table: Table, options: PostOptions, threaded: bool) -> dict[str, pl.Series]:
@@ -179,9 +181,9 @@ def _times(table: Table, options: PostOptions) -> pl.Series:
 
 
 def _labels(table: Table, options: PostOptions) -> dict[str, pl.Series]:
-    """The event, and the stance and the split where the table has them."""
+    """The event, the stance and the split, where the table has them."""
     event, stance, split = (_find(table, field, options) for field in ("event", "stance", "split"))
-    labels = {"event": _text(table, None) if event is None else as_labels(table.column(event))}
+    labels = {} if event is None else {"event": as_labels(table.column(event))}
     if split is not None:
         labels["split"] = as_keywords(table.column(split), _SPLIT_WORDS, "train, dev, test or nothing")
     if stance is not None:
@@ -218,6 +220,6 @@ def _as_reddit(frame: pl.DataFrame, table: Table) -> pl.DataFrame:
         text=pl.when(title.is_not_null())
         .then(title + ("\n\n" + selftext.replace("", None)).fill_null(""))
         .otherwise("text"),
-        event=pl.coalesce("event", "r/" + subreddit),
+        event=pl.coalesce(frame.get_column("event", default=None), "r/" + subreddit),
         platform=pl.lit("reddit"),
     )

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from pointproc.apps.posts.columns import PostOptions, from_table
+from pointproc.apps.posts.columns import LINK_NAMES, PostOptions, from_table
 from pointproc.apps.tables.documents import documents, first_records, strings, unwrapped
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, shown
 
 # Mastodon stops at 60 replies for a caller who is not signed in, and at 4,096 for one who is.
 _MASTODON_CAPS = (60, 4096)
+_NOT_X = frozenset(LINK_NAMES) - {"conversation_id"}  # a table's links, which X's reader would pass over
 _X_NESTED = ("referenced_tweets", "note_tweet", "edit_history_tweet_ids", "public_metrics")
 
 
@@ -111,7 +112,7 @@ def _reader(record: Any) -> Callable[[Any, Found], Iterator[Post]] | None:
         return None
     if "id_str" in record and "in_reply_to_status_id_str" in record:
         return _tweet
-    if "id" in record and "text" in record:
+    if "id" in record and "text" in record and _NOT_X.isdisjoint(record):
         return _x_flattened
     if "kind" in record and "data" in record:
         return _reddit

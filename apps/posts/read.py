@@ -19,7 +19,7 @@ from pointproc.apps.posts.releases import Keys, Release, is_key, is_release, is_
 from pointproc.apps.posts.schema import SCHEMA, TIME, assemble
 from pointproc.apps.tables.archive import Member, Walk, is_archive, sole_file
 from pointproc.apps.tables.documents import is_json
-from pointproc.apps.tables.read import from_frame, is_binary, read_table
+from pointproc.apps.tables.read import from_frame, read_table, text_file
 from pointproc.apps.tables.source import EmptyFileError, Source, bare_name, load_source, without_compression
 from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
 from pointproc.apps.tables.times import as_moment
@@ -92,7 +92,7 @@ def as_posts(frame: Any, *, as_of: str | datetime | None = None, **options: Any)
     end = _end(as_of, settings)
     if isinstance(frame, pl.DataFrame) and frame.is_empty() and frame.schema == SCHEMA:
         return frame
-    table = from_frame(frame, sought(settings) + ["as_of"])  # noqa: RUF005
+    table = from_frame(frame, [*sought(settings), "as_of"])
     part = from_table(table, settings, None)
     if table.frame.schema.get("as_of") == TIME:
         part = part.with_columns(table.frame["as_of"])
@@ -180,12 +180,15 @@ class _Input:
         self.skipped["files that hold no posts or labels, not read"] += unread
 
     def _add_file(self, source: Source) -> None:
-        text = None if is_binary(source) else source.as_utf8(self.options.encoding)
-        if text and is_thread_file(text):
-            self.tables.append(_from_thread_file(text))
-        elif text and (self.beside or not self.options.chosen) and is_json(text) and is_export(text):
+        text = text_file(source, self.options)
+        nested = text is not None and is_json(text) and is_export(text)
+        if text and nested and (self.beside or not self.options.chosen):
             self.exports.read(text)
+        elif text and is_thread_file(text):
+            self.tables.append(_from_thread_file(text))
         else:
+            if nested:
+                self.skipped["exports read without their nested fields, such as parents, as columns are named"] += 1
             table = read_table(text or source, self.options, sought(self.options))
             options = self.options.where_present(table) if self.beside else self.options
             self.tables.append(from_table(table, options, source.stem))

@@ -12,7 +12,11 @@ from pointproc.apps.tables.values import as_text, cleaned
 
 Precision = Literal["us", "ns"]
 
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.(\d+))?(Z| UTC|[-+](?:0\d|1[0-4]):?[0-5]\d)?", re.ASCII)
+_ISO = re.compile(
+    r"\d{4}-\d\d-\d\d(?:(?P<gap>[T ])\d\d:\d\d(?P<seconds>:\d\d(?:\.(?P<decimals>\d+))?)?"
+    r"(?P<zone>Z| UTC|[-+](?:0\d|1[0-4]):?[0-5]\d)?)?",
+    re.ASCII,
+)
 _TWITTER = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d \+0000 \d{4}")
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
@@ -80,16 +84,15 @@ def _regular(text: pl.Series, precision: Precision) -> pl.Series | None:
     first = text.drop_nulls().first()
     if not isinstance(first, str):
         return pl.Series([None] * len(text), dtype=pl.Datetime(precision, "UTC"))
+    times = None
     for layout, east in _layouts(first):
-        times = text.str.to_datetime(layout, time_unit=precision, strict=False, cache=False)
-        if times.null_count() == text.null_count() and not _has_short_year(times):
-            return times if east is None else _as_utc(times - east if east else times)
+        rest = text if times is None else text.set(times.is_not_null(), None)
+        parsed = rest.str.to_datetime(layout, time_unit=precision, strict=False, cache=False)
+        parsed = parsed if east is None else _as_utc(parsed - east if east else parsed)
+        times = parsed if times is None else times.fill_null(parsed)
+        if times.null_count() == text.null_count():
+            return None if pl.select(pl.lit(times).min().dt.year() < 1000).item() else times  # %Y takes 15-03-04
     return None
-
-
-def _has_short_year(times: pl.Series) -> bool:
-    """%Y takes the 15 of 15-03-04 for a year."""
-    return bool(pl.select(pl.lit(times).min().dt.year() < 1000).item())
 
 
 def _layouts(first: str) -> list[tuple[str, timedelta | None]]:
@@ -101,11 +104,13 @@ def _layouts(first: str) -> list[tuple[str, timedelta | None]]:
         return [("%a %b %d %H:%M:%S +0000 %Y", timedelta())]
     if not (iso := _ISO.fullmatch(first)):
         return []
-    seconds, decimals, zone = f"%Y-%m-%d{iso[1]}%H:%M:%S", len(iso[2] or ""), iso[3] or ""
+    if not iso["gap"]:
+        return [("%Y-%m-%d", None)]
+    start, decimals, zone = f"%Y-%m-%d{iso['gap']}%H:%M", len(iso["decimals"] or ""), iso["zone"] or ""
+    fixed = f":%S.%{decimals}f" if decimals in (3, 6, 9) else ":%S%.f" if decimals else ":%S" if iso["seconds"] else ""
     east = datetime.strptime(zone.replace(" UTC", "Z"), "%z").utcoffset() if zone else None
-    fraction = f".%{decimals}f" if decimals in (3, 6, 9) else "%.f" if decimals else ""
-    general = (f"{seconds}%.f{zone}", east) if zone in ("", " UTC") else (f"{seconds}%.f%#z", None)
-    return [(seconds + fraction + zone, east), general]
+    general = (f"{start}:%S%.f{zone}", east) if zone in ("", " UTC") else (f"{start}:%S%.f%#z", None)
+    return [(start + fixed + zone, east), general]
 
 
 def _by_format(column: Column, text: pl.Series, options: FileOptions, precision: Precision) -> pl.Series:

@@ -138,7 +138,8 @@ def _choose(text: str, options: FileOptions, known: Collection[str]) -> _Sample:
     best = max((_split(text, mark) for mark in "\t;|," if mark in text), key=merit, default=single)
     if not single.widths:
         return single
-    if merit(best)[0] == 0 and 2 * merit(best)[1] <= single.widths.total():
+    names, regular_rows = merit(best)
+    if not names and 2 * regular_rows <= single.widths.total():
         spaced = _split(text, " ")
         widths = {len(row) for row in spaced.rows[-max(len(spaced.rows) // 2, 2) :] if row}
         # Spaces part columns, unless they may be the spaces within one date or number.
@@ -146,7 +147,7 @@ def _choose(text: str, options: FileOptions, known: Collection[str]) -> _Sample:
         at = find_header(spaced.rows, known) if spaced.widths else None
         headed = at is None or len(spaced.rows[at]) > 1
         return spaced if len(widths) == 1 and widths != {1} and headed and not within else single
-    if best.separator == "," and merit(best)[0] == 0:
+    if best.separator == "," and not names:
         at = find_header(best.rows, known)
         titled = find_header(single.rows, known) is not None and (at is None or len(best.rows[at]) == 1)
         if titled or (at is None and options.decimal == ","):

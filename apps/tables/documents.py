@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from pointproc._ext.scanning import has_half_pair
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, fold, has_empty_row, shown
 
@@ -124,12 +125,13 @@ def _read_lines(source: Source, known: Collection[str]) -> Table | None:
     usual = dict.fromkeys(key for record in first for key in record)
     keys = {key: source.json_keys.get(key, set()) for key in [*usual, *source.json_keys]}
     wanted = [key for key in keys if fold(key) in known] or list(usual)
-    if any("rounded" in keys[key] for key in wanted):  # Polars would spell such a float as a whole number
+    # Polars would spell a rounded id as a whole number, and half an emoji as NUL.
+    if any("rounded" in keys[key] for key in wanted) or has_half_pair(source.mapped):
         return None
     try:
         with source.open() as file:  # not by its path, which Polars would take for a pattern
             frame = pl.read_ndjson(file, schema=dict.fromkeys(wanted, pl.String))
-    except pl.exceptions.PolarsError:  # NaN, the second half of an emoji, or a broken line
+    except pl.exceptions.PolarsError:  # NaN, or a broken line
         return None
     if len(wanted) < len(keys) and has_empty_row(frame):  # a record of other fields would pass for an empty row
         return None
@@ -165,9 +167,9 @@ def _read_singly(name: str, text: str, known: Collection[str]) -> Table:
 
 def strings(name: str, values: list[Any]) -> pl.Series:
     """JSON values as a column of strings."""
-    if values[:1] == [None] and values.count(None) == len(values):
-        return pl.Series(name, dtype=pl.String).clear(len(values))
     with suppress(TypeError, ValueError):
+        if values[:1] == [None] and values.count(None) == len(values):
+            return pl.Series(name, dtype=pl.String).clear(len(values))
         return pl.Series(name, values, pl.String)
     return pl.Series(_string(name), [_string(value) for value in values], pl.String)
 

@@ -11,7 +11,7 @@ import polars as pl
 from pointproc.apps.durations import parse_duration, seconds_in
 from pointproc.apps.tables.archive import sole_file
 from pointproc.apps.tables.options import FileOptions
-from pointproc.apps.tables.read import is_binary, read_table
+from pointproc.apps.tables.read import read_table, text_file
 from pointproc.apps.tables.source import load_source
 from pointproc.apps.tables.table import Column, Table, fold
 from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
@@ -65,7 +65,7 @@ def read_events(
     settings = FileOptions(time_unit=time_unit, **options)
     chosen = {"type": type, "sequence": sequence, "mark": mark}
     source = sole_file(load_source(path))
-    text = None if is_binary(source) else source.as_utf8(settings.encoding)
+    text = text_file(source, settings)
     if text and is_thread_file(text):
         table = read_thread_file(text)
         time, settings = time or "hours", replace(settings, time_unit="hours")
@@ -73,10 +73,7 @@ def read_events(
         start = 0 if start is None else start
     else:
         known = [*TIME_NAMES, *(name for names in _NAMES.values() for name in names), *_MAGNITUDES]
-        taken = {fold(name) for name in chosen.values() if name}
-        numeric = [name for name in ([time] if time else TIME_NAMES) if fold(name) not in taken]
-        numeric = [] if settings.date_format else numeric
-        table = read_table(text or source, settings, [*known, time, *chosen.values()], numeric)
+        table = read_table(text or source, settings, [*known, time, *chosen.values()], _numeric(time, chosen, settings))
     if table.frame.is_empty():
         raise ValueError(f"{table.name} holds no events")
 
@@ -93,6 +90,14 @@ def read_events(
     opening = tuple(hours.replace(" ", "").split("-")) if isinstance(hours, str) and hours != "all" else hours
     given = {"unit": axis.unit, "hours": opening, "resolution": axis.tick(resolution)}
     return _windowed(rows, names, first, last, window, given)
+
+
+def _numeric(time: str | None, chosen: dict[str, str | None], options: FileOptions) -> list[str]:
+    """The names of the columns of times and marks, unless the spelling of their numbers matters."""
+    times = () if options.date_format else [time] if time else TIME_NAMES
+    marks = [chosen["mark"]] if chosen["mark"] else _NAMES["mark"]
+    labels = {fold(name) for name in (chosen["type"], chosen["sequence"]) if name}
+    return [name for name in (*times, *marks) if fold(name) not in labels]
 
 
 def _time_column(table: Table, name: str | None) -> Column:

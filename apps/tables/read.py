@@ -18,9 +18,9 @@ MAX_ROWS = 200_000_000  # of a Parquet file, whose size says little about its le
 _PARQUET_MAGIC = b"PAR1"
 
 
-def is_binary(source: Source) -> bool:
-    """Whether a file is Parquet or a workbook, and so not text."""
-    return source.head.startswith(_PARQUET_MAGIC) or is_workbook(source)
+def text_file(source: Source, options: FileOptions) -> Source | None:
+    """The file in UTF-8, or None if it is Parquet or a workbook."""
+    return None if source.head.startswith(_PARQUET_MAGIC) or is_workbook(source) else source.as_utf8(options.encoding)
 
 
 def read_table(source: Source, options: FileOptions, names: Iterable[str | None], numeric: Iterable[str] = ()) -> Table:
@@ -30,11 +30,10 @@ def read_table(source: Source, options: FileOptions, names: Iterable[str | None]
     of use as numbers only, so those that hold plain decimals may come as floats.
     """
     known = _folded(names)
-    if source.head.startswith(_PARQUET_MAGIC):
-        return tidy(_read_parquet(source))
-    if is_workbook(source):
-        return tidy(read_workbook(source, options.sheet, known))
-    text = source.as_utf8(options.encoding)
+    text = text_file(source, options)
+    if text is None:
+        is_parquet = source.head.startswith(_PARQUET_MAGIC)
+        return tidy(_read_parquet(source) if is_parquet else read_workbook(source, options.sheet, known))
     if is_json(text):
         return tidy(read_records(text, known))
     return tidy(read_delimited(text, options, known, set(map(fold, numeric))))

@@ -18,6 +18,7 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from isal import igzip, isal_zlib
+from numpy.typing import NDArray
 
 from pointproc._ext.scanning import json_keys
 from pointproc.files import AnyPath
@@ -63,6 +64,11 @@ class Source:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 
     @cached_property
+    def mapped(self) -> bytes | NDArray[np.uint8]:
+        """All the bytes of a file that is not empty, without a copy."""
+        return self.content if isinstance(self.content, bytes) else np.memmap(self.content, mode="r")
+
+    @cached_property
     def head(self) -> bytes:
         """The first bytes, from which the file's kind and header are told."""
         with self.open() as file:
@@ -72,8 +78,7 @@ class Source:
     def json_keys(self) -> dict[str, set[str]]:
         """The keys anywhere in a UTF-8 JSON file, each with the kinds of its values: plain, nested or rounded."""
         keys: dict[str, set[str]] = {}
-        data = self.content if isinstance(self.content, bytes) else np.memmap(self.content, mode="r")
-        for spelling, kind in sorted(json_keys(data)):
+        for spelling, kind in sorted(json_keys(self.mapped)):
             with suppress(ValueError):
                 keys.setdefault(json.loads(b'"%s"' % spelling), set()).add(kind)
         return keys

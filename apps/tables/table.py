@@ -152,10 +152,11 @@ def tidy(table: Table) -> Table:
     frame = table.frame
     if frame.is_empty():
         return table
-    blanks = [_blank(name, dtype) for name, dtype in frame.schema.items()]
     first = frame.to_series(0)
-    if first.has_nulls() or (first.dtype == pl.String and (first < "!").any()):  # else none is blank
-        table = table.filter(~frame.select(pl.all_horizontal(blanks)).to_series())
+    blank = (first < "!").fill_null(True) if first.dtype == pl.String else first.is_null()  # so far, those that may be
+    if blank.any():
+        blanks = pl.all_horizontal(_blank(name, dtype) for name, dtype in frame.schema.items())
+        table = table.filter(~blank.scatter(blank.arg_true(), frame.filter(blank).select(blanks).to_series()))
     if not table.headless and set(frame.dtypes) == {pl.String} and first.eq(first.name).any():  # files that were joined
         cells = (pl.nth(at).str.strip_chars().eq_missing(name) for at, name in enumerate(frame.columns))
         table = table.filter(~table.frame.select(pl.all_horizontal(cells)).to_series())

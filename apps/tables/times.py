@@ -13,20 +13,8 @@ from pointproc.apps.tables.table import Column, Table, fold
 from pointproc.apps.tables.values import as_numbers, as_text, is_numeric
 
 TIME_NAMES = (
-    *(
-        "time",
-        "times",
-        "t",
-        "timestamp",
-        "timestamps",
-        "ts",
-        "datetime",
-        "date",
-        "created_at",
-        "created",
-        "created_utc",
-    ),
-    *("unix_timestamp", "unix_time", "event_time", "posted_at", "time_utc", "timestamp_utc", "date_utc"),
+    *("time", "times", "t", "timestamp", "timestamps", "ts", "datetime", "date", "created_at", "created"),
+    *("created_utc", "unix_timestamp", "unix_time", "event_time", "posted_at", "time_utc", "timestamp_utc", "date_utc"),
 )
 # Seconds from 1970 to 1980 and to 2100. Within these, the size of a number tells its unit.
 _EARLIEST, _LATEST = 315_532_800, 4_102_444_800

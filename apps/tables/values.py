@@ -122,8 +122,9 @@ def _ungrouped(text: pl.Series) -> pl.Series:
 
 def _parse_numbers(column: Column, decimal: str | None) -> pl.Series:
     text = as_text(column)
-    if (decimal or column.decimal_hint) == ".":
-        numbers = _plain_numbers(text)
+    likely = decimal or column.decimal_hint
+    if likely == "." or (likely == "," and not text.str.contains(".", literal=True).any()):
+        numbers = _plain_numbers(text if likely == "." else text.str.replace(",", ".", literal=True))
         if numbers.null_count() == text.null_count():
             return numbers
     text = _ungrouped(cleaned(text))

@@ -184,14 +184,6 @@ def test_quotes_inside_unquoted_fields_are_text(tmp_path):
     assert posts["text"].to_list() == texts
 
 
-def test_half_an_emoji_and_a_rare_field(tmp_path):
-    rows = [{"thread_id": "t", "post_id": i, "created_at": "2015-03-04", "text": "x"} for i in range(3000)]
-    rows[1501]["stance"] = "deny"
-    assert read_posts(saved(tmp_path, "p.jsonl", as_jsonl(rows)))["stance"][1501] == "deny"
-    rows[7]["text"] = "\ude00 cut"
-    assert read_posts(saved(tmp_path, "p.jsonl", as_jsonl(rows)))["text"][7] == "\ufffd cut"
-
-
 def test_time_zone_holds_for_as_of_too(tmp_path):
     path = saved(tmp_path, "p.csv", spelled(lambda t: f"{t + timedelta(hours=1):%Y-%m-%d %H:%M:%S}"))
     posts = read_posts(path, time_zone="Europe/Paris", as_of="4 March 2015 11:30")
@@ -248,3 +240,71 @@ def test_text_can_be_done_without(tmp_path):
         read_posts(path)
     for posts in (read_posts(path, text_column="none"), read_posts(path, needs_text=False)):
         assert posts.select(FIELDS[:5]).rows() == [(*row[:4], None) for row in CLEAN]
+
+
+def many(**extra):
+    return [
+        {"thread_id": "t", "post_id": i, "created_at": "2015-03-04", "text": "x: y", **extra} for i in range(1, 3001)
+    ]
+
+
+@pytest.mark.parametrize("as_file", [as_jsonl, json.dumps])
+@pytest.mark.parametrize(
+    ("key", "options", "field"),
+    [
+        ("Stance", {}, "stance"),
+        ("label", {}, "stance"),
+        ("mine", {"stance_column": "mine"}, "stance"),
+        ("étiquette", {"stance_column": "étiquette"}, "stance"),
+        ("veracity", {}, "veracity"),
+        ("In Reply To", {}, "parent_id"),
+    ],
+)
+def test_a_field_of_one_record_is_found(tmp_path, as_file, key, options, field):
+    rows = many()
+    rows[0] |= {f"other{i}": 1 for i in range(300)}
+    rows[1501][key] = "deny"
+    posts = read_posts(saved(tmp_path, "p.jsonl", as_file(rows)), **options)
+    assert posts.drop_nulls(field).select("post_id", field).rows() == [("1502", "deny")]
+
+
+def test_keys_of_nested_objects_are_no_fields(tmp_path):
+    posts = read_posts(saved(tmp_path, "p.jsonl", as_jsonl(many(user={"Text": "mine", "stance": "none"}))))
+    assert (set(posts["text"]), posts["stance"].count()) == ({"x: y"}, 0)
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        ({**many()[0], "post_id": 5.803206843054162e17}, "line 1502, field 'post_id'.*lost digits"),
+        ({**many()[0], "post_id": "a", "parent_id": 2e15}, "line 1502, field 'parent_id'.*lost digits"),
+        ({"Nummer": 7, "Inhalt": "x"}, "line 1502, field 'post_id': expected the post's id"),
+    ],
+)
+def test_one_bad_record_among_many_is_refused(tmp_path, record, message):
+    rows = many()
+    rows[1501] = record
+    with pytest.raises(ValueError, match=message):
+        read_posts(saved(tmp_path, "p.jsonl", as_jsonl(rows)))
+
+
+@pytest.mark.parametrize(("text", "read"), [("\ude00 cut", "\ufffd cut"), ("cut \ud83d", "cut \ufffd"), ("😀", "😀")])
+def test_half_an_emoji(tmp_path, text, read):
+    rows = many()
+    rows[1501]["text"] = text
+    assert read_posts(saved(tmp_path, "p.jsonl", as_jsonl(rows)))["text"][1501] == read
+
+
+def test_a_rare_reply_in_a_flattened_export_keeps_its_parent(tmp_path, caplog):
+    rows = [{"id": i, "conversation_id": 1, "created_at": "2015-03-04", "text": "x"} for i in range(1, 3001)]
+    rows[1501]["referenced_tweets"] = [{"type": "replied_to", "id": "7"}]
+    path = saved(tmp_path, "x.jsonl", as_jsonl(rows))
+    assert read_posts(path).drop_nulls("parent_id").select("post_id", "parent_id").rows() == [("1502", "7")]
+    assert not caplog.text
+    read_posts(path, text_column="text")
+    assert "without their nested fields" in caplog.text
+
+
+def test_a_wrapped_table_is_not_taken_for_a_page_of_x(tmp_path):
+    rows = records(fields=["root_id", "id", "reply_to", *FIELDS[3:]])
+    assert read_posts(saved(tmp_path, "p.json", {"data": rows})).select(FIELDS).rows() == CLEAN

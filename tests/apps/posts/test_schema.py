@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
@@ -44,6 +45,13 @@ def test_order_agrees_with_a_plain_twin(drawn):
         origin = next((row[3] for row in members if row[3] is not None), None)
         expected += [(row[1], row in source[:1], None if row[3] is None else row[3] - origin) for row in members]
     assert as_posts(table(rows)).select("post_id", "is_source", "hours").rows() == expected
+
+
+def test_long_threads_keep_the_order_of_ties():
+    hours = np.random.default_rng(0).integers(0, 40, 999).tolist()
+    rows = [(f"t{i % 3}", f"p{i}", "gone", hour) for i, hour in enumerate(hours)]
+    expected = sorted(rows, key=lambda row: (row[0], row[3]))
+    assert as_posts(table(rows))["post_id"].to_list() == [row[1] for row in expected]
 
 
 def test_a_post_in_two_files_counts_once(tmp_path, caplog):

@@ -174,3 +174,42 @@ def test_the_authors_threads(data):
     assert (len(events), events.n_sequences, events.clock.unit) == (1017, 46, "hours")
     assert events.window == (0, events.times.max())
     assert np.count_nonzero(events.types == "deny") == 82
+
+
+@pytest.mark.parametrize(
+    ("last", "outcome"),
+    [
+        (" 300.5 ,a", 300.5),
+        ('"1,300.5",a', 1300.5),
+        (",", 299.5),
+        ("time,type", 299.5),
+        (",a", "line 302, field 'time': expected a time, got nothing"),
+        ("nan,a", "line 302, field 'time': expected a time, got 'nan'"),
+        ("1e999,a", "line 302, field 'time': expected a finite number, got '1e999'"),
+        ("x,a", "line 302, field 'time': expected a number, got 'x'"),
+        ("300.5,", "line 302, field 'type'"),
+    ],
+)
+def test_a_cell_far_below_plain_decimals(tmp_path, last, outcome):
+    path = saved(tmp_path, "e.csv", "time,type\n" + "".join(f"{i}.5,a\n" for i in range(300)) + last)
+    if isinstance(outcome, str):
+        with pytest.raises(ValueError, match=outcome):
+            read_events(path)
+    else:
+        assert read_events(path).times[-1] == outcome
+
+
+def test_decimals_that_are_no_numbers_keep_their_spelling(tmp_path):
+    path = saved(tmp_path, "e.csv", "time,mark\n2015.09,1.10\n2015.10,1.1\n")
+    events = read_events(path, type="mark", mark="none", date_format="%Y.%m", unit="days")
+    assert (events.times.tolist(), events.types.tolist()) == ([0, 30], ["1.10", "1.1"])
+
+
+def test_types_that_are_left_out_are_no_types(tmp_path):
+    events = read_events(saved(tmp_path, "e.csv", "time,type,mark\n1,c,5\n2,a,1\n3,b,5\n"), min_mark=2)
+    assert (events.type_labels.tolist(), events.types.tolist()) == (["b", "c"], ["c", "b"])
+
+
+def test_a_record_without_a_time_is_no_empty_row(tmp_path):
+    with pytest.raises(ValueError, match="line 2, field 'time': expected a time"):
+        read_events(saved(tmp_path, "e.jsonl", '{"time": 1, "place": "a"}\n{"time": null, "place": "b"}\n'))
