@@ -55,5 +55,6 @@ cdef extern from "sweep.h" nogil:
         void (*moments)(const track_t *, const moments_t *) noexcept nogil
 
     const loops_t *sweep_loops(int index)
+    int64_t n_cells(const bank_t *bank)
     int64_t n_sources(const bank_t *bank, int64_t j)
     int64_t row_start(const bank_t *bank, int64_t j)

@@ -13,7 +13,7 @@ from libc.string cimport memcpy, memset
 
 from pointproc._ext cimport crew
 from pointproc._ext.buffers cimport pointer
-from pointproc._ext.loops cimport bank_t, loops_t, moments_t, n_sources, row_start, sweep_loops, sweep_t, track_t
+from pointproc._ext.loops cimport bank_t, loops_t, moments_t, n_cells, n_sources, row_start, sweep_loops, sweep_t, track_t
 
 
 cdef enum:
@@ -196,8 +196,8 @@ cdef int sweep_task(void *tasks, int64_t index) noexcept nogil:
 cdef class Sweeper:
     """Sums over a track's events for a bank, on up to `n_threads` threads.
 
-    `before` is the state [component, 2, type] that earlier events leave at `first_time`, that of the first event.
-    It needs a track of one sequence, and rates that all links share.
+    `before` is the state [component, 2, cell] that earlier events leave at `first_time`, that of the first event.
+    It needs a track of one sequence.
     """
 
     cdef Track track
@@ -271,11 +271,11 @@ cdef class Sweeper:
             job.until, sign = self.track.starts if sign > 0 else NULL, -1
 
     cdef int integrate(self, const tasks_t *tasks, int64_t index) noexcept nogil:
-        """One component's integrals in one lane, by cell: a source type, or a link if links have rates of their own."""
+        """One component's integrals in one lane, by cell."""
         cdef const bank_t *bank = &self.bank.c
         cdef const int64_t *type_start = self.track.c.type_start
         cdef bint own_rates = bank.n_columns > 1
-        cdef int64_t n = bank.n_types, cells = bank.n_columns if own_rates else n, cell, source
+        cdef int64_t n = bank.n_types, cells = n_cells(bank), cell, source
         cdef int64_t lane = index // bank.n_components, k = index % bank.n_components
         cdef double *work = tasks.out + tasks.lanes * tasks.spacing + index * 2 * n
         if not bank.link_start:
@@ -292,7 +292,7 @@ cdef class Sweeper:
         cdef Track track = self.track
         cdef const bank_t *bank = &self.bank.c
         cdef bint own_rates = bank.n_columns > 1
-        cdef int64_t n = bank.n_types, cells = bank.n_columns if own_rates else n, size = bank.n_components * cells
+        cdef int64_t n = bank.n_types, cells = n_cells(bank), size = bank.n_components * cells
         cdef int64_t parts = track.n_chunks if track.c.sequences else 1, part, j, k, s, sources, link
         by_cell, result = zeros(parts * size + parts * bank.n_components * 2 * n), zeros(self.bank.size)
         cdef double *sums = <double *>pointer(by_cell, 8, len(by_cell))
@@ -369,7 +369,7 @@ cdef class Sweeper:
         if self.carries is None:
             self.carries = self.before if bank.link_start else self.chunk_states()
         job.carry_time = self.first_time
-        job.carry = <double *>pointer(self.carries, 8, track.n_chunks * 2 * n * bank.n_components)
+        job.carry = <double *>pointer(self.carries, 8, track.n_chunks * 2 * n_cells(bank) * bank.n_components)
         mixed, job.is_mixed = self.mixed, self.mixed is not None
         job.most_sources = self.bank.most_sources
         if mixed is None and job.hessian and bank.n_slots == 1 and (bank.n_components > 1 or bank.link_start):

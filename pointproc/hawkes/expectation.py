@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from pointproc._ext.sweep import state_at
 from pointproc.checks import Codes, Floats
 from pointproc.hawkes.process import Process
+from pointproc.hawkes.state import Cells
 
 MOST_DENSE = 4000  # equations for which a dense matrix exponential is considered
 
@@ -26,22 +26,11 @@ class Past:
 
     def after(self, process: Process, time: float, times: Floats, types: Codes, weights: Floats | None) -> "Past":
         """The past at a later `time`, with these sorted events added."""
-        layout = process.layout
-        rates = process.shape.kernel.mixture(layout, self.span)[0]
-        own_rates = process.shape.kernel.by != "shared"
-        state = np.zeros((len(rates), layout.n_links if own_rates else layout.n_types))
+        layout, kernel = process.layout, process.shape.kernel
+        rates = kernel.mixture(layout, self.span)[0]
+        state = Cells(layout, rates, kernel.by != "shared").at(time, times, types, weights)[:, 0]
         if self.state is not None:
             state += self.state * np.exp(-rates * (time - self.time))
-        if own_rates:
-            by_type = np.argsort(types, kind="stable")
-            sources, firsts = np.unique(types[by_type], return_index=True)
-            ends = np.searchsorted(layout.sources[layout.by_source], [sources, sources + 1])
-            for own, first, end in zip(np.split(by_type, firsts)[1:], *ends, strict=True):
-                links = layout.by_source[first:end]
-                events = times[own], types[own], None if weights is None else weights[own]
-                state[0, links] += state_at(time, *events, rates[0, links], 1)[:, 0, 0]
-        else:
-            state += state_at(time, times, types, weights, rates, layout.n_types)[:, 0]
         return Past(time, self.span, state)
 
     def levels(self, process: Process) -> tuple[Floats, Floats]:

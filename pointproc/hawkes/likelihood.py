@@ -7,11 +7,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from pointproc import parallel
-from pointproc._ext.sweep import Bank, Sweeper, state_at
+from pointproc._ext.sweep import Bank, Sweeper
 from pointproc.checks import Floats
 from pointproc.hawkes.baselines import Constant
 from pointproc.hawkes.layout import Layout
 from pointproc.hawkes.process import Shape
+from pointproc.hawkes.state import Cells
 from pointproc.hawkes.timeline import Timeline
 
 NO_DECAY = 1e-200  # a rate at which nothing fades, except between sequences
@@ -63,17 +64,27 @@ class Likelihood:
     def sweeper_for(self, rates: Floats, scales: Floats, slopes: Floats | None = None, sized: bool = False) -> Sweeper:
         """A sweeper for other kernels; if `sized`, with the weights' derivatives in place of the weights."""
         layout, track = self.layout, self.track
-        if sized and self.shape.marks is not None and self.weights is not None:
-            weights = self.weights * self.shape.marks.sizes(self.timeline.marks)
-            track = self.timeline.track(self.by_type, weights, self.pieces, self.levels)
+        if sized:
+            track = self.timeline.track(self.by_type, self._sized_weights(), self.pieces, self.levels)
         links = layout.link_start, layout.link_source
         bank = Bank(rates, scales, slopes, layout.n_types, layout.n_slots, layout.n_pieces, *links)
-        return Sweeper(track, bank, self.n_threads, self.before, 0 if self.before is None else self.timeline.times[0])
+        if self.before is None:
+            return Sweeper(track, bank, self.n_threads)
+        return Sweeper(track, bank, self.n_threads, self.before[int(sized)], self.timeline.times[0])
+
+    def _sized_weights(self) -> Floats:
+        """The derivatives of the events' weights in the mark exponent."""
+        assert self.shape.marks is not None and self.weights is not None
+        return self.weights * self.shape.marks.sizes(self.timeline.marks)
 
     def state_at(self, time: float) -> Floats:
-        """What the events of one sequence, without `before`, leave at a later time: [component, 2, type]."""
-        timeline = self.timeline
-        return state_at(time, timeline.times, timeline.types, self.weights, self.rates, timeline.n_types, True)
+        """What the events of one sequence, without `before`, leave at a later time: [1, component, 2, cell].
+
+        With marks, a second row holds its derivative in their exponent.
+        """
+        cells, timeline = Cells(self.layout, self.rates, self.rates.shape[1] > 1), self.timeline
+        kinds = [self.weights] if self.shape.marks is None else [self.weights, self._sized_weights()]
+        return np.array([cells.at(time, timeline.times, timeline.types, weights, True) for weights in kinds])
 
     @cached_property
     def exposure(self) -> Floats:

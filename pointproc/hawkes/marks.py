@@ -29,7 +29,8 @@ class Marks:
             raise ValueError(f"marks={self.kind!r} needs events with marks: give Events(..., marks=) or --mark.")
         if self.kind == "exp":
             return marks - self.reference
-        checks.require_all(marks >= 0, "marks", marks, 'not be negative with marks="power"')
+        if marks.min(initial=0) < 0:
+            raise ValueError(f'marks must not be negative with marks="power", but the least is {marks.min():g}.')
         return np.log(np.where(marks > 0, marks / self.reference, 1.0))
 
     def weights(self, marks: Floats | None) -> Floats:
@@ -41,6 +42,11 @@ class Marks:
             )
         weights = np.exp(logs, out=logs)
         return weights if self.kind == "exp" else np.multiply(weights, marks != 0, out=weights)
+
+
+def extremes(marks: Floats) -> Floats:
+    """The least mark, the least above 0 and the greatest: those that weigh least and most, whatever the exponent."""
+    return np.array([marks.min(), marks.min(where=marks > 0, initial=marks.max()), marks.max()])
 
 
 @dataclass(frozen=True, eq=False)

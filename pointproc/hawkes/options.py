@@ -107,7 +107,7 @@ def plan(model: "Hawkes", data: Data, events: Events) -> Plan:
         kernel = Exponentials(np.full(sizes[model.decay_by], data.counts.sum() / span), model.decay_by)
     marks = None
     if model.marks is not None:
-        marks, bounds["mark_exponent"] = _marks(model.marks, model.mark_reference, events)
+        marks, bounds["mark_exponent"] = _marks(model.marks, model.mark_reference, data.extreme_marks())
     shape = Shape(kernel, baseline, marks)
     given = _given_bounds(model.bounds, shape, decays is not None)
     if level is not None:
@@ -135,9 +135,8 @@ def _baseline(option: Any, events: Events) -> tuple[baselines.Constant, Floats |
     return baselines.CONSTANT, checks.non_negative("baseline", option)
 
 
-def _marks(kind: str, reference: float | None, events: Events) -> tuple[Marks, tuple[float, float]]:
-    """The marks with a starting exponent, and the exponent's bounds."""
-    values = events.with_history().marks
+def _marks(kind: str, reference: float | None, values: Floats | None) -> tuple[Marks, tuple[float, float]]:
+    """The marks with a starting exponent, and the exponent's bounds, from the extreme marks."""
     if reference is None and kind == "exp" and values is not None:
         reference = float(values.min())
     marks = given_marks(kind, 0.0, reference)
@@ -145,7 +144,7 @@ def _marks(kind: str, reference: float | None, events: Events) -> tuple[Marks, t
     reach = float(np.abs(sizes).max())
     if not np.ptp(sizes):
         return marks, (0.0, 0.0)
-    return Marks(kind, min(0.5 / float(sizes.std()), 10 / reach), marks.reference), (-100 / reach, 100 / reach)
+    return Marks(kind, min(3 / float(np.ptp(sizes)), 10 / reach), marks.reference), (-100 / reach, 100 / reach)
 
 
 def _given_bounds(option: Any, shape: Shape, fixed_decay: bool) -> dict[str, tuple[Any, Any]]:

@@ -8,7 +8,7 @@ import numpy as np
 from pointproc import parallel
 from pointproc._ext.newton import Solver
 from pointproc.checks import Floats
-from pointproc.hawkes import ascent
+from pointproc.hawkes import ascent, marks
 from pointproc.hawkes.layout import Layout
 from pointproc.hawkes.likelihood import Likelihood, Sums
 from pointproc.hawkes.process import Shape
@@ -31,6 +31,8 @@ class Data(Protocol):
 
     def gaps(self) -> tuple[float, float]: ...
 
+    def extreme_marks(self) -> Floats | None: ...
+
     def at(self, layout: Layout, shape: Shape) -> Sums: ...
 
     def pilot(self, layout: Layout) -> "Data | None": ...
@@ -42,6 +44,9 @@ class Local:
     def __init__(self, timeline: Timeline, n_jobs: int | None) -> None:
         self.timeline, self.n_jobs = timeline, n_jobs
         self.counts, self.span, self.gaps = timeline.counts, timeline.span, timeline.gaps
+
+    def extreme_marks(self) -> Floats | None:
+        return None if self.timeline.marks is None else marks.extremes(self.timeline.marks)
 
     def at(self, layout: Layout, shape: Shape) -> Sums:
         return Likelihood(self.timeline, layout, shape, self.n_jobs)

@@ -133,7 +133,7 @@ class Search:
         ):
             return Found(scan[0], too_slow=True)
         best.margin = best.solution.value - middle[0] if middle[0] > -np.inf else np.inf
-        least = flat + RIVAL * (best.solution.value - flat)
+        least = (1 - RIVAL) * flat + RIVAL * best.solution.value
         best.rivals = [(scan[peak], middle[peak] - flat) for peak in sorted(others) if peak and middle[peak] > least]
         return best
 

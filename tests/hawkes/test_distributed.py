@@ -15,7 +15,7 @@ from scipy import sparse
 
 from pointproc import Events, Hawkes, Partitioned, load
 from pointproc.apps.popularity import evaluate, forecast
-from pointproc.hawkes import Periodic, Piecewise, pilots
+from pointproc.hawkes import GutenbergRichter, Periodic, Piecewise, pilots
 from pointproc.hawkes.distributed import data as remote
 from tests.apps.popularity.simulated import threads
 
@@ -86,8 +86,11 @@ def test_the_time_scales_of_a_free_kernel_come_from_the_same_sample_of_gaps(n_se
         {"l1": 20.0, "l2": 5.0, "mask": np.triu(np.ones((3, 3)))},
         {"baseline": Piecewise(3)},
         {"baseline": Periodic(100, 4), "decay": 2.0},
+        {"decay_by": "target"},
+        {"decay_by": "pair", "mask": np.eye(3) + np.eye(3, k=1)},
+        {"decay_by": "pair", "mask": np.eye(3, k=1) * [0, 1, 0]},
     ],
-    ids=["plain", "sum", "two", "power law", "free", "penalties", "piecewise", "periodic"],
+    ids=["plain", "sum", "two", "power law", "free", "penalties", "piecewise", "periodic", "target", "pair", "one"],
 )
 def test_every_kernel_over_a_sequence_that_spans_short_and_empty_partitions(model):
     two_scales = Hawkes.from_params(TRUTH.baseline_, [TRUTH.influence_ * 0.6] * 2, [0.1, 5.0])
@@ -95,6 +98,30 @@ def test_every_kernel_over_a_sequence_that_spans_short_and_empty_partitions(mode
     found, wanted = compare(frame, cut(frame, 0, 700, 700, 701, 705), model)
     for name, errors in wanted.standard_errors().to_dict().items():
         assert_allclose(getattr(found.standard_errors(), name), errors, rtol=1e-5)
+
+
+def marked_table(end):
+    law = GutenbergRichter(1, 1, 4)
+    truth = Hawkes.from_params(TRUTH.baseline_, TRUTH.influence_ / 2, 0.7, marks="exp", mark_reference=1, mark_law=law)
+    events = truth.simulate(end, seed=0)
+    return pd.DataFrame({"time": events.times, "type": events.types, "mark": events.marks.round(1)})
+
+
+@pytest.mark.parametrize("tick", [1e-9, 1.0])
+@pytest.mark.parametrize("model", [{"marks": "exp"}, {"marks": "power", "decay_by": "target"}], ids=["exp", "power"])
+def test_marks_follow_their_events_across_boundaries_and_ties(model, tick):
+    frame = marked_table(2500).assign(time=lambda f: np.floor(f.time / tick) * tick)
+    tied = np.flatnonzero(np.diff(frame.time) < 0.1)[[20, 200]] + 1
+    found, wanted = compare(frame, cut(frame, tied[0], tied[0] + 1, tied[1]), model)
+    assert found.spectral_radius_ == pytest.approx(wanted.spectral_radius_, rel=1e-7)
+    assert found.standard_errors().mark_exponent == pytest.approx(wanted.standard_errors().mark_exponent, rel=1e-5)
+
+
+def test_future_marks_of_a_large_data_set_come_from_a_sample():
+    frame = marked_table(30_000)
+    found, wanted = compare(frame, cut(frame, 9000, 20_000), {"marks": "exp", "decay": 0.7})
+    assert "a sample of 20,000" in found.summary()
+    assert found.spectral_radius_ == pytest.approx(wanted.spectral_radius_, rel=0.02)
 
 
 def test_a_sparse_mask_carries_its_state_along_the_links():
@@ -207,9 +234,9 @@ def test_nights_between_daily_partitions_are_refused_as_in_memory():
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
-        ({"decay_by": "pair"}, {}, "decay_by='pair' for partitioned"),
-        ({"marks": "exp"}, {}, "marks='exp'"),
-        ({"baseline": "fading"}, {}, "fading"),
+        ({"marks": "exp"}, {}, "no column 'mark'"),
+        ({"marks": "exp"}, {"mark": None, "window": "each"}, "needs events with marks"),
+        ({"baseline": "fading"}, {}, 'baseline="fading" for partitioned'),
         ({"baseline": "per_sequence"}, {}, "per_sequence"),
         ({"method": "approx", "decay": 0.1}, {}, "approx"),
         ({"l1": "auto"}, {}, "auto"),

@@ -39,7 +39,7 @@ typedef struct {
 typedef struct {
     int64_t begin, end;               /* events; the first is not tied with the one before it. Unused with links */
     int64_t first_target, end_target; /* the targets to score */
-    const double *carry;              /* [component][2][type]: the moments `decayed` and `lagged` at `begin` */
+    const double *carry;              /* [component][2][cell]: the moments `decayed` and `lagged` at `begin` */
     double carry_time;                /* with links, `carry` may be NULL; else it holds at this time, in one sequence */
     double *mixed;                    /* NULL, or room for `most_sources` features an event, of a bank with one slot */
     int64_t most_sources;
@@ -75,6 +75,9 @@ typedef struct {
 
 /* The index-th set of loops that this processor can run, from the slowest; NULL past the last. */
 const loops_t *sweep_loops(int index);
+
+/* A cell is a source type, or a link if links have rates of their own. */
+static inline int64_t n_cells(const bank_t *bank) { return bank->n_columns > 1 ? bank->n_columns : bank->n_types; }
 
 static inline int64_t n_sources(const bank_t *bank, int64_t j) {
     return bank->link_start ? bank->link_start[j + 1] - bank->link_start[j] : bank->n_types;

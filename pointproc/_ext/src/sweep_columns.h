@@ -152,14 +152,16 @@ INLINE void score_columns(const column_t *c, const sweep_t *sweep, int64_t j, in
                 dot(columns + (int64_t)chosen[a] * BLOCK, columns + (int64_t)chosen[b] * BLOCK, count);
 }
 
-/* The cell of component k and this source at the first event of target j, in a bank with links. */
+/* The cell of component k and this link at the first event of its target j. */
 INLINE cell_t linked_cell(const track_t *track, const bank_t *bank, const sweep_t *sweep, int64_t j, int64_t k,
-                          int64_t source) {
+                          int64_t link) {
+    const int64_t source = bank->link_source[link], own_rates = bank->n_columns > 1;
     cell_t cell = {.cursor = track->type_start[source]};
     if (sweep->carry && track->type_start[j] < track->type_start[j + 1]) {
-        const double *carry = sweep->carry + 2 * k * bank->n_types + source;
-        double gap = track->times[track->type_start[j]] - sweep->carry_time, fall = exp(-bank->rates[k] * gap);
-        cell.decayed = fall * carry[0], cell.lagged = fall * (carry[bank->n_types] + gap * carry[0]);
+        const double *carry = sweep->carry + 2 * k * n_cells(bank) + (own_rates ? link : source);
+        double gap = track->times[track->type_start[j]] - sweep->carry_time;
+        double fall = exp(-bank->rates[own_rates ? k * bank->n_columns + link : k] * gap);
+        cell.decayed = fall * carry[0], cell.lagged = fall * (carry[n_cells(bank)] + gap * carry[0]);
     }
     return cell;
 }
@@ -177,7 +179,7 @@ FUNCTION int sweep_columns(const track_t *track, const bank_t *bank, const sweep
         for (int64_t k = 0; k < bank->n_components; k++)
             for (int64_t s = 0; s < sources; s++)
                 cells[k * sources + s] = bank->link_start
-                    ? linked_cell(track, bank, sweep, j, k, bank->link_source[bank->link_start[j] + s])
+                    ? linked_cell(track, bank, sweep, j, k, bank->link_start[j] + s)
                     : (cell_t){.decayed = sweep->carry[2 * k], .lagged = sweep->carry[2 * k + 1]};
         for (c->at = c->begin; c->at < end; c->at += BLOCK) {
             c->count = smaller(BLOCK, end - c->at);

@@ -10,6 +10,7 @@ from pointproc import labels, ticks
 from pointproc.checks import Codes, Floats, Ints
 from pointproc.clock import Clock, as_array, zone_of
 from pointproc.events import Events, clock_for
+from pointproc.hawkes.marks import extremes
 from pointproc.labels import Labels
 
 
@@ -22,9 +23,10 @@ class Chunk:
     offsets: Ints
     sequences: Labels
     type_labels: Labels
+    marks: Floats | None
 
     def __sizeof__(self) -> int:  # by which a worker decides to spill to disk
-        return sum(array.nbytes for array in vars(self).values())
+        return sum(array.nbytes for array in vars(self).values() if array is not None)
 
 
 def clock_of(unit: str | None, frame: Any) -> Clock | None:
@@ -38,10 +40,13 @@ def read(clock: Clock, number: int, frame: Any) -> Chunk | None:
     if not len(frame):
         return None
     try:
-        events = Events(clock.to_numbers(frame["time"]), frame.get("type"), frame.get("sequence"), window="each")
+        times = clock.to_numbers(frame["time"])
+        events = Events(times, frame.get("type"), frame.get("sequence"), frame.get("mark"), window="each")
     except (TypeError, ValueError) as error:
         raise type(error)(f"In partition {number}: {error}") from None
-    return Chunk(events.times, events.type_codes, events.offsets, events.sequence_labels, events.type_labels)
+    return Chunk(
+        events.times, events.type_codes, events.offsets, events.sequence_labels, events.type_labels, events.marks
+    )
 
 
 def survey(chunk: Chunk | None) -> dict[str, Any] | None:
@@ -59,6 +64,7 @@ def survey(chunk: Chunk | None) -> dict[str, Any] | None:
         "n_steps": np.add.reduceat(gaps > 0, begins, dtype=np.int64),
         "least_step": np.minimum.reduceat(np.where(gaps > 0, gaps, np.inf), begins),
         "type_labels": chunk.type_labels,
+        "extreme_marks": np.zeros(0) if chunk.marks is None else extremes(chunk.marks),
     }
 
 
@@ -68,29 +74,35 @@ def recode(type_labels: Labels, chunk: Chunk) -> Chunk:
     return replace(chunk, types=codes[chunk.types], type_labels=np.zeros(0))
 
 
-def heads(begins: Ints, sizes: Ints, chunk: Chunk) -> list[tuple[Codes, Ints]]:
-    """For these runs, the types that occur at the run's first time, and how often."""
+def _kinds(rows: slice, chunk: Chunk) -> Any:
+    """The types of these rows; with marks, as complex numbers whose imaginary parts are the marks."""
+    return chunk.types[rows] if chunk.marks is None else chunk.types[rows] + 1j * chunk.marks[rows]
+
+
+def heads(begins: Ints, sizes: Ints, chunk: Chunk) -> list[tuple[Any, Ints]]:
+    """For these runs, the `_kinds` of event that occur at the run's first time, and how often."""
     found = []
     for begin, end in zip(begins, begins + sizes, strict=True):
         tied = np.searchsorted(chunk.times[begin:end], chunk.times[begin], side="right")
-        found.append(np.unique(chunk.types[begin : begin + tied], return_counts=True))
+        found.append(np.unique(_kinds(slice(begin, begin + tied), chunk), return_counts=True))
     return found
 
 
-def mend(lost: dict[int, int], gained: dict[int, list[tuple[Codes, Ints]]], chunk: Chunk) -> Chunk | None:
+def mend(lost: dict[int, int], gained: dict[int, list[tuple[Any, Ints]]], chunk: Chunk) -> Chunk | None:
     """By the row at which a run begins: without its first `lost` events, and with `gained` ones at its last time."""
     if not lost and not gained:
         return chunk
-    times, types = [], []
+    times, kinds = [], []
     for begin, end in zip(chunk.offsets[:-1].tolist(), chunk.offsets[1:].tolist(), strict=True):
         kept, added = slice(begin + lost.get(begin, 0), end), [np.repeat(*head) for head in gained.get(begin, [])]
-        types.append(np.concatenate([chunk.types[kept], *added]))
+        kinds += [_kinds(kept, chunk), *added]
         times.append(np.r_[chunk.times[kept], np.full(sum(map(len, added)), chunk.times[end - 1])])
-    sizes = np.array([len(run) for run in times])
+    sizes, joined = np.array([len(run) for run in times]), np.concatenate(kinds)
     if not sizes.any():
         return None
     offsets, sequences = np.r_[0, np.cumsum(sizes[sizes > 0])], chunk.sequences[sizes > 0]
-    return Chunk(np.concatenate(times), np.concatenate(types), offsets, sequences, chunk.type_labels)
+    types, marks = joined.real.astype(np.int32), None if chunk.marks is None else joined.imag.copy()
+    return Chunk(np.concatenate(times), types, offsets, sequences, chunk.type_labels, marks)
 
 
 def spread(tick: float, rows: Ints, chunk: Chunk) -> Chunk:
@@ -99,9 +111,10 @@ def spread(tick: float, rows: Ints, chunk: Chunk) -> Chunk:
     apart = np.flatnonzero(np.r_[True, rows[1:] != (rows + sizes)[:-1]])
     shares = map(ticks.shares, rows[apart].tolist(), np.add.reduceat(sizes, apart).tolist())
     runs = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-    times = ticks.spread(chunk.times, runs, chunk.types, None, tick * np.concatenate(list(shares)))
+    times = ticks.spread(chunk.times, runs, chunk.types, chunk.marks, tick * np.concatenate(list(shares)))
     order = ticks.sort_order(times, runs if len(sizes) > 1 else None)
-    return replace(chunk, times=times[order], types=chunk.types[order])
+    marks = None if chunk.marks is None else chunk.marks[order]
+    return replace(chunk, times=times[order], types=chunk.types[order], marks=marks)
 
 
 def with_previous(look: Callable[..., Any], previous: Floats, chunk: Chunk) -> Any:
@@ -122,3 +135,8 @@ def short_steps(longest: float, times: Floats, offsets: Ints) -> tuple[Floats, I
 def gaps_at(rows: Ints, previous: Floats, chunk: Chunk) -> Floats:
     """The time to each of these rows from the row before, or from its `previous` where that is not NaN."""
     return np.asarray(chunk.times[rows] - np.where(np.isnan(previous), chunk.times[rows - 1], previous))
+
+
+def marks_at(rows: Ints, chunk: Chunk) -> Floats:
+    assert chunk.marks is not None
+    return chunk.marks[rows]

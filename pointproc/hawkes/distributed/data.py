@@ -49,6 +49,9 @@ class Remote:
     def gaps(self) -> tuple[float, float]:
         return self.runs.gaps(self.span)
 
+    def extreme_marks(self) -> Floats | None:
+        return self.runs.extreme_marks
+
     def at(self, layout: Layout, shape: Shape) -> "RemoteSums":
         return RemoteSums(self, layout, shape)
 
@@ -138,7 +141,7 @@ def _chained(pieces: Any, left: dict[int, Floats], rates: Floats) -> list[Floats
         if (earlier := before[at]) is not None:
             gap = pieces["until"][at] - pieces["until"][at - 1]
             fall = np.exp(-rates * gap)
-            state[:, 0] += fall * earlier[:, 0]
-            state[:, 1] += fall * (earlier[:, 1] + gap * earlier[:, 0])
+            state[:, :, 0] += fall * earlier[:, :, 0]
+            state[:, :, 1] += fall * (earlier[:, :, 1] + gap * earlier[:, :, 0])
         before[at + 1] = state
     return before

@@ -24,11 +24,15 @@ def fit_partitioned(model: "Hawkes", source: Any) -> tuple[Process, Fit]:
     dask = require("dask", "dask")
     tasks.stay_with_data()
     with dask.config.set(num_workers=parallel.resolve_jobs(model.n_jobs)):  # the threads, if there is no client
-        loaded = load(source if isinstance(source, Partitioned) else Partitioned(source))
+        loaded = load(source if isinstance(source, Partitioned) else Partitioned(source), model.marks is not None)
         outline, data = loaded.outline, loaded.data
         process, fit = fit_data(model, data, outline)
         fit.described, fit.window = outline.describe(), [float(outline.starts.min()), float(outline.ends.max())]
         fit.notes += loaded.notes + [spread_note(loaded.tick, outline.clock)] * bool(loaded.tick)
+        if model.mark_law is None and outline.marks is not None and len(outline.marks) < len(outline):
+            fit.notes.append(
+                f"Future marks are drawn from a sample of {len(outline.marks):,}; mark_law sets another law."
+            )
         fit.residual_test, n_tested = data.residual_test(process)
         if n_tested < fit.n_events:
             fit.notes.append(f"The residual test looks at {n_tested:,} of the events, in one partition.")
@@ -43,8 +47,6 @@ def fit_partitioned(model: "Hawkes", source: Any) -> tuple[Process, Fit]:
 def _refuse_unsupported(model: "Hawkes") -> None:
     baseline = BY_NAME.get(model.baseline) if isinstance(model.baseline, str) else model.baseline
     unsupported = {
-        f"decay_by={model.decay_by!r}": model.decay_by != "shared",
-        f"marks={model.marks!r}": model.marks is not None,
         'baseline="fading"': isinstance(baseline, Fading),
         'baseline="per_sequence"': isinstance(baseline, PerSequence),
         'method="approx"': model.method == "approx",

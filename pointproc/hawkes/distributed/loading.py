@@ -19,7 +19,10 @@ MOST_CUTS = 32  # sequences that a partition takes over from others, on average;
 
 @dataclass(frozen=True)
 class Loaded:
-    """`outline` has the data set's labels, windows, clock and length. Its times and types are only placeholders."""
+    """`outline` has the data set's labels, windows, clock and length, and a sample of any marks.
+
+    Its times and types are only placeholders.
+    """
 
     data: Remote
     outline: Events
@@ -27,8 +30,8 @@ class Loaded:
     notes: list[str]
 
 
-def load(data: Partitioned) -> Loaded:
-    frame = data.frame()
+def load(data: Partitioned, marked: bool) -> Loaded:
+    frame = data.frame(marked)
     clock = _clock(frame, data.unit)
     runs, notes = _in_order(frame, clock)
     seen = runs.type_labels if "type" in frame.columns else None
@@ -55,6 +58,7 @@ def load(data: Partitioned) -> Loaded:
         starts=starts,
         ends=ends,
         clock=clock,
+        marks=None if runs.extreme_marks is None else runs.some_marks(),
     )
     return Loaded(Remote.of(runs, outline), outline, tick, notes)
 

@@ -2,7 +2,7 @@
 
 The integral of the intensity is a sum over the events, so every piece of a sequence integrates its own events' kernels
 to the end of the whole window, and only the first piece adds the baseline. The intensity at an event also needs the
-state that the earlier pieces leave: two numbers for each type and exponential.
+state that the earlier pieces leave: two numbers for each type, or link, and exponential.
 """
 
 from collections.abc import Collection, Iterator
@@ -52,16 +52,17 @@ class Part:
 
     times: Floats
     types: Codes
+    marks: Floats | None
     pieces: Any
     n_types: int
     clock: Clock
     targets: NDArray[np.bool_] | None = None
 
     def __sizeof__(self) -> int:  # by which a worker decides to spill to disk
-        return int(self.times.nbytes + self.types.nbytes + self.pieces.nbytes)
+        return sum(array.nbytes for array in (self.times, self.types, self.marks, self.pieces) if array is not None)
 
     def __reduce__(self) -> tuple[Any, ...]:  # without the timelines, which hold compiled objects
-        return Part, (self.times, self.types, self.pieces, self.n_types, self.clock, self.targets)
+        return Part, (self.times, self.types, self.marks, self.pieces, self.n_types, self.clock, self.targets)
 
     @property
     def offsets(self) -> Ints:
@@ -80,9 +81,17 @@ class Part:
         scored = None if self.targets is None else self.targets[types]
         if pieces["history"].any():
             scored = np.arange(len(times)) >= np.repeat(offsets[:-1] + pieces["history"], pieces["size"])
-        arrays = {"times": times, "type_codes": types, "offsets": offsets, "starts": starts, "ends": ends}
+        marks = None if self.marks is None else self.marks[rows]
+        arrays = {
+            "times": times,
+            "type_codes": types,
+            "marks": marks,
+            "offsets": offsets,
+            "starts": starts,
+            "ends": ends,
+        }
         events = Events._assemble(**arrays, sequence_labels=np.arange(len(pieces)), clock=self.clock, _resolution=0.0)
-        return Timeline(events, self.n_types, times, types, None, offsets, starts, ends, scored)
+        return Timeline(events, self.n_types, times, types, marks, offsets, starts, ends, scored)
 
 
 def _rows(pieces: Any) -> Any:
@@ -95,7 +104,8 @@ def make(n_types: int, clock: Clock, pieces: Any, source: Any) -> Part:
     """The part that holds these pieces of a chunk, or of another part."""
     rows, pieces = _rows(pieces), pieces.copy()
     pieces["begin"] = np.cumsum(pieces["size"]) - pieces["size"]
-    return Part(source.times[rows], source.types[rows], pieces, n_types, clock)
+    marks = None if source.marks is None else source.marks[rows]
+    return Part(source.times[rows], source.types[rows], marks, pieces, n_types, clock)
 
 
 def aimed(targets: NDArray[np.bool_], part: Part) -> Part:

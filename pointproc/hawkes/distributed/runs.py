@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from pointproc import labels, ticks
-from pointproc.checks import Ints
-from pointproc.hawkes import pilots
+from pointproc.checks import Floats, Ints
+from pointproc.hawkes import marks, pilots
 from pointproc.hawkes.distributed import chunks, tasks
 
 
@@ -34,7 +34,8 @@ class Runs:
         if not surveys:
             raise ValueError("The data set holds no events, so there is nothing to fit.")
         table = {name: np.concatenate([survey[name] for survey in surveys]) for name in surveys[0]}
-        self.type_labels = table.pop("type_labels")
+        self.type_labels, extremes = table.pop("type_labels"), table.pop("extreme_marks")
+        self.extreme_marks = marks.extremes(extremes) if len(extremes) else None
         table["chunk"] = np.repeat(np.arange(len(surveys)), [len(survey["size"]) for survey in surveys])
         table["sequence"], self.sequence_labels = labels.encode("sequences", table["sequence"], len(table["size"]))
         order = np.lexsort((table["last"], table["first"], table["sequence"]))
@@ -77,7 +78,7 @@ class Runs:
         gained: list[dict[int, list[Any]]] = [defaultdict(list) for _ in self.chunks]
         for run in sorted(heads):
             taker = takers[run - 1]
-            lost[self.chunk[run]][self.begin[run]] = heads[run][1].sum()
+            lost[self.chunk[run]][self.begin[run]] = heads[run][-1].sum()
             gained[self.chunk[taker]][self.begin[taker]].append(heads[run])
         return Runs(tasks.plan(chunks.mend, self.chunks, lost, gained))
 
@@ -103,12 +104,22 @@ class Runs:
         """As `Timeline.gaps` finds them in memory."""
         rows = pilots.gap_rows(self.n_events)
         run = self.holding(rows)
-        within = (rows > self.row[run]) | ~self.opens[run]
-        rows, run = rows[within], run[within]
+        rows = rows[(rows > self.row[run]) | ~self.opens[run]]
+        run = self.holding(rows)
+        previous = np.where(rows > self.row[run], np.nan, self.previous[run])
+        return pilots.short_gaps(self._at(chunks.gaps_at, rows, previous), self.n_events, span)
+
+    def some_marks(self) -> Floats:
+        """All the marks if they are few, else a random sample."""
+        few = self.n_events <= pilots.GAP_SAMPLE
+        return self._at(chunks.marks_at, np.arange(self.n_events) if few else pilots.gap_rows(self.n_events))
+
+    def _at(self, function: Callable[..., Floats], rows: Ints, *values: Floats) -> Floats:
+        """`function(rows, *values, chunk)` of each chunk, for those of these rows of the data set that it holds."""
+        run = self.holding(rows)
         held = positions_by(self.chunk[run], len(self.chunks))
-        asked = (self.begin[run] + rows - self.row[run], np.where(rows > self.row[run], np.nan, self.previous[run]))
-        found = tasks.each(chunks.gaps_at, self.chunks, *([part[own] for own in held] for part in asked))
-        return pilots.short_gaps(np.concatenate(found), self.n_events, span)
+        asked = self.begin[run] + rows - self.row[run], *values
+        return np.concatenate(tasks.each(function, self.chunks, *([part[own] for own in held] for part in asked)))
 
     def holding(self, rows: Ints) -> Ints:
         """The run in which each of these rows of the data set lies."""

@@ -15,8 +15,8 @@ class Partitioned:
     Parameters
     ----------
     source : a Dask frame, or Parquet: a file, a folder, a glob pattern, or a list of files.
-    time, type, sequence : names of columns. By default those called "time", "type" and "sequence" in any letter
-        case, of which only the first has to exist. None leaves out the types or the sequences.
+    time, type, sequence, mark : names of columns. By default those called so in any letter case, of which only the
+        first has to exist. None leaves out the types or the sequences. Marks are read only for a model with `marks`.
     window, resolution, unit, type_labels : as for `Events`.
     hours : `"all"` says that hours which are empty on every day were watched all the same.
     """
@@ -25,6 +25,7 @@ class Partitioned:
     time: Any = ...
     type: Any = ...
     sequence: Any = ...
+    mark: Any = ...
     _: KW_ONLY
     window: Any = None
     resolution: Any = None
@@ -47,15 +48,16 @@ class Partitioned:
             )
         checks.one_of("hours", self.hours, (None, "all"))
 
-    def frame(self) -> Any:
-        """The Dask frame of the column "time", and of "type" and "sequence" if the data have them."""
+    def frame(self, marked: bool) -> Any:
+        """The Dask frame of the column "time", of "type" and "sequence" if the data have them, and perhaps "mark"."""
         frame = self.source if _is_frame(self.source) else _read_parquet(self.source)
         index = [] if frame.index.name is None or frame.index.name in frame.columns else [frame.index.name]
         known = [*frame.columns, *index]
-        names = {role: _column(role, getattr(self, role), known) for role in ("time", "type", "sequence")}
+        roles = ["time", "type", "sequence"] + ["mark"] * marked
+        names = {role: _column(role, getattr(self, role), known) for role in roles}
         names = {role: name for role, name in names.items() if name is not None}
         if len(set(names.values())) < len(names):
-            raise ValueError(f"time, type and sequence must be different columns, but are {names}.")
+            raise ValueError(f"{', '.join(names)} must be different columns, but are {names}.")
         if index and index[0] in names.values():
             frame = frame.reset_index()
         return frame[list(names.values())].rename(columns={name: role for role, name in names.items()})
@@ -75,7 +77,7 @@ def _read_parquet(path: Any) -> Any:
 def _column(role: str, name: Any, known: list[Any]) -> Any:
     if name is ...:
         alike = [role] if role in known else [column for column in known if str(column).strip().lower() == role]
-        if len(alike) == 1 or (not alike and role != "time"):
+        if len(alike) == 1 or (not alike and role in ("type", "sequence")):
             return alike[0] if alike else None
         name = role
     if name is not None and name not in known:
