@@ -3,11 +3,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pointproc._ext.track import Bank, Track
+
 _Floats = NDArray[np.float64]
 
 def instruction_sets() -> list[str]: ...
 def use(name: str | None = None) -> str: ...
-def tally(types: NDArray[np.int32], n_types: int, weights: _Floats | None = None) -> _Floats: ...
 def state_at(
     time: float,
     times: _Floats,
@@ -17,25 +18,6 @@ def state_at(
     n_types: int,
     with_lags: bool = False,
 ) -> _Floats: ...
-
-class Track:
-    n: int
-    n_types: int
-    def __init__(self, *arrays: NDArray[Any] | None) -> None: ...
-
-class Bank:
-    size: int
-    def __init__(
-        self,
-        rates: _Floats,
-        scales: _Floats,
-        slopes: _Floats | None,
-        n_types: int,
-        n_slots: int,
-        n_pieces: int,
-        link_start: NDArray[np.int64] | None,
-        link_source: NDArray[np.int32] | None,
-    ) -> None: ...
 
 class Sweeper:
     def __init__(

@@ -8,17 +8,16 @@ import os
 import numpy as np
 
 from libc.math cimport INFINITY, exp
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
 from pointproc._ext cimport crew
 from pointproc._ext.buffers cimport pointer
-from pointproc._ext.loops cimport bank_t, loops_t, moments_t, n_cells, n_sources, row_start, sweep_loops, sweep_t, track_t
+from pointproc._ext.loops cimport bank_t, loops_t, moments_t, n_cells, n_sources, sweep_loops, sweep_t, track_t
+from pointproc._ext.track cimport LEAST_CHUNK, MOST_CHUNKS, Bank, Track, first_after, same_sequence
 
 
 cdef enum:
-    MOST_CHUNKS = 16
-    LEAST_CHUNK = 8192  # events
     MOST_PARTIAL_SUMS = 1 << 22  # doubles, over all chunks
     MOST_MIXED = 1 << 24  # doubles in which a solve keeps features that are dear: of mixtures, and of links
     TASK_WORK = 1 << 30  # multiplications: about a tenth of a second, after which Ctrl-C is heard
@@ -47,31 +46,6 @@ def use(name=None):
 
 
 use(os.environ.get("POINTPROC_SIMD") or instruction_sets().pop())
-
-
-def tally(const int32_t[::1] types, Py_ssize_t n_types, const double[::1] weights=None):
-    """`np.bincount`, in a fraction of the time that it takes over 32-bit codes."""
-    cdef double[:, ::1] sums = zeros((n_types, 4))  # so that no sum waits for the one before
-    cdef Py_ssize_t i
-    for i in range(len(types)):
-        sums[types[i], i & 3] += 1 if weights is None else weights[i]
-    return np.sum(sums, axis=1)
-
-
-cdef inline bint same_sequence(const track_t *track, int64_t a, int64_t b) noexcept nogil:
-    return not track.sequences or track.sequences[a] == track.sequences[b]
-
-
-cdef int64_t first_after(const track_t *track, int64_t begin, int64_t end, double time) noexcept nogil:
-    """The first of the events in [begin, end) that is in the sequence of the last, and later than `time`."""
-    cdef int64_t middle, last = end - 1
-    while begin < end:
-        middle = (begin + end) // 2
-        if same_sequence(track, middle, last) and track.times[middle] > time:
-            end = middle
-        else:
-            begin = middle + 1
-    return begin
 
 
 cdef void add_state(const track_t *track, const bank_t *bank, int64_t begin, int64_t end, double time,
@@ -104,72 +78,6 @@ def state_at(double time, times, types, weights, rates, int64_t n_types, bint wi
     with nogil:
         add_state(&track, &bank, 0, n, time, out)
     return state
-
-
-cdef class Track:
-    """The arrays of `track_t`, with each type's scored events and total weight, and each sequence's window.
-
-    `starts` is None if no event lies before its window.
-    """
-
-    cdef track_t c
-    cdef readonly int64_t n, n_types
-    cdef const double *counts
-    cdef const double *totals
-    cdef const double *starts
-    cdef const double *ends
-    cdef object arrays
-    cdef int64_t n_chunks
-    cdef int64_t cuts[MOST_CHUNKS + 1]
-
-    def __init__(self, times, types, sequences, scored, weights, pieces, levels, type_start, counts, totals, starts, ends):
-        self.arrays = times, types, sequences, scored, weights, pieces, levels, type_start, counts, totals, starts, ends
-        cdef int64_t n = len(times), chunk, cut
-        self.n, self.n_types = n, len(totals)
-        self.c.times = <double *>pointer(times, 8, n)
-        self.c.types = <int32_t *>pointer(types, 4, n)
-        self.c.sequences = <int32_t *>pointer(sequences, 4, n)
-        self.c.scored = <uint8_t *>pointer(scored, 1, n)
-        self.c.weights = <double *>pointer(weights, 8, n)
-        self.c.pieces = <int32_t *>pointer(pieces, 4, n)
-        self.c.levels = <double *>pointer(levels, 8, n)
-        self.c.type_start = <int64_t *>pointer(type_start, 8, self.n_types + 1)
-        self.counts = <double *>pointer(counts, 8, self.n_types)
-        self.totals = <double *>pointer(totals, 8, self.n_types)
-        self.starts = <double *>pointer(starts, 8, len(ends))
-        self.ends = <double *>pointer(ends, 8, len(ends))
-        self.n_chunks = 1
-        while type_start is None and self.n_chunks < MOST_CHUNKS and n >= 2 * self.n_chunks * LEAST_CHUNK:
-            self.n_chunks *= 2
-        for chunk in range(1, self.n_chunks + 1):
-            cut = max(n * chunk // self.n_chunks, self.cuts[chunk - 1])
-            while cut < n and self.c.times[cut] == self.c.times[cut - 1] and same_sequence(&self.c, cut, cut - 1):
-                cut += 1
-            self.cuts[chunk] = cut
-
-
-cdef class Bank:
-    """The arrays of `bank_t`."""
-
-    cdef bank_t c
-    cdef object arrays
-    cdef int64_t most_sources
-    cdef readonly int64_t size
-    """The length of theta."""
-
-    def __init__(self, rates, scales, slopes, n_types, n_slots, n_pieces, link_start, link_source):
-        self.arrays = rates, scales, slopes, link_start, link_source
-        self.c.n_types, self.c.n_slots, self.c.n_pieces = n_types, n_slots, n_pieces
-        self.c.n_components, self.c.n_columns = rates.shape
-        cdef int64_t n = self.c.n_components * self.c.n_columns
-        self.c.rates = <double *>pointer(rates, 8, n)
-        self.c.scales = <double *>pointer(scales, 8, n)
-        self.c.slopes = <double *>pointer(slopes, 8, n)
-        self.c.link_start = <int64_t *>pointer(link_start, 8, self.c.n_types + 1)
-        if self.c.link_start:
-            self.c.link_source = <int32_t *>pointer(link_source, 4, self.c.link_start[self.c.n_types])
-        self.most_sources = np.diff(link_start).max() if self.c.link_start else n_types
-        self.size = row_start(&self.c, self.c.n_types)
 
 
 cdef struct tasks_t:

@@ -7,7 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from pointproc import parallel
-from pointproc._ext.sweep import Bank, Sweeper
+from pointproc._ext.sweep import Sweeper
+from pointproc._ext.track import Bank
 from pointproc.checks import Floats
 from pointproc.hawkes.baselines import Constant
 from pointproc.hawkes.layout import Layout

@@ -15,9 +15,8 @@ from pointproc.events import Events, as_events
 from pointproc.forecast import Forecast
 from pointproc.hawkes import diagnostics, options, selection
 from pointproc.hawkes.attributes import Attributes
-from pointproc.hawkes.baselines import Constant, PerSequence
+from pointproc.hawkes.baselines import Constant
 from pointproc.hawkes.distributed import Partitioned
-from pointproc.hawkes.expectation import Past
 from pointproc.hawkes.fitting import fit_events
 from pointproc.hawkes.given import given_marks, given_process
 from pointproc.hawkes.kernels import MOST_EXPONENT, PowerLaw
@@ -25,7 +24,7 @@ from pointproc.hawkes.language import Language
 from pointproc.hawkes.likelihood import Likelihood
 from pointproc.hawkes.marks import Law
 from pointproc.hawkes.process import Parameters
-from pointproc.hawkes.stream import Stream, simulate
+from pointproc.hawkes.stream import Stream, simulate_afresh, simulate_onward
 from pointproc.hawkes.timeline import Timeline
 from pointproc.residuals import Residuals
 
@@ -243,26 +242,9 @@ class Hawkes(Attributes):
         process, rng = self._additive("simulation"), np.random.default_rng(seed)
         limits.refuse_above(checks.count("n_sequences", n_sequences), limits.MAX_SIMULATED_EVENTS, "sequences")
         checks.one_of("method", method, ("branching", "thinning"))
-        if history is not None:
-            history = as_events(history).in_unit(process.clock.unit)
-            limits.refuse_above(n_sequences * len(history), limits.MAX_SIMULATED_EVENTS, "copies of events of history")
-            events = Stream(process, history)._simulate(end, n_sequences, rng, method)
-            past = history.with_history().take_sequences(np.zeros(n_sequences, int))
-            if n_sequences == 1:
-                events.sequence_labels = history.sequence_labels
-            past.sequence_labels, past.marks = events.sequence_labels, None if events.marks is None else past.marks
-            events._attach(past)
-            return events
-        baseline = process.shape.baseline
-        stop = float(end if type(end) in (int, float) and abs(end) < np.inf else process.clock.to_numbers(end, "end"))
-        own = np.full(n_sequences, baseline.fresh(process.clock))
-        known = isinstance(baseline, PerSequence) and len(baseline.gamma) == n_sequences
-        events = simulate(
-            process, Past(0.0, stop), stop, baseline.values["gamma"] if known else own, rng, method, process.clock
-        )
-        if isinstance(baseline, PerSequence) and baseline.labels is not None and known:
-            events.sequence_labels = baseline.labels
-        return events
+        if history is None:
+            return simulate_afresh(process, end, n_sequences, rng, method)
+        return simulate_onward(process, as_events(history), end, n_sequences, rng, method)
 
     def stream(self, history: Any = None) -> Stream:
         """Follow one sequence from the end of its `history`, or from time 0, at constant cost for each new event."""

@@ -8,6 +8,7 @@ from pointproc import checks, labels, limits
 from pointproc.checks import Floats, Seed
 from pointproc.events import Events
 from pointproc.forecast import Forecast
+from pointproc.hawkes.baselines import PerSequence
 from pointproc.hawkes.expectation import Past, background, expected_counts, expected_descendants
 from pointproc.hawkes.kernels import PowerLaw
 from pointproc.hawkes.process import Process
@@ -116,12 +117,36 @@ class Stream:
         """The events so far and all that they, and a fading baseline, are expected to beget; inf if that explodes."""
         return float(self.counts.sum() + expected_descendants(self._process, self._past, self._own).sum())
 
-    def _simulate(self, end: Any, n_sequences: int, rng: np.random.Generator, method: str) -> Events:
-        stop = float(self._later(end, "end"))
-        return simulate(self._process, self._past, stop, np.full(n_sequences, self._own), rng, method, self.clock)
+
+def simulate_afresh(process: Process, end: Any, n_sequences: int, rng: np.random.Generator, method: str) -> Events:
+    """Sequences that start empty at time 0."""
+    baseline, clock = process.shape.baseline, process.clock
+    stop = float(end if type(end) in (int, float) and abs(end) < np.inf else clock.to_numbers(end, "end"))
+    past = Past(0.0, stop)
+    if not isinstance(baseline, PerSequence) or len(baseline.gamma) != n_sequences:
+        return _simulate(process, past, stop, np.full(n_sequences, baseline.fresh(clock)), rng, method, clock)
+    events = _simulate(process, past, stop, baseline.gamma, rng, method, clock)
+    return events if baseline.labels is None else events._with(sequence_labels=baseline.labels)
 
 
-def simulate(
+def simulate_onward(
+    process: Process, history: Events, end: Any, n_sequences: int, rng: np.random.Generator, method: str
+) -> Events:
+    """Futures of one sequence, each with a copy of its `history`."""
+    history = history.in_unit(process.clock.unit)
+    limits.refuse_above(n_sequences * len(history), limits.MAX_SIMULATED_EVENTS, "copies of events of history")
+    stream = Stream(process, history)
+    stop, own = float(stream._later(end, "end")), np.full(n_sequences, stream._own)
+    events = _simulate(process, stream._past, stop, own, rng, method, stream.clock)
+    past = history.with_history().take_sequences(np.zeros(n_sequences, int))
+    if n_sequences == 1:
+        events.sequence_labels = history.sequence_labels
+    past.sequence_labels, past.marks = events.sequence_labels, None if events.marks is None else past.marks
+    events._attach(past)
+    return events
+
+
+def _simulate(
     process: Process, past: Past, end: float, own: Floats, rng: np.random.Generator, method: str, clock: Any
 ) -> Events:
     """One sequence for each of the baseline's numbers `own`, from the end of `past`."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pointproc import labels, ticks
-from pointproc._ext.sweep import Track, tally
+from pointproc._ext.track import Track, tally
 from pointproc.checks import Codes, Floats, Ints
 from pointproc.events import Events
 from pointproc.hawkes import pilots

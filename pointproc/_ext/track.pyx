@@ -1,0 +1,67 @@
+"""What a sweep reads, checked and laid out for C: a track of events, cut into chunks, and a bank of exponentials."""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, uint8_t
+
+from pointproc._ext.buffers cimport pointer
+from pointproc._ext.loops cimport row_start
+
+
+def tally(const int32_t[::1] types, Py_ssize_t n_types, const double[::1] weights=None):
+    """`np.bincount`, in a fraction of the time that it takes over 32-bit codes."""
+    cdef double[:, ::1] sums = np.zeros((n_types, 4))  # so that no sum waits for the one before
+    cdef Py_ssize_t i
+    for i in range(len(types)):
+        sums[types[i], i & 3] += 1 if weights is None else weights[i]
+    return np.sum(sums, axis=1)
+
+
+cdef class Track:
+    """The arrays of `track_t`, with each type's scored events and total weight, and each sequence's window.
+
+    `starts` is None if no event lies before its window.
+    """
+
+    def __init__(self, times, types, sequences, scored, weights, pieces, levels, type_start, counts, totals, starts, ends):
+        self.arrays = times, types, sequences, scored, weights, pieces, levels, type_start, counts, totals, starts, ends
+        cdef int64_t n = len(times), chunk, cut
+        self.n, self.n_types = n, len(totals)
+        self.c.times = <double *>pointer(times, 8, n)
+        self.c.types = <int32_t *>pointer(types, 4, n)
+        self.c.sequences = <int32_t *>pointer(sequences, 4, n)
+        self.c.scored = <uint8_t *>pointer(scored, 1, n)
+        self.c.weights = <double *>pointer(weights, 8, n)
+        self.c.pieces = <int32_t *>pointer(pieces, 4, n)
+        self.c.levels = <double *>pointer(levels, 8, n)
+        self.c.type_start = <int64_t *>pointer(type_start, 8, self.n_types + 1)
+        self.counts = <double *>pointer(counts, 8, self.n_types)
+        self.totals = <double *>pointer(totals, 8, self.n_types)
+        self.starts = <double *>pointer(starts, 8, len(ends))
+        self.ends = <double *>pointer(ends, 8, len(ends))
+        self.n_chunks = 1
+        while type_start is None and self.n_chunks < MOST_CHUNKS and n >= 2 * self.n_chunks * LEAST_CHUNK:
+            self.n_chunks *= 2
+        for chunk in range(1, self.n_chunks + 1):
+            cut = max(n * chunk // self.n_chunks, self.cuts[chunk - 1])
+            while cut < n and self.c.times[cut] == self.c.times[cut - 1] and same_sequence(&self.c, cut, cut - 1):
+                cut += 1
+            self.cuts[chunk] = cut
+
+
+cdef class Bank:
+    """The arrays of `bank_t`."""
+
+    def __init__(self, rates, scales, slopes, n_types, n_slots, n_pieces, link_start, link_source):
+        self.arrays = rates, scales, slopes, link_start, link_source
+        self.c.n_types, self.c.n_slots, self.c.n_pieces = n_types, n_slots, n_pieces
+        self.c.n_components, self.c.n_columns = rates.shape
+        cdef int64_t n = self.c.n_components * self.c.n_columns
+        self.c.rates = <double *>pointer(rates, 8, n)
+        self.c.scales = <double *>pointer(scales, 8, n)
+        self.c.slopes = <double *>pointer(slopes, 8, n)
+        self.c.link_start = <int64_t *>pointer(link_start, 8, self.c.n_types + 1)
+        if self.c.link_start:
+            self.c.link_source = <int32_t *>pointer(link_source, 4, self.c.link_start[self.c.n_types])
+        self.most_sources = np.diff(link_start).max() if self.c.link_start else n_types
+        self.size = row_start(&self.c, self.c.n_types)
