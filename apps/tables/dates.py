@@ -88,7 +88,9 @@ def _regular(text: pl.Series, precision: Precision) -> pl.Series | None:
     for layout, east in _layouts(first):
         rest = text if times is None else text.set(times.is_not_null(), None)
         parsed = rest.str.to_datetime(layout, time_unit=precision, strict=False, cache=False)
-        parsed = parsed if east is None else _as_utc(parsed - east if east else parsed)
+        if east:  # a bare timedelta would round the times to microseconds
+            parsed = parsed - pl.Series([east], dtype=pl.Duration(precision))
+        parsed = parsed if east is None else _as_utc(parsed)
         times = parsed if times is None else times.fill_null(parsed)
         if times.null_count() == text.null_count():
             return None if pl.select(pl.lit(times).min().dt.year() < 1000).item() else times  # %Y takes 15-03-04

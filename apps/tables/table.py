@@ -163,6 +163,8 @@ def tidy(table: Table) -> Table:
     if len(table.frame) > 1:
         first = table.frame.to_series(0)
         last = first[-1]
+        if last == "```":  # ends a table that was copied from a code block; the line that opens it is a title
+            return table.filter(first.ne_missing(last))
         if (
             isinstance(last, str)
             and fold(last) in ("total", "totals", "sum", "grandtotal")

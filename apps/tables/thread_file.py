@@ -36,7 +36,7 @@ def read_thread_file(source: Source) -> Table:
             "thread": as_ids(thread),
             "post": as_ids(post),
             "parent": as_ids(parent),
-            "stance": as_keywords(stance, _STANCES, "a label from 0 to 3"),
+            "stance": as_keywords(stance.with_values(as_ids(stance)), _STANCES, "a label from 0 to 3"),
             "hours": as_numbers(hours, None).cast(pl.Float64),
         }
     )

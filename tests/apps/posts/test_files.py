@@ -32,6 +32,7 @@ FILES = {
     "windows": as_csv(lineterminator="\r\n").encode("utf-8-sig"),
     "utf-16": as_csv(delimiter="\t").encode("utf-16"),
     "title": 'Export of 4 March 2015\nQuery,"bridge, closed"\n\n' + as_csv(),
+    "code block": f"```csv\n{as_csv()}```\n",
     "separator line": "sep=;\n" + as_csv(delimiter=";"),
     "empty rows": as_csv([[], *ROWS[:2], [], ["  "], [""] * 6, *ROWS[2:], [""] * 6]),
     "joined files": as_csv(ROWS[:2]) + as_csv(ROWS[2:]),

@@ -81,3 +81,10 @@ def test_dates_come_back_or_are_refused_as_ambiguous(moments, layout):
 def test_refusals(values, options, message):
     with pytest.raises(ValueError, match=message):
         read(values, **options)
+
+
+@pytest.mark.parametrize("first", range(4))
+def test_zones_and_decimals_may_change_down_a_column(first):
+    spellings = ["15:06:00Z", "20:36:00.000+05:30", "10:06:00.0-0500", "15:06+00:00"]
+    column = [f"2015-03-04T{clock}" for clock in spellings[first:] + spellings[:3]]
+    assert set(read(column)) == {datetime(2015, 3, 4, 15, 6, tzinfo=UTC)}

@@ -117,7 +117,9 @@ def test_plain_numbers_change_unit(tmp_path):
     assert events.resolution == pytest.approx(0.1)
 
 
-@pytest.mark.parametrize("spell", ["2024-01-02T10:00:00.00000000{}Z", "170418960000000000{}"])
+@pytest.mark.parametrize(
+    "spell", ["2024-01-02T10:00:00.00000000{}Z", "2024-01-02T10:00:00.00000000{}+05:30", "170418960000000000{}"]
+)
 def test_nanoseconds_survive(tmp_path, spell):
     path = saved(tmp_path, "e.csv", "\n".join(map(spell.format, (1, 2, 7))))
     assert read_events(path, unit="ns").times.tolist() == [0, 1, 6]
@@ -167,6 +169,11 @@ def test_japan(data):
 def test_miyagi(data):
     events = read_events(data / "miyagi_2003/main2003JUL26.csv", min_mark=2.5, start=0.01, end=18.68)
     assert (len(events), len(events.history), events.window) == (536, 17, (0.01, 18.68))
+
+
+def test_threads_whose_numbers_were_saved_as_floats(tmp_path):
+    path = saved(tmp_path, "t.txt", "0.0\t0.0\t\t0.0\t0.0\t1.0\t01:1\n0.0\t1.0\t0.0\t1.0\t0.5\t1.0\t10:1\n")
+    assert read_events(path).types.tolist() == ["support", "deny"]
 
 
 def test_the_authors_threads(data):
