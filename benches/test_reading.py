@@ -44,7 +44,7 @@ def compare(benchmark, group, library, ours, theirs, path, n):
     benchmark.extra_info["library"] = library
     if library == "pointproc":
         benchmark.extra_info["target"] = round(1 / 1.5, 2)
-    assert len(benchmark.pedantic(ours if library == "pointproc" else theirs, (path,), rounds=3)) == n
+    assert len(benchmark.pedantic(ours if library == "pointproc" else theirs, (path,), rounds=5)) == n
 
 
 @pytest.mark.parametrize("library", ["pointproc", "polars", "polars, sorted"])
@@ -61,8 +61,9 @@ def test_posts(benchmark, small, file_of, suffix, library):
 
 
 @pytest.mark.parametrize("library", ["pointproc", "json"])
-def test_x_pages(benchmark, small, tmp_path, library):
-    n = 10_000 if small else 100_000
+@pytest.mark.parametrize("size", [10_000, 100_000])
+def test_x_pages(benchmark, small, tmp_path, size, library):
+    n = size // 10 if small else size
     tweets = simulated_posts(n).select(
         "text",
         id="post_id",
@@ -77,7 +78,7 @@ def test_x_pages(benchmark, small, tmp_path, library):
     def load(path):
         return [tweet for line in path.read_text().splitlines() for tweet in json.loads(line)["data"]]
 
-    compare(benchmark, "read posts X pages", library, read_posts, load, path, n)
+    compare(benchmark, f"read posts X pages, {size:,}", library, read_posts, load, path, n)
 
 
 @pytest.mark.parametrize("library", ["pointproc", "polars"])

@@ -43,9 +43,9 @@ def write_table(frame: pl.DataFrame, path: AnyPath) -> None:
     if kind != "parquet":
         frame = frame.with_columns(_iso(frame[name]) for name, dtype in frame.schema.items() if dtype == pl.Datetime)
     if kind in ("csv", "tsv"):
-        text = pl.selectors.by_dtype(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
-        frame = frame.with_columns(_inert(text))
-        frame.columns = pl.select(_inert(pl.lit(pl.Series(frame.columns)))).to_series().to_list()
+        texts = frame.select(pl.selectors.by_dtype(pl.String, pl.Categorical, pl.Enum).cast(pl.String))
+        frame = frame.with_columns(map(_inert, texts))
+        frame.columns = _inert(pl.Series(frame.columns, dtype=pl.String)).to_list()
     packed = os.fspath(path).lower().endswith(".gz")
     with (
         whole_file(path) as raw,
@@ -72,5 +72,7 @@ def _iso(times: pl.Series) -> pl.Series:
     return times.dt.convert_time_zone("UTC").dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
 
 
-def _inert(text: pl.Expr) -> pl.Expr:
-    return text.str.replace(f"^({FORMULA_START})", "'$1")
+def _inert(text: pl.Series) -> pl.Series:
+    rows = text.str.contains(f"^{FORMULA_START}").arg_true()
+    text = text.rechunk()
+    return text.scatter(rows, "'" + text.gather(rows)) if len(rows) else text
