@@ -1,4 +1,4 @@
-"""Quick looks at every id of a column and every key of a JSON file, which tell the readers what needs a closer one."""
+"""Quick looks at a whole column of ids or a whole JSON file, which tell the readers what needs a closer one."""
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t

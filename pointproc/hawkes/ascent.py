@@ -81,7 +81,8 @@ def climb(
         if not np.isfinite(gain):
             break
         noise = 1e-9 + 1e-13 * abs(point.value)
-        small_gains = small_gains + 1 if gain < (noise if len(x) <= FEW else 1e3 * max(tolerance, 1e-8)) else 0
+        small = noise if len(x) <= FEW else min(5 * len(x), 1e3) * max(tolerance, 1e-8)
+        small_gains = small_gains + 1 if gain < small else 0
         is_near = length < tolerance or (len(x) > 1 and gain < tolerance / 10 and length < 0.01)
         if (is_near and (curvature.pairs or not length)) or small_gains > 3:
             return Summit(point, x, True, (np.abs(direction) > 0.05) & (len(x) <= FEW))

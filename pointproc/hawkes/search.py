@@ -153,13 +153,27 @@ class Search:
         return found
 
     def _explore_each(self, shape: Shape, kernel: Exponentials, loose: float, names: list[str]) -> Found:
-        """Targets do not interact, so one scan gives each its best decay; its pairs start from that."""
+        """Targets do not interact, so one scan gives each its best decay."""
         rates = self._decays("decay", SCAN_RATIO)
         scan = self._scan(shape, [replace(kernel, decay=np.full(kernel.decay.shape, rate)) for rate in rates])
         values = np.array([solution.values for solution in scan])
         common = values.sum(axis=1)
         best = np.where(values.max(axis=0) > values[common.argmax()] + 2, values.argmax(axis=0), common.argmax())
         decay = rates[best if kernel.by == "target" else best[self.layout.targets]]
-        found = self._climb(self.profile.solve(shape.moved({"decay": decay})), names, loose)
+        start = self.profile.solve(shape.moved({"decay": decay}))
+        found = self._climb(start if kernel.by == "target" else self._with_own_scales(start, rates), names, loose)
         found.margin = common.max() - common[0] if self.data.counts.all() else 0.0
         return found
+
+    def _with_own_scales(self, start: Solution, rates: Floats) -> Solution:
+        """Each pair at the time scale that a mixture of all `rates` gives it, for the targets that gain by that.
+
+        From its target's decay a pair would not find a peak that is orders of magnitude away.
+        """
+        layout, shape = self.layout.with_slots(len(rates)), start.shape
+        mixture = Profile(self.data, layout, self.rules).solve(replace(shape, kernel=Exponentials(rates)), None, ROUGH)
+        evidence = mixture.theta[layout.weight_index] ** 2 * rates[:, None]  # about the square of a z-score
+        total, shared = evidence.sum(axis=0), shape.values["decay"]
+        own = np.exp(np.divide(np.log(rates) @ evidence, total, out=np.log(shared), where=total > 0))
+        gains = self.profile.solve(shape.moved({"decay": own}), start).values > start.values
+        return self.profile.solve(shape.moved({"decay": np.where(gains[layout.targets], own, shared)}), start)

@@ -90,6 +90,14 @@ def test_a_peak_that_the_pilot_underrates_is_found():
     assert model.decay_ == pytest.approx(1e4, rel=0.2)
 
 
+def test_pairs_of_one_target_find_decays_that_are_far_apart():
+    truth = Hawkes.from_params([1, 1], [[0.3, 0.2], [0.4, 0.3]], [[500, 0.2], [0.2, 500]])
+    events = truth.simulate(3000, seed=0)
+    model = Hawkes(decay_by="pair").fit(events)
+    assert model.log_likelihood_ > truth.log_likelihood(events)
+    np.testing.assert_allclose(model.decay_, truth.decay_, rtol=0.5)
+
+
 def test_the_better_of_two_time_scales_is_found():
     for fast, slow in ((0.05, 0.85), (0.3, 0.3)):
         events = Hawkes.from_params(0.3, [fast, slow], [30, 0.02]).simulate(3000, seed=4)
