@@ -102,7 +102,7 @@ def is_export(source: Source) -> bool:
     """Whether a UTF-8 JSON file is a platform's nested export, and no flat table."""
     readers = {_reader(record) for document in first_records(source) for record in _records(document)[:100]} - {None}
     if readers == {_x_flattened}:  # so far like any table with an id and a text
-        return any("nested" in source.json_keys.get(key, ()) for key in _X_NESTED)
+        return any("nested" in source.outline.keys.get(key, ()) for key in _X_NESTED)
     return bool(readers)
 
 

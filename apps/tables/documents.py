@@ -10,7 +10,6 @@ from typing import Any
 
 import polars as pl
 
-from pointproc._ext.scanning import has_half_pair
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, fold, has_empty_row, shown
 
@@ -123,10 +122,10 @@ def _read_lines(source: Source, known: Collection[str]) -> Table | None:
     if not first or unwrapped(first[0])[0] is not first[0]:
         return None
     usual = dict.fromkeys(key for record in first for key in record)
-    keys = {key: source.json_keys.get(key, set()) for key in [*usual, *source.json_keys]}
+    keys = {key: set[str]() for key in usual} | source.outline.keys
     wanted = [key for key in keys if fold(key) in known] or list(usual)
     # Polars would spell a rounded id as a whole number, and half an emoji as NUL.
-    if any("rounded" in keys[key] for key in wanted) or has_half_pair(source.mapped):
+    if any("rounded" in keys[key] for key in wanted) or source.outline.has_half_emoji:
         return None
     try:
         with source.open() as file:  # not by its path, which Polars would take for a pattern

@@ -13,14 +13,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
 from tarfile import TarError
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from isal import igzip, isal_zlib
-from numpy.typing import NDArray
 
-from pointproc._ext.scanning import json_keys
+from pointproc._ext.scanning import has_half_pair, json_keys
 from pointproc.files import AnyPath
 
 if sys.version_info >= (3, 14):
@@ -50,6 +49,13 @@ class EmptyFileError(ValueError):
     """A file has no records, which need not stop the reading of others."""
 
 
+class Outline(NamedTuple):
+    """What is known of a JSON file without parsing it."""
+
+    keys: dict[str, set[str]]  # at any depth, each with the kinds of its values: plain, nested or rounded
+    has_half_emoji: bool
+
+
 @dataclass(frozen=True)
 class Source:
     """A file's name, as messages give it, and its decompressed content: in memory, or a plain file on disk."""
@@ -64,24 +70,20 @@ class Source:
         return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 
     @cached_property
-    def mapped(self) -> bytes | NDArray[np.uint8]:
-        """All the bytes of a file that is not empty, without a copy."""
-        return self.content if isinstance(self.content, bytes) else np.memmap(self.content, mode="r")
-
-    @cached_property
     def head(self) -> bytes:
         """The first bytes, from which the file's kind and header are told."""
         with self.open() as file:
             return file.read(_HEAD)
 
     @cached_property
-    def json_keys(self) -> dict[str, set[str]]:
-        """The keys anywhere in a UTF-8 JSON file, each with the kinds of its values: plain, nested or rounded."""
+    def outline(self) -> Outline:
+        """What a UTF-8 JSON file holds, from its first line to its last."""
+        data = self.content if isinstance(self.content, bytes) else np.memmap(self.content, mode="r")
         keys: dict[str, set[str]] = {}
-        for spelling, kind in sorted(json_keys(self.mapped)):
+        for spelling, kind in sorted(json_keys(data)):
             with suppress(ValueError):
                 keys.setdefault(json.loads(b'"%s"' % spelling), set()).add(kind)
-        return keys
+        return Outline(keys, has_half_pair(data))
 
     def open(self) -> IO[bytes]:
         """The content as a binary file."""

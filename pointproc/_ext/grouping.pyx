@@ -82,7 +82,7 @@ cdef void lead_with_source(Post* posts, Py_ssize_t size) noexcept nogil:
 
 
 def thread_order(const int32_t[::1] threads, Py_ssize_t count, const int64_t[::1] times, const uint8_t[::1] claims):
-    """Sort posts by their threads, which `numbered` has numbered from 0 to `count` - 1: the source first, and then by time.
+    """Sort posts by their threads, the `count` codes of `numbered`: the source first, and then by time.
 
     The source is the earliest post with the thread's highest claim, if that is above 0. Times are in microseconds, and
     the largest int64 stands for none. Returns the order, and in that order whether each post is a source, and its hours
