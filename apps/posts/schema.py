@@ -136,5 +136,5 @@ def _by_thread(posts: pl.DataFrame) -> pl.DataFrame:
     posts = posts.select(*STORED, "as_of")
     if (order[1:] < order[:-1]).any():
         posts = posts[pl.Series(order)]
-    derived = {"is_source": is_source, "hours": pl.Series(hours, nan_to_null=True), "row": order}
-    return posts.with_columns(**derived).select(SCHEMA.names())
+    posts = posts.with_columns(is_source=is_source, hours=pl.Series(hours, nan_to_null=True), row=order)
+    return posts.select(SCHEMA.names())
