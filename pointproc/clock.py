@@ -9,29 +9,9 @@ import numpy as np
 
 from pointproc import checks
 from pointproc.checks import Floats, Ints
+from pointproc.units import SECOND, UNITS, unit_name
 
-SECOND = 10**9
-DAY = 86_400 * SECOND
-UNITS = {
-    "nanoseconds": 1,
-    "microseconds": 10**3,
-    "milliseconds": 10**6,
-    "seconds": SECOND,
-    "minutes": 60 * SECOND,
-    "hours": 3600 * SECOND,
-    "days": DAY,
-    "weeks": 7 * DAY,
-    "years": 31_557_600 * SECOND,  # 365.25 days
-}
-_SHORT = dict(zip(["ns", "us", "ms", "s", "min", "h", "d", "w", "y"], UNITS, strict=True))
 _CODES = {"ns": 1, "us": 10**3, "ms": 10**6, "s": SECOND}
-
-
-def unit_name(unit: str) -> str:
-    """The full name of a unit of time: "days" for "d", "day" or "Days"."""
-    name = str(unit).lower()
-    name = _SHORT.get(name, name if name in UNITS else f"{name}s")
-    return str(checks.one_of("unit", name if name in UNITS else unit, UNITS))
 
 
 def zone_of(values: Any) -> str | None:

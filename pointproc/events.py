@@ -9,8 +9,9 @@ import numpy as np
 
 from pointproc import checks, labels, ragged, ticks, windows
 from pointproc.checks import Codes, Floats, Ints
-from pointproc.clock import Clock, as_array, unit_name, zone_of
+from pointproc.clock import Clock, as_array, zone_of
 from pointproc.labels import Labels
+from pointproc.units import unit_name
 
 
 class Events:

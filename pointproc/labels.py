@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pointproc import checks
+from pointproc._ext.grouping import numbered
 from pointproc.checks import Codes
 
 Labels = NDArray[Any]
@@ -46,9 +47,9 @@ def _distinct(name: str, values: Any, n: int) -> tuple[Codes, Labels]:
         return order[codes], labels
     if hasattr(values, "replace_strict") and len(values) == n and not values.dtype.is_numeric():  # Polars
         checks.require_all(values.is_not_null().to_numpy(), name, np.broadcast_to("missing", n), "not be missing")
-        distinct = values.unique().to_list()
-        order, labels = _distinct(name, distinct, len(distinct))
-        return values.replace_strict(distinct, order.tolist()).to_numpy().astype(np.int32), labels
+        codes, firsts = numbered(values.hash().to_numpy())
+        order, labels = _distinct(name, values.gather(firsts).to_list(), len(firsts))
+        return order[codes], labels
     array = label_array(values)
     checks.same_length(name, array, n)
     if array.dtype.kind in "iu" and n and array.min() >= 0 and array.max() < 4 * n + 1000:

@@ -10,8 +10,9 @@ import numpy as np
 
 from pointproc import checks
 from pointproc.checks import Floats, Ints
-from pointproc.clock import DAY, UNITS, Clock
+from pointproc.clock import Clock
 from pointproc.labels import Labels
+from pointproc.units import DAY, UNITS
 
 SLOTS = 288  # of five minutes, in a day
 

@@ -1,14 +1,13 @@
 """Read `Events` from a file."""
 
 import logging
-import math
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
 import polars as pl
 
-from pointproc.apps.durations import parse_duration, seconds_in
+from pointproc.apps.durations import parse_duration
 from pointproc.apps.tables.archive import sole_file
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.read import read_table, text_file
@@ -17,9 +16,9 @@ from pointproc.apps.tables.table import Column, Table, fold
 from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
 from pointproc.apps.tables.times import TIME_NAMES, as_moment, as_moments, epoch_unit, find_times, holds_numbers
 from pointproc.apps.tables.values import Coded, as_ids, as_numbers, coded_labels
-from pointproc.clock import SECOND, UNITS
 from pointproc.events import Events
 from pointproc.files import AnyPath
+from pointproc.units import seconds_in, unit_name
 
 _NAMES = {
     "type": ("type", "types", "event_type", "kind"),
@@ -192,7 +191,7 @@ class _Axis:
 
     @classmethod
     def of(cls, column: Column, options: FileOptions, unit: str | None) -> "_Axis":
-        unit = unit and _unit_name(unit)
+        unit = unit and unit_name(unit)
         if column.values.dtype == pl.Duration:
             seconds = column.with_values(column.values.dt.total_seconds(fractional=True))
             column.refuse(column.values.is_null(), "a time")
@@ -204,7 +203,7 @@ class _Axis:
             if since_1970 is None:
                 return cls._of_numbers(column.with_values(numbers), options, unit)
             if options.time_unit is None:
-                _log.warning(f"the times are read as Unix times, in {_unit_name(since_1970)} since 1970")
+                _log.warning(f"the times are read as Unix times, in {unit_name(since_1970)} since 1970")
             column, options = column.with_values(numbers), replace(options, time_unit=since_1970)
         moments = as_moments(column, options, nanoseconds=True)
         column.refuse(moments.is_null(), "a time")
@@ -221,7 +220,7 @@ class _Axis:
             _log.warning(
                 "the times are read as plain numbers; if they are a spreadsheet's dates, give --time-unit excel"
             )
-        unit = unit or (options.time_unit and _unit_name(options.time_unit))
+        unit = unit or (options.time_unit and unit_name(options.time_unit))
         scale = seconds_in(options.time_unit) / seconds_in(unit) if options.time_unit and unit else 1
         times = column.values.cast(pl.Float64)
         return cls(times if scale == 1 else times * scale, options, unit, scale)
@@ -255,8 +254,3 @@ class _Axis:
         if not holds_numbers(column, FileOptions()):
             column.fail(0, "a number, as the file's times are")
         return float(as_numbers(column, None).item())
-
-
-def _unit_name(unit: str) -> str:
-    seconds = seconds_in(unit)
-    return next(name for name, size in UNITS.items() if math.isclose(size / SECOND, seconds))

@@ -6,11 +6,11 @@ from datetime import date, datetime
 
 import polars as pl
 
-from pointproc.apps.durations import seconds_in
 from pointproc.apps.tables.dates import localise, parse_dates
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.table import Column, Table, fold
 from pointproc.apps.tables.values import as_numbers, as_text, is_numeric
+from pointproc.units import seconds_in
 
 TIME_NAMES = (
     *("time", "times", "t", "timestamp", "timestamps", "ts", "datetime", "date", "created_at", "created"),

@@ -7,9 +7,10 @@ import numpy as np
 
 from pointproc import checks
 from pointproc.checks import Codes, Floats
-from pointproc.clock import DAY, Clock
+from pointproc.clock import Clock
 from pointproc.labels import Labels
 from pointproc.limits import refuse_above
+from pointproc.units import DAY
 
 if TYPE_CHECKING:
     from pointproc.events import Events
