@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 
 from pointproc.apps.posts import as_posts, read_posts
-from pointproc.apps.reproduce.stance_hawkes import FILES, authors_posts
+from pointproc.apps.reproduce.stance_data import FILES, authors_posts
 from pointproc.apps.stance import StanceModel, evaluate
 from pointproc.sequence_classifier import HawkesClassifier
 

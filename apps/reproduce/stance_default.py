@@ -8,7 +8,8 @@ import polars as pl
 
 from pointproc.apps.posts import STANCES, read_posts
 from pointproc.apps.reproduce.result import Cell, Reproduction
-from pointproc.apps.reproduce.stance_hawkes import FILES, authors_posts
+from pointproc.apps.reproduce.stance_data import FILES, authors_posts, rumoureval_2019
+from pointproc.apps.reproduce.stance_labels import gains_from_labels
 from pointproc.apps.reproduce.stance_published import ACCURACY, LEAVE_THREAD_OUT, MACRO_F1
 from pointproc.apps.stance import Evaluation, Scores, StanceModel, evaluate, score
 from pointproc.apps.text import DEFAULT_EMBEDDINGS
@@ -20,11 +21,13 @@ _MIN_REPLIES = 10
 def table_stance(data: Path) -> Reproduction:
     """All the figures that need no download."""
     cells = [*_against_the_thesis(data), *_rumoureval_2017(data, StanceModel()), *_new_events(data), *_reddit(data)]
+    cells += gains_from_labels(data)
     notes = [
         _NOTE,
         "The thesis' figure is its best model's for that event and measure.",
-        "Events: the Twitter posts of RumourEval 2019 train, leaving one event out. With labels, an event is scored "
-        "after its first 50 posts, and a thread after its first 5.",
+        "Events: the Twitter posts of RumourEval 2019 train, leaving one event out.",
+        "A row with labels gives the change that they make on one test set: the posts after the first 50 of an event "
+        "or of Reddit, the first 10 of a rumour, or the first 5 of a thread.",
         f"Ranking is Spearman's correlation, over threads with {_MIN_REPLIES} or more replies, between the true share "
         "of denying and querying replies and their mean probability. Miscalibration is the expected calibration error "
         "in ten bins, averaged over the stances.",
@@ -56,36 +59,19 @@ def _rumoureval_2017(data: Path, model: StanceModel) -> Iterator[Cell]:
     model.set_params(goal="macro-f1")
 
 
-def _rumoureval_2019(data: Path, platform: str, *splits: str) -> pl.DataFrame:
-    posts = read_posts([data / "rumoureval2019" / f"{split}.jsonl.gz" for split in splits])
-    return posts.filter(pl.col("platform") == platform)
-
-
 def _held_out_events(data: Path, model: StanceModel) -> tuple[pl.DataFrame, pl.DataFrame]:
-    posts = _rumoureval_2019(data, "twitter", "train")
+    posts = rumoureval_2019(data, "twitter", "train")
     return posts, Evaluation(posts, model, leave_out="event").labels()
 
 
 def _new_events(data: Path) -> Iterator[Cell]:
-    posts = _rumoureval_2019(data, "twitter", "train")
-    events = Evaluation(posts, leave_out="event")
-    yield from _row("events", posts, events.labels())
+    yield from _row("events", *_held_out_events(data, StanceModel()))
     yield from _row("events, no Hawkes prior", *_held_out_events(data, StanceModel(temporal=False)))
-    for first in (0, 10, 50):
-        yield from _row(f"events, {first} labels an event", posts, events.labels(first))
-    threads = Evaluation(posts, folds=5, searches=2)
-    for first in (0, 5):
-        yield from _row(f"threads, {first} labels a thread", posts, threads.labels(first, 5))
 
 
 def _reddit(data: Path) -> Iterator[Cell]:
-    twitter, reddit = _rumoureval_2019(data, "twitter", "train"), _rumoureval_2019(data, "reddit", "train", "dev")
-    model = StanceModel().fit(twitter)
-    yield from _row("Twitter to Reddit", reddit, model.label(reddit))
-    early = reddit.sort("created_at", nulls_last=True).head(50)
-    later = reddit.with_columns(pl.when(~pl.col("post_id").is_in(early["post_id"].implode())).then("stance"))
-    yield from _row("Twitter to Reddit, 0 labels", later, model.label(reddit))
-    yield from _row("Twitter to Reddit, 50 labels", later, model.label(reddit, early))
+    twitter, reddit = rumoureval_2019(data, "twitter", "train"), rumoureval_2019(data, "reddit", "train", "dev")
+    yield from _row("Twitter to Reddit", reddit, StanceModel().fit(twitter).label(reddit))
     both = Evaluation(pl.concat([twitter, reddit]), folds=5, searches=2).labels()
     yield from _row("both to Reddit", reddit, both.join(reddit, on="post_id", how="semi"))
 

@@ -5,15 +5,14 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from pointproc.apps.posts import read_posts
 from pointproc.apps.reproduce.result import Cell, Reproduction
 from pointproc.apps.reproduce.stance_cells import MEASURES, by_class, curves, measured
+from pointproc.apps.reproduce.stance_data import pheme_posts
 from pointproc.apps.reproduce.stance_published import BY_CLASS_PART_OUT, LEAVE_PART_OUT
 from pointproc.apps.stance import Evaluation, Scores, StanceModel
 from pointproc.apps.stance.evaluation import FIRST
 from pointproc.progress import track
 
-EVENTS = ("ottawashooting", "ferguson", "charliehebdo", "sydneysiege", "germanwings-crash")
 _NOTES = [
     "Each of five events is held out in turn, and scored after its first 50 labelled posts. Comments are left out.",
     "Settings and kernels are chosen on the other events alone; the thesis chooses them again for each size.",
@@ -23,10 +22,9 @@ _NOTES = [
 
 @cache
 def _evaluation(data: Path, row: str) -> Evaluation:
-    posts = read_posts([data / "pheme_scheme" / f"{event}.jsonl.gz" for event in EVENTS])
     model, _, words = row.partition(", ")
     clusters = None if words else data / "brown_clusters" / "50mpaths2.txt.gz"
-    return Evaluation(posts, StanceModel(model, clusters=clusters), leave_out="event", classes=3)
+    return Evaluation(pheme_posts(data), StanceModel(model, clusters=clusters), leave_out="event", classes=3)
 
 
 @cache

@@ -3,27 +3,19 @@
 from functools import cache
 from pathlib import Path
 
-import polars as pl
-
-from pointproc.apps.posts import read_posts
 from pointproc.apps.reproduce.result import Cell, Reproduction
 from pointproc.apps.reproduce.stance_cells import MEASURES, by_class, curves, measured
+from pointproc.apps.reproduce.stance_data import FILES, authors_posts
 from pointproc.apps.reproduce.stance_published import BY_CLASS_THREAD_OUT, LEAVE_THREAD_OUT
 from pointproc.apps.stance import Scores, StanceModel, evaluate
 from pointproc.progress import track
 
-FILES = {"Ottawa": "ottawa", "Ferguson": "ferguson", "Charlie Hebdo": "charlie", "Sydney": "sydney"}
 _DECAY = 0.1
 _SEARCHES = 3
 _SHARED = (
     f"Settings are searched {_SEARCHES} times an event, each time without the threads that then use them; "
     "the thesis searches once a thread."
 )
-
-
-def authors_posts(data: Path, event: str) -> pl.DataFrame:
-    """The posts of one of `FILES`."""
-    return read_posts(data / "pheme_stance_lukasik" / f"{FILES[event]}.txt")
 
 
 @cache

@@ -1,51 +1,55 @@
 """Adapting the default model to a user's labels, without its training data."""
 
+from typing import NamedTuple
+
 import numpy as np
-from scipy.sparse import csr_array, diags_array, hstack
+from scipy.sparse import diags_array
 
-from pointproc.apps.stance.features import is_term
-from pointproc.apps.stance.regression import regress, softmax
-from pointproc.apps.stance.threads import N_STANCES, Features, Floats, Rows, Threads, balanced_blocks
+from pointproc.apps.stance.columns import Kind, kinds
+from pointproc.apps.stance.regression import log_evidence, regress, softmax
+from pointproc.apps.stance.threads import Features, Floats, Threads
 
-# How far a new event is expected to move a logit: through a term, another feature, the event and the thread.
-_TERM, _OTHER, _EVENT, _THREAD = 0.25, 0.02, 0.1, 0.7
-# An event may be much stranger than that, such as one in another language. A multiple of the first three is taken
-# if it predicts held-out labels better by more than its cost, in nats.
-_COST_OF_STRENGTH = {1.0: 0.0, 4.0: 2.0, 16.0: 3.0}
-_FOLDS = 5
+# How far a new event is expected to move each weight. Threads differ much, and events on one platform hardly at all.
+_LOCAL = {Kind.ANSWER: 0.65, Kind.BRANCH: 0.55, Kind.COPY: 0.35, Kind.TOPIC: 0.8}
+_THREAD = {Kind.THREAD: 0.45}
+_MIX = {Kind.REPLY: 0.03, Kind.EVENT: 0.03, Kind.NAMED: 0.025}
+_WORDING = {Kind.TERM: 0.15, Kind.DIRECT_TERM: 0.15, Kind.ADDED_TERM: 0.15}
+# Surprising labels have rival explanations. Each multiplies the last three groups, and is this unlikely, in nats.
+_SURPRISES = {
+    (1, 1, 1): 0.0,
+    (2.5, 1, 1): 1.0,  # a few odd threads
+    (1, 3, 1): 1.5,  # another platform, or another idea of the stances
+    (1, 9, 1): 3.0,
+    (1, 1, 5): 3.0,  # another language
+    (1, 1, 25): 5.0,
+    (1, 9, 25): 5.0,
+}
+_MAX_JUDGED = 200  # labels that weigh the explanations, at a cubic cost
 
 
-def adapt(threads: Threads, known: Rows, features: Features, logits: Floats) -> tuple[Floats, Floats]:
-    """The most probable change to a model, given the rows `known` with their features and logits.
+class Adaptation(NamedTuple):
+    """A change to the `weights` of the features, and the `shift` of a reply's logits that only changes the mix."""
 
-    Returns the change to the weights of the features, and for each post the shift that its event and thread bring.
-    """
-    reply, rows = (~threads.is_source).astype(float), np.arange(len(threads.label))
-    events, own = csr_array((reply, (rows, threads.event))), csr_array((reply, (rows, threads.thread)))
-    matrix, labels = hstack([features.matrix, events[known], own[known]], format="csr"), threads.label[known]
-    used = np.flatnonzero(np.bincount(matrix.indices))
-    matrix, ends = matrix[:, used], np.cumsum([len(features.columns), events.shape[1]])
-    shared = np.concatenate([np.where(is_term(features.columns), _TERM, _OTHER), np.full(events.shape[1], _EVENT)])
+    weights: Floats
+    shift: Floats
 
-    def change(chosen: Rows, strength: float) -> Floats:
-        spread = np.concatenate([strength * shared, np.full(own.shape[1], _THREAD)])[used]
-        scaled = matrix[chosen] @ diags_array(spread)
-        result: Floats = spread[:, None] * regress(scaled, labels[chosen], logits[chosen])
-        return result
 
-    # Labels of one thread resemble each other, so whole threads are held out where there are enough.
-    thread = threads.thread[known]
-    blocks = balanced_blocks(thread, _FOLDS) if len(np.unique(thread)) >= 3 else np.arange(len(known)) % _FOLDS
+def adapt(threads: Threads, features: Features, logits: Floats) -> Adaptation:
+    """The most probable change to a model that gives these labelled posts these logits."""
+    kind, labels = kinds(features.columns), threads.label
 
-    def cost(strength: float) -> float:
-        total = _COST_OF_STRENGTH[strength]
-        for block in np.unique(blocks):
-            held, rest = np.flatnonzero(blocks == block), np.flatnonzero(blocks != block)
-            probabilities = softmax(logits[held] + matrix[held] @ change(rest, strength))
-            total -= np.log(probabilities[np.arange(len(held)), labels[held]] + 1e-300).sum()
-        return total
+    def spreads(thread: float, mix: float, wording: float) -> Floats:
+        groups = (_LOCAL, 1), (_THREAD, thread), (_MIX, mix), (_WORDING, wording)
+        of_kind = {name: multiple * spread for group, multiple in groups for name, spread in group.items()}
+        return np.array([of_kind[name] for name in Kind])[kind]
 
-    weights = np.zeros((ends[1] + own.shape[1], N_STANCES))
-    weights[used] = change(np.arange(len(known)), min(_COST_OF_STRENGTH, key=cost))
-    for_features, for_events, for_threads = np.split(weights, ends)
-    return for_features, events @ for_events + own @ for_threads
+    judged = slice(None, None, 1 + (len(labels) - 1) // _MAX_JUDGED)
+    sample = features.matrix[judged]
+    merits = [
+        log_evidence(sample @ diags_array(spreads(*multiples)), labels[judged], logits[judged]) - surprise
+        for multiples, surprise in _SURPRISES.items()
+    ]
+    spread = spreads(*np.exp(softmax(np.array([merits]))[0] @ np.log(list(_SURPRISES))))
+    weights = spread[:, None] * regress(features.matrix @ diags_array(spread), labels, logits)
+    shifts = (features.matrix @ (np.isin(kind, list(_MIX))[:, None] * weights))[~threads.is_source]
+    return Adaptation(weights, shifts.sum(axis=0) / max(len(shifts), 1))

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
 from pointproc.apps.stance.adaptation import adapt
+from pointproc.apps.stance.columns import Hashes, Kind, is_term, kinds
 from pointproc.apps.stance.decisions import LIKELIEST, Rule, favouring_rare, for_accuracy, for_macro_f1
-from pointproc.apps.stance.features import Hashes, is_term
 from pointproc.apps.stance.regression import blend, regress_centred, softmax
 from pointproc.apps.stance.temporal import TemporalPrior
 from pointproc.apps.stance.threads import N_STANCES, Features, Floats, Prediction, Rows, Threads, balanced_blocks
@@ -22,6 +22,8 @@ _VARIANCE = 0.12  # of each weight, before the data is seen
 # How far calibration is expected to move the sharpness of replies and of sources, and the Hawkes prior's weight.
 _CALIBRATION_SPREAD = np.array([0.08, 0.5, 0.2])
 _CALIBRATION_FOLDS = 5
+# A stance counts as much in macro-F1 when it grows rarer, so decisions ignore this share of a change in the mix.
+_UNDONE = 0.75
 _CHUNK = 10_000
 
 
@@ -78,23 +80,26 @@ class Fitted:
             result: Floats = np.log(usual[rows]) + sharpness[rows] * news
             return result
 
-        logits, change = np.zeros_like(usual), None
+        logits, change, shift = np.zeros_like(usual), None, np.zeros(N_STANCES)
         unknown = np.setdiff1d(np.arange(len(usual)), known, assume_unique=True)
         if len(unknown) and len(lessons := threads.trainable(known)):
             features = encode(lessons)
-            weights, logits = adapt(threads, lessons, features, calibrated(lessons, features))
+            weights, shift = adapt(threads.take(lessons), features, calibrated(lessons, features))
             change = Linear(features.columns, weights)
         chunks = [unknown[start : start + _CHUNK] for start in range(0, len(unknown), _CHUNK)]
         for rows in track(chunks, "labelling", len(chunks)) if len(chunks) > 1 else chunks:
             features = encode(rows)
-            logits[rows] += calibrated(rows, features) + (change.logits(features) if change else 0)
+            logits[rows] = calibrated(rows, features) + (change.logits(features) if change else 0)
 
         beliefs = softmax(logits)
         beliefs[known] = np.eye(N_STANCES)[threads.label[known]]
-        probabilities = softmax(logits + calibration.temporal * self.prior.evidence(threads, beliefs, usual))
+        logits += calibration.temporal * self.prior.evidence(threads, beliefs, usual)
+        probabilities = softmax(logits)
         probabilities[known] = beliefs[known]
+        if goal == "macro-f1":
+            logits[~threads.is_source] -= _UNDONE * shift
         possible = self.counts.sum(axis=0) + np.bincount(threads.label[known], minlength=N_STANCES) > 0
-        labels = calibration.rules[goal].apply(threads, probabilities, possible)
+        labels = calibration.rules[goal].apply(threads, softmax(logits), possible)
         labels[known] = threads.label[known]
         return Prediction(labels, probabilities)
 
@@ -155,7 +160,8 @@ def _shared_columns(features: Features, thread: Rows) -> Rows:
     """The columns in use, without the terms of one thread only: those tell its topic, and could tell its wording."""
     by_thread = csr_array((np.ones(len(thread)), (thread, np.arange(len(thread))))) @ abs(features.matrix)
     needed = np.where(is_term(features.columns) & (thread[0] != thread[-1]), 2, 1)
-    return np.flatnonzero(np.bincount(by_thread.indices, minlength=len(needed)) >= needed)
+    lasting = kinds(features.columns) <= Kind.NAMED
+    return np.flatnonzero(lasting & (np.bincount(by_thread.indices, minlength=len(needed)) >= needed))
 
 
 def _freedom(matrix: csr_array, labels: Rows, frequencies: Floats) -> Floats:

@@ -1,31 +1,31 @@
-"""The default model's features. A column is named by a hash, so a model holds no text.
+"""The default model's features.
 
 Each feature is scaled by how far its weight may be expected to stray from zero: one penalty then serves them all.
 """
 
 import re
-import zlib
-from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, diags_array, hstack
+from scipy.sparse import csr_array, diags_array
 
+from pointproc.apps.stance.columns import Block, Hashes, Kind, hash_pairs, hash_words, join
 from pointproc.apps.stance.reading import Reader
 from pointproc.apps.stance.structure import Structure
 from pointproc.apps.stance.threads import Features, Floats, Rows
 from pointproc.apps.text.cues import CUES, OPENINGS
 from pointproc.apps.text.embeddings import embed
+from pointproc.apps.text.preprocess import STOP_WORDS
+from pointproc.apps.text.prototypes import directions
 from pointproc.apps.text.tokens import URL, USER, Tokens, as_texts, squeeze, tokenize
 
 # Raise this with any change to what a feature means, and go on computing a released version for its models.
-VERSION = 1
+VERSION = 2
 MAX_CHARACTERS = 1000
 
-Hashes = NDArray[np.uint64]
-_WORD, _CLUSTER, _PREFIX, _CUE, _EMBEDDING = 0.33, 0.65, 0.18, 1.7, 1.5
+_WORD, _CLUSTER, _PREFIX, _CUE, _PROTOTYPE = 0.33, 0.65, 0.18, 1.7, 3.0
 _BESIDE_WORDS = 0.5  # what is left of the clusters' scale where the words are read too
 _PREFIXES = (4, 6, 8, 10, 12)
 _DIGITS = re.compile(r"\d+")
@@ -62,36 +62,54 @@ def encode(posts: pl.DataFrame, structure: Structure, rows: Rows, reader: Reader
     named |= {f"direct {name}": 0.4 * direct * values for name, values in (style | likeness).items()}
     named |= {f"source {name}": 0.5 * is_source * values for name, values in style.items()}
     if reader.embeddings is not None:
-        vectors = embed(texts, reader.embeddings).astype(np.float64)
-        vectors[0] = 0
-        named |= {f"embedding {i}": _EMBEDDING * values for i, values in enumerate(vectors[own].T)}
-        for name, other in {"source": source, "parent": parent}.items():
-            named[f"embedding near {name}"] = 3 * np.einsum("ij,ij->i", vectors[own], vectors[other])
+        named |= _meaning(texts, reader.embeddings, own, source, direct)
 
-    blocks = [
-        terms,
-        diags_array(0.6 * direct) @ terms,  # an answer to the source speaks of the rumour itself
-        0.8 * (terms - terms.multiply(present[source])),  # what a reply adds to its source's words
-        csr_array(np.array(list(named.values())).T),
-    ]
-    columns = [hashes, hashes, hashes, hash_words(named)]
-    ids = np.concatenate([names | np.uint64(block << 32) for block, names in enumerate(columns)])
-    return Features(hstack([block.tocsr() for block in blocks], format="csr"), ids)
-
-
-def is_term(columns: Hashes) -> NDArray[np.bool_]:
-    """Whether each column stands for a word, a pair of words or a cluster."""
-    return columns < (3 << 32)
+    replies = (~is_source).astype(float)
+    return join(
+        {
+            Kind.TERM: (terms, hashes),
+            Kind.DIRECT_TERM: (diags_array(0.6 * direct) @ terms, hashes),
+            Kind.ADDED_TERM: (0.8 * (terms - terms.multiply(present[source])), hashes),
+            Kind.NAMED: (csr_array(np.array(list(named.values())).T), hash_words(named)),
+            Kind.TOPIC: _topic(words, own),
+            Kind.REPLY: _groups(np.zeros_like(rows), replies),
+            Kind.EVENT: _groups(structure.event[rows], replies),
+            Kind.THREAD: _groups(structure.thread[rows], replies),
+            Kind.ANSWER: _groups(structure.thread[rows], direct),
+            Kind.BRANCH: _groups(structure.branch[rows], replies),
+            Kind.COPY: _groups(structure.thread[rows], likeness["covers source"]),
+        }
+    )
 
 
-def hash_words(words: Iterable[str]) -> Hashes:
-    """32-bit hashes, which are the same on every machine."""
-    return np.array([zlib.crc32(word.encode()) for word in words], dtype=np.uint64)
+def _groups(group: Rows, values: Floats) -> Block:
+    """A column for each group, which holds the values of its posts."""
+    keys, codes = np.unique(group, return_inverse=True)
+    return csr_array((values, codes.astype(np.int32), np.arange(len(group) + 1, dtype=np.int32))), keys
 
 
-def _pair(first: Hashes, second: Hashes) -> Hashes:
-    mixed: Hashes = (first + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15) + second * np.uint64(0xC2B2AE3D27D4EB4F)
-    return mixed >> np.uint64(32)
+def _topic(words: Tokens, own: Rows) -> Block:
+    """The words that tell what a post is about, scaled so that two posts have their cosine as a product."""
+    content = words.where(words.test(lambda word: _is_long(word) and word not in STOP_WORDS))
+    keys, codes = np.unique(hash_words(words.words), return_inverse=True)
+    present = _indicator(content.rows, codes[content.codes], (words.n_texts, len(keys)))[own]
+    return diags_array(np.maximum(np.diff(present.indptr), 1) ** -0.5) @ present, keys
+
+
+def _is_long(word: str) -> bool:
+    return len(word) > 3 and word[0] != "<"
+
+
+def _meaning(texts: pl.Series, model: str, own: Rows, source: Rows, direct: Floats) -> dict[str, Floats]:
+    """How near a post's embedding is to its source's, and how near the rest of it is to each kind of reply."""
+    vectors = embed(texts, model).astype(np.float64)
+    vectors[0] = 0  # the blank post
+    shared = np.einsum("ij,ij->i", vectors[own], vectors[source])
+    added = vectors[own] - shared[:, None] * vectors[source]
+    near = {f"near {name}": _PROTOTYPE * added @ direction for name, direction in directions(model).items()}
+    return (
+        near | {f"direct {name}": 0.5 * direct * values for name, values in near.items()} | {"near source": 2 * shared}
+    )
 
 
 def _words(texts: pl.Series) -> tuple[Tokens, Floats]:
@@ -116,7 +134,7 @@ def _ngrams(words: Tokens) -> tuple[Rows, Hashes, Floats]:
     hashes = hash_words(words.words)[words.codes]
     first, last = _edges(words)
     before = np.where(first, np.uint64(0), np.roll(hashes, 1))
-    terms = np.concatenate([hashes, _pair(before, hashes), _pair(hashes[last], np.zeros_like(hashes[last]))])
+    terms = np.concatenate([hashes, hash_pairs(before, hashes), hash_pairs(hashes[last], np.zeros_like(hashes[last]))])
     return np.concatenate([words.rows, words.rows, words.rows[last]]), terms, np.full(len(terms), _WORD)
 
 
@@ -156,7 +174,7 @@ def _cues(present: csr_array, hashes: Hashes, scale: Floats) -> dict[str, Floats
 
 def _phrase_hash(phrase: str) -> int:
     hashes = hash_words(phrase.split("_"))
-    return int(hashes[0] if len(hashes) == 1 else _pair(hashes[:1], hashes[1:])[0])
+    return int(hashes[0] if len(hashes) == 1 else hash_pairs(hashes[:1], hashes[1:])[0])
 
 
 _CUE_HASHES = {name: np.array(list(map(_phrase_hash, phrases)), np.uint64) for name, phrases in CUES.items()}
@@ -186,7 +204,7 @@ def _surface(texts: pl.Series, words: Tokens, addressed: Floats) -> dict[str, Fl
 
 def _likeness(words: Tokens, own: Rows, source: Rows, parent: Rows) -> dict[str, Floats]:
     """How much of its source's and its parent's wording a post repeats. Copies nearly always support."""
-    content = words.where(words.test(lambda word: len(word) > 3 and word[0] != "<"))
+    content = words.where(words.test(_is_long))
     sets = _indicator(content.rows, content.codes, (content.n_texts, len(content.words)))
     sizes, mine = np.diff(sets.indptr), sets[own]
     size = np.maximum(sizes, 1)

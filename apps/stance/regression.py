@@ -20,8 +20,20 @@ def softmax(logits: Floats) -> Floats:
 
 def regress(matrix: csr_array, labels: Rows, offsets: Floats) -> Floats:
     """The most probable weights [column, class], for logits offsets + matrix @ weights and priors N(0, 1)."""
-    shape = matrix.shape[1], offsets.shape[-1]
-    return _most_probable(lambda w: offsets + matrix @ w, matrix.T.dot, labels, shape)
+    used, weights = np.flatnonzero(np.bincount(matrix.indices)), np.zeros((matrix.shape[1], offsets.shape[-1]))
+    matrix = matrix[:, used]
+    weights[used] = _most_probable(lambda w: offsets + matrix @ w, matrix.T.dot, labels, weights[used].shape)
+    return weights
+
+
+def log_evidence(matrix: csr_array, labels: Rows, offsets: Floats) -> float:
+    """Laplace's approximation to the log probability of the labels under the model of `regress`."""
+    weights = regress(matrix, labels, offsets)
+    p = softmax(offsets + matrix @ weights)
+    curvature = p[:, :, None] * (np.eye(p.shape[1]) - p[:, None])
+    narrowing = np.einsum("iab,ij->iajb", curvature, (matrix @ matrix.T).toarray()).reshape(p.size, p.size)
+    penalty = np.sum(weights**2) + np.linalg.slogdet(np.eye(p.size) + narrowing)[1]
+    return float(np.log(p[np.arange(len(labels)), labels] + 1e-300).sum() - penalty / 2)
 
 
 def regress_centred(matrix: csr_array, labels: Rows, offsets: Floats, variance: float) -> tuple[Floats, Floats]:

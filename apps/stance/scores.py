@@ -39,12 +39,12 @@ class Scores:
     @property
     def accuracy(self) -> float:
         """The share of posts labelled rightly, which the thesis calls micro-F1."""
-        return float(_accuracy(self.confusion))
+        return float(accuracy_of(self.confusion))
 
     @property
     def macro_f1(self) -> float:
         """The mean of the classes' F1."""
-        return float(_macro_f1(self.confusion))
+        return float(macro_f1_of(self.confusion))
 
     @property
     def precision(self) -> dict[str, float]:
@@ -110,33 +110,45 @@ def compare(threads: Threads, predicted: Rows) -> Scores:
     scored = (threads.label != UNLABELLED) & (predicted != UNLABELLED)
     if not scored.any():
         raise ValueError("There is nothing to score: no post has both a stance and a predicted stance.")
-    replies = scored & ~threads.is_source
-    cells = threads.label * N_STANCES + predicted
-    of_replies = _scores(threads.thread[replies], cells[replies], None) if replies.any() else None
-    return _scores(threads.thread[scored], cells[scored], of_replies)
+    of_all, of_replies = (
+        confusions(threads.thread[rows], threads.label[rows], predicted[rows])
+        for rows in (scored, scored & ~threads.is_source)
+    )
+    return _scores(of_all, _scores(of_replies, None) if len(of_replies) else None)
 
 
-def _scores(thread: Rows, cells: Rows, replies: Scores | None) -> Scores:
-    ids, thread = np.unique(thread, return_inverse=True)
-    by_thread = np.bincount(thread * N_STANCES**2 + cells, minlength=len(ids) * N_STANCES**2).reshape(len(ids), -1)
-    confusion = by_thread.sum(axis=0).reshape(N_STANCES, N_STANCES)
-    occurs = np.flatnonzero(confusion.sum(axis=0) + confusion.sum(axis=1))
-    accuracy, macro_f1 = _intervals(by_thread) if len(ids) > 1 else (None, None)
-    classes = tuple(STANCES[k] for k in occurs)
-    return Scores(classes, confusion[np.ix_(occurs, occurs)], len(ids), accuracy, macro_f1, replies)
+def confusions(thread: Rows, true: Rows, predicted: Rows) -> NDArray[np.int64]:
+    """A confusion matrix for each thread that occurs."""
+    ids, codes = np.unique(thread, return_inverse=True)
+    shape = len(ids), N_STANCES, N_STANCES
+    return np.bincount(np.ravel_multi_index((codes, true, predicted), shape), minlength=np.prod(shape)).reshape(shape)
 
 
-def _intervals(by_thread: NDArray[np.int64]) -> tuple[Interval, Interval]:
-    rng, n_threads, counts = np.random.default_rng(0), len(by_thread), by_thread.astype(float)
+def resampled(by_thread: NDArray[Any]) -> Floats:
+    """Sums over bootstrap samples of the threads, which are the first axis. Every call draws the same samples."""
+    rng, n_threads = np.random.default_rng(0), len(by_thread)
     n_batches = min(_RESAMPLES, 1 + n_threads // 1000)  # keeps the table of draws small
-    shares = np.full(n_threads, 1 / n_threads)
-    resampled = [rng.multinomial(n_threads, shares, _RESAMPLES // n_batches) @ counts for _ in range(n_batches)]
-    confusions = np.concatenate(resampled).reshape(-1, N_STANCES, N_STANCES)
-    accuracy, macro_f1 = np.quantile([_accuracy(confusions), _macro_f1(confusions)], [0.025, 0.975], axis=1).T.tolist()
-    return tuple(accuracy), tuple(macro_f1)
+    shares, values = np.full(n_threads, 1 / n_threads), by_thread.astype(float)
+    draws = (rng.multinomial(n_threads, shares, _RESAMPLES // n_batches) for _ in range(n_batches))
+    return np.concatenate([np.tensordot(counts, values, 1) for counts in draws])
 
 
-def _accuracy(confusion: NDArray[Any]) -> Any:
+def interval(samples: Floats) -> Interval:
+    """The middle 95%."""
+    lower, upper = np.quantile(samples, [0.025, 0.975]).tolist()
+    return lower, upper
+
+
+def _scores(by_thread: NDArray[np.int64], replies: Scores | None) -> Scores:
+    confusion, samples = by_thread.sum(axis=0), resampled(by_thread)
+    occurs = np.flatnonzero(confusion.sum(axis=0) + confusion.sum(axis=1))
+    accuracy, macro_f1 = (interval(of(samples)) if len(by_thread) > 1 else None for of in (accuracy_of, macro_f1_of))
+    classes = tuple(STANCES[k] for k in occurs)
+    return Scores(classes, confusion[np.ix_(occurs, occurs)], len(by_thread), accuracy, macro_f1, replies)
+
+
+def accuracy_of(confusion: NDArray[Any]) -> Any:
+    """Of a confusion matrix, or of each in a stack."""
     return np.trace(confusion, axis1=-2, axis2=-1) / confusion.sum(axis=(-2, -1))
 
 
@@ -146,5 +158,6 @@ def _f1(confusion: NDArray[Any]) -> Any:
     )
 
 
-def _macro_f1(confusion: NDArray[Any]) -> Any:
+def macro_f1_of(confusion: NDArray[Any]) -> Any:
+    """Of a confusion matrix, or of each in a stack, over the stances that occur in it."""
     return _f1(confusion).sum(axis=-1) / np.count_nonzero(confusion.sum(axis=-1) + confusion.sum(axis=-2), axis=-1)

@@ -15,10 +15,16 @@ _MOST = {"minutes": 3000.0, "gap": 3000.0, "earlier": 100.0, "siblings": 20.0}
 
 
 class Structure(NamedTuple):
-    """For each post the rows of its thread's source and of its parent (-1 for none), and named features."""
+    """For each post the rows of its thread's source and of its parent (-1 for none), and named features.
+
+    `branch` is the row of the answer to the source from which a reply descends. `thread` and `event` are numbers.
+    """
 
     source: Rows
     parent: Rows
+    branch: Rows
+    thread: Rows
+    event: Rows
     features: dict[str, Floats]
 
 
@@ -56,7 +62,10 @@ def structure(posts: pl.DataFrame, threads: Threads) -> Structure:
     scales = {"minutes": 1 / 3, "gap": 1 / 3, "earlier": 1 / 2, "siblings": 1 / 2, "depth": 1.0}
     features = {name: scales[name] * logs[name] * ~threads.is_source for name in logs}
     features |= {"source": 3.0 * threads.is_source, "direct": np.where(unknown, _TYPICAL["direct"], direct)}
-    return Structure(source, parent, features)
+    branch = np.where((parent >= 0) & ~direct, parent, np.arange(len(posts)))
+    for _ in range(len(posts).bit_length()):  # each round doubles the steps taken
+        branch = branch[branch]
+    return Structure(source, parent, branch, threads.thread, threads.event, features)
 
 
 def _parents(posts: pl.DataFrame, threads: Threads) -> Rows:

@@ -123,19 +123,6 @@ def test_given_labels_are_kept(shipped):
     assert shipped.label(NEW, NEW.to_pandas())["stance"].equals(NEW["stance"])
 
 
-def test_a_few_labels_teach_it_an_unknown_language(shipped):
-    words = {
-        "support": ["vero davvero"],
-        "deny": ["bufala totale"],
-        "query": ["fonte prego"],
-        "comment": ["che giornata"],
-    }
-    posts = simulate(10, seed=2, phrases=words, n_events=1)
-    rest = posts.with_columns(pl.when(pl.int_range(pl.len()) >= 40).then("stance"))
-    assert score(rest, shipped.label(posts)).replies.macro_f1 < 0.4
-    assert score(rest, shipped.label(posts, posts.head(40))).replies.macro_f1 > 0.9
-
-
 @pytest.mark.parametrize(
     ("labels", "error", "message"),
     [

@@ -5,8 +5,7 @@ import pytest
 from pointproc.apps.posts import read_posts
 from pointproc.apps.reproduce import reproduce
 from pointproc.apps.reproduce.stance_cells import by_class
-from pointproc.apps.reproduce.stance_gp import EVENTS
-from pointproc.apps.reproduce.stance_hawkes import FILES, authors_posts
+from pointproc.apps.reproduce.stance_data import FILES, authors_posts, pheme_posts
 from pointproc.apps.reproduce.stance_published import BY_CLASS_THREAD_OUT
 from pointproc.apps.stance import Evaluation, StanceModel, evaluate, telling_features
 
@@ -40,7 +39,7 @@ def test_figure_7_5(data):
 
 
 def test_a_cell_of_table_4_1(data):
-    posts = read_posts([data / "pheme_scheme" / f"{event}.jsonl.gz" for event in EVENTS])
+    posts = pheme_posts(data)
     model = StanceModel("gp-target", clusters=data / "brown_clusters" / "50mpaths2.txt.gz")
     scores = Evaluation(posts, model, leave_out="event", classes=3, n_jobs=1).scores(first=50)
     assert scores.accuracy == pytest.approx(0.613, abs=0.03)

@@ -21,6 +21,7 @@ from pointproc.apps.text import (
     is_retweet,
 )
 from pointproc.apps.text.clusters import read_clusters
+from pointproc.apps.text.prototypes import directions
 from pointproc.apps.text.tokens import as_texts, tokenize
 from tests.apps.stance.simulated import simulate
 
@@ -124,6 +125,19 @@ def test_a_stance_model_with_embeddings_is_saved_with_their_name(tmp_path):
     labelled = StanceModel.load(tmp_path / "model").label(posts)
     assert score(posts, labelled).accuracy > 0.8
     assert not labelled.equals(StanceModel().fit(simulate(4)).label(posts))
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("untrue, it was all faked", "falsehood"),
+        ("has anybody checked the evidence for it?", "verification"),
+        ("my heart goes out to their loved ones", "sympathy"),
+    ],
+)
+def test_a_reply_in_other_words_lies_nearest_to_its_kind(text, kind):
+    vector, kinds = SentenceEmbeddings().transform([text])[0], directions(DEFAULT_EMBEDDINGS)
+    assert max(kinds, key=lambda name: vector @ kinds[name]) == kind
 
 
 def test_a_folder_without_a_model(tmp_path):
