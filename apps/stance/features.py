@@ -107,9 +107,8 @@ def _meaning(texts: pl.Series, model: str, own: Rows, source: Rows, direct: Floa
     shared = np.einsum("ij,ij->i", vectors[own], vectors[source])
     added = vectors[own] - shared[:, None] * vectors[source]
     near = {f"near {name}": _PROTOTYPE * added @ direction for name, direction in directions(model).items()}
-    return (
-        near | {f"direct {name}": 0.5 * direct * values for name, values in near.items()} | {"near source": 2 * shared}
-    )
+    near |= {f"direct {name}": 0.5 * direct * values for name, values in near.items()}
+    return near | {"near source": 2 * shared}
 
 
 def _words(texts: pl.Series) -> tuple[Tokens, Floats]:

@@ -161,10 +161,10 @@ class StanceModel(Estimator, Stored):
             raise ValueError(
                 f"embeddings, goal and temporal are options of the default model, and not of {self.model}."
             )
-        if self.decay is not None and not (self.model.startswith("hawkes") and 0 < self.decay < np.inf):
-            raise ValueError(
-                f"A decay is a positive option of the Hawkes models, but got {self.decay} for {self.model}."
-            )
+        if self.decay is not None:
+            if not self.model.startswith("hawkes"):
+                raise ValueError(f"decay is an option of hawkes-approx and hawkes-grad, and not of {self.model}.")
+            checks.positive("decay", self.decay)
 
     def _state(self) -> State:
         self._check_fitted("n_posts_")

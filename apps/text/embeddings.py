@@ -34,6 +34,11 @@ def embed(texts: Texts, model: str) -> NDArray[np.float32]:
 def _run(session: Any, ids: NDArray[np.int64]) -> NDArray[np.float32]:
     inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
     output = session.run(None, {wanted.name: inputs[wanted.name] for wanted in session.get_inputs()})[0]
+    if output.shape[:-1] != ids.shape:
+        raise ValueError(
+            f"An embedding model must give a vector for each token, but this one gives the shape {output.shape} for "
+            f"tokens of shape {ids.shape}. Use an export for feature extraction, such as {DEFAULT_EMBEDDINGS}."
+        )
     mean = output.mean(axis=1)
     unit: NDArray[np.float32] = mean / np.linalg.norm(mean, axis=1, keepdims=True)
     return unit

@@ -164,7 +164,14 @@ def test_nothing_to_learn(posts, message):
 
 
 @pytest.mark.parametrize(
-    "options", [{"model": "bert"}, {"goal": "f1"}, {"decay": 1.0}, {"model": "svm", "goal": "accuracy"}]
+    "options",
+    [
+        {"model": "bert"},
+        {"goal": "f1"},
+        {"decay": 1.0},
+        {"model": "hawkes-grad", "decay": 0},
+        {"model": "svm", "goal": "accuracy"},
+    ],
 )
 def test_bad_options(options):
     with pytest.raises(ValueError, match=list(options)[-1]):

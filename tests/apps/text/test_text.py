@@ -1,6 +1,7 @@
 import gzip
 import pickle
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from pointproc.apps.text import (
     BrownClusters,
     Preprocessor,
     SentenceEmbeddings,
+    embeddings,
     is_retweet,
 )
 from pointproc.apps.text.clusters import read_clusters
@@ -138,6 +140,12 @@ def test_a_stance_model_with_embeddings_is_saved_with_their_name(tmp_path):
 def test_a_reply_in_other_words_lies_nearest_to_its_kind(text, kind):
     vector, kinds = SentenceEmbeddings().transform([text])[0], directions(DEFAULT_EMBEDDINGS)
     assert max(kinds, key=lambda name: vector @ kinds[name]) == kind
+
+
+def test_a_model_without_token_vectors_is_refused():
+    classifier = SimpleNamespace(get_inputs=list, run=lambda *_: [np.zeros((1, 3))])
+    with pytest.raises(ValueError, match="a vector for each token"):
+        embeddings._run(classifier, np.zeros((1, 1), np.int64))
 
 
 def test_a_folder_without_a_model(tmp_path):
