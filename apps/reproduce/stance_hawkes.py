@@ -33,7 +33,8 @@ def table_7_1(data: Path) -> Reproduction:
         for model, published in models.items()
         for event, thesis in zip(FILES, published, strict=True)
     ]
-    return Reproduction("Table 7.1: four stances, leaving one thread out", cells, [_SHARED])
+    swapped = "By its Table 7.3, the thesis prints crf's accuracies for Charlie Hebdo and Sydney in each other's place."
+    return Reproduction("Table 7.1: four stances, leaving one thread out", cells, [_SHARED, swapped])
 
 
 def table_7_2(data: Path) -> Reproduction:
