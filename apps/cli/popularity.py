@@ -23,7 +23,7 @@ _reference = click.option(
 )
 _horizon = click.option("--horizon", type=common.DURATION, default="1h", show_default=True, help="How far to predict.")
 _bin = click.option("--bin", "width", type=common.DURATION, help="The width of a bin. [a tenth of the horizon]")
-_jobs = click.option("--jobs", type=int, help="Processes to run folds in; -1 for one a core. [1]")
+_jobs = click.option("--n-jobs", "jobs", type=int, help="Processes to run folds in; -1 for one a core. [1]")
 
 
 @click.group()

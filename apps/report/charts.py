@@ -16,11 +16,9 @@ from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.patches import PathPatch, StepPatch
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
-from numpy.typing import NDArray
 
 from pointproc.apps.durations import format_duration
-
-Floats = NDArray[np.float64]
+from pointproc.checks import Floats
 
 # From the bottom of a bar up. The colours are Okabe and Ito's, and differ in lightness as well as in hue.
 COLOURS = {"deny": "#b84a00", "query": "#f0c419", "support": "#0072b2", "comment": "#c4c9ce"}

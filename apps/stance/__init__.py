@@ -1,8 +1,8 @@
 """The stance of posts towards a rumour: support, deny, query or comment."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from pointproc import lazy
 from pointproc.apps.stance.names import MODELS as MODELS
 
 if TYPE_CHECKING:
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from pointproc.apps.stance.relevance import telling_features as telling_features
     from pointproc.apps.stance.scores import Scores as Scores
 
-# Public names load on first use, so that the command line's help does not wait for NumPy.
 _HOMES = {
     "Evaluation": "evaluation",
     "Scores": "scores",
@@ -23,9 +22,4 @@ _HOMES = {
     "telling_features": "relevance",
 }
 __all__ = ["MODELS", "Evaluation", "Scores", "StanceModel", "evaluate", "score", "telling_features"]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy.attributes(__name__, _HOMES)

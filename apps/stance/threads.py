@@ -13,9 +13,9 @@ from scipy.sparse import csr_array
 from pointproc import checks
 from pointproc.apps.posts import STANCES
 from pointproc.apps.text.preprocess import is_retweet
+from pointproc.checks import Floats as Floats
 
 Rows = NDArray[np.intp]
-Floats = NDArray[np.float64]
 N_STANCES = len(STANCES)
 UNLABELLED = -1
 

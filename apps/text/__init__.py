@@ -1,7 +1,8 @@
 """Features of the text of posts, as scikit-learn transformers."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from pointproc import lazy
 
 if TYPE_CHECKING:
     from pointproc.apps.text.preprocess import is_retweet as is_retweet
@@ -12,10 +13,5 @@ if TYPE_CHECKING:
 
 DEFAULT_EMBEDDINGS = "Xenova/all-MiniLM-L6-v2"
 __all__ = ["BagOfWords", "BrownClusters", "Preprocessor", "SentenceEmbeddings", "is_retweet"]
-
-
-def __getattr__(name: str) -> Any:
-    # Labelling uses this package's tokenizer, and must not wait for scikit-learn to load.
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{'preprocess' if name == 'is_retweet' else 'transformers'}"), name)
+# Labelling uses this package's tokenizer, and must not wait for scikit-learn to load.
+__getattr__ = lazy.attributes(__name__, dict.fromkeys(__all__, "transformers") | {"is_retweet": "preprocess"})
