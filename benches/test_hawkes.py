@@ -220,7 +220,8 @@ def test_threads(benchmark, small, job, name, n_jobs):
     work = workload(name, small)
     info = {"library": "one thread"} if n_jobs == 1 else {"target": 1.7}
     run, fresh = lambda events: fit(job, events, n_jobs), lambda: Events(**work.columns)
-    model = timed(benchmark, f"{job}, {name}, two threads", run, fit_rounds(name, small), fresh, **info)
+    rounds = 1 if small else 3 if name == "W4" else 20  # a fit of 10 ms needs both cores undisturbed
+    model = timed(benchmark, f"{job}, {name}, two threads", run, rounds, fresh, **info)
     check_fit(benchmark, job, work, model)
 
 

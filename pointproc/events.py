@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from pointproc import checks, labels, ragged, ticks, windows
+from pointproc._ext.track import run_numbers
 from pointproc.checks import Codes, Floats, Ints
 from pointproc.clock import Clock, as_array, zone_of
 from pointproc.labels import Labels
@@ -240,7 +241,7 @@ class Events:
     @property
     def sequence_codes(self) -> Codes:
         """Each event's position in `sequence_labels`."""
-        return np.repeat(np.arange(self.n_sequences, dtype=np.int32), np.diff(self.offsets))
+        return run_numbers(self.offsets)
 
     @property
     def order(self) -> Ints:

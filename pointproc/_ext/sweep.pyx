@@ -18,6 +18,7 @@ from pointproc._ext.track cimport LEAST_CHUNK, MOST_CHUNKS, Bank, Track, first_a
 
 
 cdef enum:
+    APART = 16  # doubles between the sums of two tasks, so that they share no cache line
     MOST_PARTIAL_SUMS = 1 << 22  # doubles, over all chunks
     MOST_MIXED = 1 << 24  # doubles in which a solve keeps features that are dear: of mixtures, and of links
     TASK_WORK = 1 << 30  # multiplications: about a tenth of a second, after which Ctrl-C is heard
@@ -185,7 +186,7 @@ cdef class Sweeper:
         cdef bint own_rates = bank.n_columns > 1
         cdef int64_t n = bank.n_types, cells = n_cells(bank), cell, source
         cdef int64_t lane = index // bank.n_components, k = index % bank.n_components
-        cdef double *work = tasks.out + tasks.lanes * tasks.spacing + index * 2 * n
+        cdef double *work = tasks.out + tasks.lanes * tasks.spacing + index * (2 * n + APART)
         if not bank.link_start:
             self.add_integrals(self.track.cuts[lane], self.track.cuts[lane + 1] if tasks.lanes > 1 else self.track.n, k,
                                self.track.totals, n, work, tasks.out + index * cells)
@@ -202,7 +203,7 @@ cdef class Sweeper:
         cdef bint own_rates = bank.n_columns > 1
         cdef int64_t n = bank.n_types, cells = n_cells(bank), size = bank.n_components * cells
         cdef int64_t parts = track.n_chunks if track.c.sequences else 1, part, j, k, s, sources, link
-        by_cell, result = zeros(parts * size + parts * bank.n_components * 2 * n), zeros(self.bank.size)
+        by_cell, result = zeros(parts * size + parts * bank.n_components * (2 * n + APART)), zeros(self.bank.size)
         cdef double *sums = <double *>pointer(by_cell, 8, len(by_cell))
         cdef double *row = <double *>pointer(result, 8, self.bank.size)
         cdef const double *pieces = <double *>pointer(baseline, 8, bank.n_pieces)
@@ -269,7 +270,7 @@ cdef class Sweeper:
             size += job.hessian_start[n]
         while lanes > 1 and lanes * size > min(MOST_PARTIAL_SUMS, 8 * track.n):
             lanes //= 2
-        cdef int64_t spacing = size + 16 * (lanes > 1)  # so that no two lanes share a cache line
+        cdef int64_t spacing = size + APART * (lanes > 1)
         result = zeros(lanes * spacing)
         job.value = <double *>pointer(result, 8, lanes * spacing)
         job.gradient = job.value + n if gradient else NULL

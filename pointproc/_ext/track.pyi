@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 _Floats = NDArray[np.float64]
 
 def tally(types: NDArray[np.int32], n_types: int, weights: _Floats | None = None) -> _Floats: ...
+def run_numbers(offsets: NDArray[np.int64]) -> NDArray[np.int32]: ...
 
 class Track:
     n: int

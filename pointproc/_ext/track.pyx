@@ -8,13 +8,28 @@ from pointproc._ext.buffers cimport pointer
 from pointproc._ext.loops cimport row_start
 
 
-def tally(const int32_t[::1] types, Py_ssize_t n_types, const double[::1] weights=None):
+def tally(types, int64_t n_types, weights=None):
     """`np.bincount`, in a fraction of the time that it takes over 32-bit codes."""
-    cdef double[:, ::1] sums = np.zeros((n_types, 4))  # so that no sum waits for the one before
-    cdef Py_ssize_t i
-    for i in range(len(types)):
-        sums[types[i], i & 3] += 1 if weights is None else weights[i]
-    return np.sum(sums, axis=1)
+    cdef int64_t i, n = len(types)
+    copies = np.zeros(4 * n_types)  # so that no sum waits for the one before
+    cdef double *sums = <double *>pointer(copies, 8, 4 * n_types)
+    cdef const int32_t *type = <int32_t *>pointer(types, 4, n)
+    cdef const double *weight = <double *>pointer(weights, 8, n)
+    for i in range(n):
+        sums[4 * <int64_t>type[i] + (i & 3)] += weight[i] if weight else 1
+    for i in range(n_types):
+        sums[i] = sums[4 * i] + sums[4 * i + 1] + sums[4 * i + 2] + sums[4 * i + 3]
+    return copies[:n_types]
+
+
+def run_numbers(const int64_t[::1] offsets):
+    """For each row, the i of the run `offsets[i]:offsets[i + 1]` that holds it. `np.repeat` is several times slower."""
+    cdef int32_t[::1] numbers = np.empty(offsets[len(offsets) - 1], np.int32)
+    cdef Py_ssize_t run, row
+    for run in range(len(offsets) - 1):
+        for row in range(offsets[run], offsets[run + 1]):
+            numbers[row] = run
+    return np.asarray(numbers)
 
 
 cdef class Track:

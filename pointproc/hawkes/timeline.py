@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pointproc import labels, ticks
-from pointproc._ext.track import Track, tally
+from pointproc._ext.track import Track, run_numbers, tally
 from pointproc.checks import Codes, Floats, Ints
 from pointproc.events import Events
 from pointproc.hawkes import pilots
@@ -70,7 +70,7 @@ class Timeline:
 
     @cached_property
     def sequences(self) -> Codes:
-        return np.repeat(np.arange(len(self.starts), dtype=np.int32), np.diff(self.offsets))
+        return run_numbers(self.offsets)
 
     def each(self, values: Floats) -> Floats:
         """Values by sequence as values by event, or as one that broadcasts to them."""
