@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from pointproc.apps.stance.regression import softmax
 from pointproc.apps.stance.threads import N_STANCES, UNLABELLED, Floats, Prediction, Rows, Threads, run_offsets
@@ -74,9 +74,13 @@ def maxent(train: Sample, target: Sample, *, cost: float) -> Prediction:
     from sklearn.linear_model import LogisticRegression
     from sklearn.multiclass import OneVsRestClassifier
 
-    binary = LogisticRegression(C=cost, l1_ratio=1, solver="liblinear", tol=1e-3, max_iter=1000, random_state=0)
-    model = OneVsRestClassifier(binary).fit(train.counts, train.threads.label)
-    return spread(model.classes_, model.predict_proba(target.counts))
+    # scikit-learn 1.10 replaces C and liblinear. Both solvers get liblinear's intercept, which is penalised.
+    is_new = "alpha" in LogisticRegression().get_params()
+    options = {"alpha": 1 / cost, "solver": "newton-cd"} if is_new else {"C": cost, "solver": "liblinear"}
+    binary = LogisticRegression(l1_ratio=1, fit_intercept=False, tol=1e-3, max_iter=1000, random_state=0, **options)
+    known, new = (hstack([s.counts, np.ones((s.counts.shape[0], 1))], format="csr") for s in (train, target))
+    model = OneVsRestClassifier(binary).fit(known, train.threads.label)
+    return spread(model.classes_, model.predict_proba(new))
 
 
 def svm(train: Sample, target: Sample, *, cost: float) -> Prediction:

@@ -22,7 +22,7 @@ def test_scores_are_scikit_learns():
     assert scores.accuracy == pytest.approx(metrics.accuracy_score(truth, guess))
     assert scores.macro_f1 == pytest.approx(metrics.f1_score(truth, guess, average="macro"))
     np.testing.assert_array_equal(scores.confusion, metrics.confusion_matrix(truth, guess, labels=STANCES))
-    expected = metrics.precision_recall_fscore_support(truth, guess, labels=STANCES)[:3]
+    expected = metrics.precision_recall_fscore_support(truth, guess, labels=STANCES, average=None)[:3]
     np.testing.assert_allclose([list(s.values()) for s in (scores.precision, scores.recall, scores.f1)], expected)
     assert (scores.n_posts, scores.replies.n_posts, scores.n_threads) == (189, 180, 9)
 
