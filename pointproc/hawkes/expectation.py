@@ -7,7 +7,7 @@ import numpy as np
 
 from pointproc.checks import Codes, Floats
 from pointproc.hawkes.process import Process
-from pointproc.hawkes.state import Cells
+from pointproc.hawkes.state import left_at
 
 MOST_DENSE = 4000  # equations for which a dense matrix exponential is considered
 
@@ -28,7 +28,7 @@ class Past:
         """The past at a later `time`, with these sorted events added."""
         layout, kernel = process.layout, process.shape.kernel
         rates = kernel.mixture(layout, self.span)[0]
-        state = Cells(layout, rates, kernel.by != "shared").at(time, times, types, weights)[:, 0]
+        state = left_at(time, times, types, weights, layout, rates, by_link=kernel.by != "shared")[:, 0]
         if self.state is not None:
             state += self.state * np.exp(-rates * (time - self.time))
         return Past(time, self.span, state)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from pointproc._ext.track import run_numbers
 from pointproc.checks import Codes, Floats, Ints
 from pointproc.limits import MAX_WEIGHTS
 
@@ -47,7 +48,7 @@ class Layout:
 
     @cached_property
     def targets(self) -> Codes:
-        return np.repeat(np.arange(self.n_types, dtype=np.int32), np.diff(self.starts))
+        return run_numbers(self.starts)
 
     @cached_property
     def row_start(self) -> Ints:
@@ -56,7 +57,7 @@ class Layout:
     @cached_property
     def owners(self) -> Codes:
         """The target of each entry of theta."""
-        return np.repeat(np.arange(self.n_types, dtype=np.int32), np.diff(self.row_start))
+        return run_numbers(self.row_start)
 
     @cached_property
     def baseline_index(self) -> Ints:

@@ -13,7 +13,7 @@ from pointproc.checks import Floats
 from pointproc.hawkes.baselines import Constant
 from pointproc.hawkes.layout import Layout
 from pointproc.hawkes.process import Shape
-from pointproc.hawkes.state import Cells
+from pointproc.hawkes.state import left_at
 from pointproc.hawkes.timeline import Timeline
 
 NO_DECAY = 1e-200  # a rate at which nothing fades, except between sequences
@@ -83,9 +83,11 @@ class Likelihood:
 
         With marks, a second row holds its derivative in their exponent.
         """
-        cells, timeline = Cells(self.layout, self.rates, self.rates.shape[1] > 1), self.timeline
+        events, by_link = (self.timeline.times, self.timeline.types), self.rates.shape[1] > 1
         kinds = [self.weights] if self.shape.marks is None else [self.weights, self._sized_weights()]
-        return np.array([cells.at(time, timeline.times, timeline.types, weights, True) for weights in kinds])
+        return np.array(
+            [left_at(time, *events, own, self.layout, self.rates, by_link=by_link, with_lags=True) for own in kinds]
+        )
 
     @cached_property
     def exposure(self) -> Floats:

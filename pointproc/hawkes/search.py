@@ -121,20 +121,21 @@ class Search:
         peaks = np.flatnonzero((middle >= values[:-2]) & (middle >= values[2:]))
         flat = middle[middle > -np.inf].min(initial=middle.max())
         best: Found | None = None
-        others = set(peaks.tolist())
+        chosen = 0
         for peak in peaks[np.argsort(-middle[peaks])].tolist():
             if best is not None and middle[peak] + RISE * (middle[peak] - flat) < best.solution.value + ROUGH:
                 break
             found = self._climb(self.profile.solve(scan[peak].shape, scan[peak]), names, loose)
             if not self._is_trend(found.solution) and (best is None or found.solution.value > best.solution.value):
-                best, others = found, set(peaks.tolist()) - {peak}
+                best, chosen = found, peak
         if best is None or (
             middle[0] > best.solution.value and not best.solution.theta[self.layout.weight_index].any()
         ):
             return Found(scan[0], too_slow=True)
         best.margin = best.solution.value - middle[0] if middle[0] > -np.inf else np.inf
         least = (1 - RIVAL) * flat + RIVAL * best.solution.value
-        best.rivals = [(scan[peak], middle[peak] - flat) for peak in sorted(others) if peak and middle[peak] > least]
+        others = [peak for peak in peaks.tolist() if peak not in (0, chosen) and middle[peak] > least]
+        best.rivals = [(scan[peak], middle[peak] - flat) for peak in others]
         return best
 
     def _explore_sum(self, shape: Shape, n_slots: int, loose: float, names: list[str]) -> Found:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pointproc import labels, ticks
+from pointproc._ext.track import run_numbers
 from pointproc.checks import Codes, Floats, Ints
 from pointproc.clock import Clock, as_array, zone_of
 from pointproc.events import Events, clock_for
@@ -110,7 +111,7 @@ def spread(tick: float, rows: Ints, chunk: Chunk) -> Chunk:
     sizes = np.diff(chunk.offsets)
     apart = np.flatnonzero(np.r_[True, rows[1:] != (rows + sizes)[:-1]])
     shares = map(ticks.shares, rows[apart].tolist(), np.add.reduceat(sizes, apart).tolist())
-    runs = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    runs = run_numbers(chunk.offsets)
     times = ticks.spread(chunk.times, runs, chunk.types, chunk.marks, tick * np.concatenate(list(shares)))
     order = ticks.sort_order(times, runs if len(sizes) > 1 else None)
     marks = None if chunk.marks is None else chunk.marks[order]

@@ -77,9 +77,8 @@ class Remote:
         return replace(self, parts=tasks.keep(tasks.plan(partial(parts.aimed, targets), self.parts)))
 
     def _times_at(self, rows: Ints) -> dict[int, float]:
-        run = self.runs.holding(rows)
-        holders = [self.parts[at] for at in self.runs.chunk[run]]
-        found = tasks.each(parts.times_at, holders, self.runs.begin[run] + rows - self.runs.row[run])
+        holders, within = self.runs.locate(rows)
+        found = tasks.each(parts.times_at, [self.parts[at] for at in holders], within)
         return dict(zip(rows.tolist(), found, strict=True))
 
     def residual_test(self, process: Process) -> tuple[dict[str, Any], int]:

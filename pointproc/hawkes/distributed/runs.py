@@ -104,10 +104,9 @@ class Runs:
         """As `Timeline.gaps` finds them in memory."""
         rows = pilots.gap_rows(self.n_events)
         run = self.holding(rows)
-        rows = rows[(rows > self.row[run]) | ~self.opens[run]]
-        run = self.holding(rows)
-        previous = np.where(rows > self.row[run], np.nan, self.previous[run])
-        return pilots.short_gaps(self._at(chunks.gaps_at, rows, previous), self.n_events, span)
+        inner = rows > self.row[run]
+        kept, previous = inner | ~self.opens[run], np.where(inner, np.nan, self.previous[run])
+        return pilots.short_gaps(self._at(chunks.gaps_at, rows[kept], previous[kept]), self.n_events, span)
 
     def some_marks(self) -> Floats:
         """All the marks if they are few, else a random sample."""
@@ -116,10 +115,15 @@ class Runs:
 
     def _at(self, function: Callable[..., Floats], rows: Ints, *values: Floats) -> Floats:
         """`function(rows, *values, chunk)` of each chunk, for those of these rows of the data set that it holds."""
-        run = self.holding(rows)
-        held = positions_by(self.chunk[run], len(self.chunks))
-        asked = self.begin[run] + rows - self.row[run], *values
+        holders, within = self.locate(rows)
+        held = positions_by(holders, len(self.chunks))
+        asked = within, *values
         return np.concatenate(tasks.each(function, self.chunks, *([part[own] for own in held] for part in asked)))
+
+    def locate(self, rows: Ints) -> tuple[Ints, Ints]:
+        """The chunk that holds each of these rows of the data set, and its row there."""
+        run = self.holding(rows)
+        return self.chunk[run], self.begin[run] + rows - self.row[run]
 
     def holding(self, rows: Ints) -> Ints:
         """The run in which each of these rows of the data set lies."""
