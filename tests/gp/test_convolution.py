@@ -64,8 +64,8 @@ def drifting(n=40, seed=0):
 )
 def test_kernels_are_their_double_sums(make, between_posts, normalize):
     one, other, kernel = random_streams(), random_streams(1, (5, 2)), make(normalize)
-    assert_allclose(kernel(one), double_sum(one, one, between_posts, normalize), atol=1e-8)
-    assert_allclose(kernel(other, one), double_sum(other, one, between_posts, normalize), atol=1e-8)
+    assert_allclose(kernel(one), double_sum(one, one, between_posts, normalize), atol=1e-10)
+    assert_allclose(kernel(other, one), double_sum(other, one, between_posts, normalize), atol=1e-10)
     check_kernel(kernel, one)
 
 
@@ -80,7 +80,7 @@ def test_any_length_scale_and_origin(seed, log_lengthscale, origin):
     streams = [(origin + times.round(1), words) for times, words in random_streams(seed, (3, 5, 2))]
     lengthscale = 10**log_lengthscale
     expected = double_sum(streams, streams, lambda t, w, s, v: w @ v * bell(t, s, lengthscale), False)
-    assert_allclose(TextTimeConvolution(1.0, lengthscale, normalize=False)(streams), expected, atol=1e-8)
+    assert_allclose(TextTimeConvolution(1.0, lengthscale, normalize=False)(streams), expected, atol=1e-9)
 
 
 def test_a_vanishing_length_scale_counts_ties():

@@ -56,10 +56,10 @@ def test_the_total_does_not_depend_on_the_bin():
 
 @pytest.mark.parametrize(("span", "horizon"), [(5, 1), (2, 0.1), (100, 24)])
 def test_threads_of_any_age_are_calibrated(span, horizon):
-    posts, future = live(300, span, horizon)
+    posts, future = live(500, span, horizon)
     result = forecast(posts, horizon=timedelta(hours=horizon))
     future = future[result.threads["thread_id"].str.slice(1).cast(int)]
-    assert kstest(result.total_law.pit(future, 0), "uniform").statistic < 0.09
+    assert kstest(result.total_law.pit(future, 0), "uniform").statistic < 0.08
     assert result.total_law.mean.sum() == pytest.approx(future.sum(), rel=0.25)
     assert result.bins["bin_start"].min() == result.as_of
 

@@ -69,7 +69,7 @@ def test_the_demo_is_marked_and_finds_what_was_simulated(tmp_path):
     assert "Simulated posts" in words
     assert f"wrong about {1 - findings.model.held_out_.replies.accuracy:.0%}" in words
     share = dict(findings.threads.select("thread_id", "share").rows())
-    assert share["simulated-1"] > 1.5 * share["simulated-2"]  # doubt 0.6 against 0.1
+    assert share["simulated-1"] > share["simulated-2"] + 0.15  # doubt 0.6 against 0.1
     assert findings.threads["thread_id"][0] == "simulated-1"  # young, and with the widest reach
 
 
