@@ -1,19 +1,23 @@
 """Model files that are kept in tests/saved/ still load, and answer as they did when they were saved.
 
 `python -m tests.test_saved_models` writes those of the current format version. A released version's are never changed.
+Each file holds a part of the format that no other does: a kind of model, a kernel, a baseline, a mark law and so on.
 """
 
 import json
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from pointproc import Events, Hawkes, load
 from pointproc.apps.popularity import PopularityModel
 from pointproc.apps.stance import StanceModel
 from pointproc.gp import LGCP, GPClassifier, GPPoisson, GPRegressor
-from pointproc.gp.kernels import RBF, Bias, Linear, Matern
+from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern
+from pointproc.hawkes import Empirical, GutenbergRichter, Pareto, Periodic, Piecewise
 from pointproc.poisson import Poisson
 from pointproc.sequence_classifier import HawkesClassifier
 from pointproc.storage import FORMAT_VERSION
@@ -42,6 +46,83 @@ KINDS = {
     ),
     "PopularityModel": (lambda: PopularityModel().fit(threads(20)), lambda m: m.forecast(POSTS).threads["expected"]),
     "StanceModel": (lambda: StanceModel().fit(simulate()), lambda m: m.label(simulate(1, seed=1))["deny"]),
+}
+
+
+# Two types in three sequences, with marks. The numbers come from no generator, so they never change.
+M = np.arange(600)
+BURSTS = np.cumsum(np.where(M * 0.618034 % 1 < 0.6, 0.1, 2.0) * -np.log1p(-(M * 0.754878 % 1) * 0.999) + 1e-3)
+KINDS_OF_BURSTS = np.where(M * 0.569840 % 1 < 0.4, "a", "b")
+MARKS = 1 - np.log1p(-(M * 0.414214 % 1) * 0.999) / 2
+RICH = Events(BURSTS % 170, KINDS_OF_BURSTS, (BURSTS // 170).astype(int) % 3, MARKS, window=(0, 170))
+DATED = Events(np.datetime64("2024-03-06T12:00", "us") + (BURSTS * 3.6e9).astype("m8[us]"), unit="hours", hours="all")
+WORDS = np.column_stack([M % 2, M % 3, M % 5])
+
+HAWKES_OPTIONS = {
+    "fixed-decay": {"decay": 3.0},
+    "sum": {"n_components": 2},
+    "fixed-sum": {"decay": [0.5, 8.0]},
+    "target": {"decay_by": "target"},
+    "pair": {"decay_by": "pair"},
+    "power-law": {"kernel": "power_law", "horizon": 50, "bounds": {"exponent": (1.1, 2.0)}},
+    "free": {"kernel": "free"},
+    "chosen": {"kernel": "auto", "l1": "auto"},
+    "fixed-baseline": {"baseline": [0.2, 0.3]},
+    "piecewise": {"baseline": Piecewise([40, 100])},
+    "equal-pieces": {"baseline": Piecewise(4)},
+    "periodic": {"baseline": Periodic(24, 3)},
+    "fading": {"baseline": "fading"},
+    "per-sequence": {"baseline": "per_sequence"},
+    "observed-marks": {"marks": "exp"},
+    "empirical": {"marks": "exp", "mark_law": Empirical([1.0, 1.5, 2.5])},
+    "gutenberg-richter": {"marks": "exp", "mark_reference": 1.0, "mark_law": GutenbergRichter(1.0, 1.0, 4.0)},
+    "pareto": {"marks": "power", "mark_law": Pareto(3.5)},
+    "mask": {"mask": np.array([[1, 1], [0, 1]])},
+    "sparse-mask": {"mask": sparse.csr_array([[1, 1], [0, 1]]), "decay_by": "pair"},
+    "penalised": {"l1": 2.0, "l2": 5.0, "bounds": {"decay": (0.1, None)}},
+}
+
+
+def hawkes_answers(model, events=RICH):
+    """The likelihood, the fit's figures, and a forecast."""
+    one = events.take_sequences(0)
+    forecast = model.forecast(one, one.ends[0] + np.array([0, 1, 30]), seed=0, n_samples=2)
+    figures = [model.log_likelihood(events), model.spectral_radius_, model.baseline_, model.influence_, forecast.mean]
+    if "standard_errors" in (described := model.to_dict()):
+        figures += [model.aic_, described["residual_test"]["statistic"], *model.standard_errors().to_dict().values()]
+    return np.concatenate([np.ravel(figure) for figure in figures])
+
+
+def stance_answers(model):
+    return model.label(simulate(1, seed=1))["deny"]
+
+
+KINDS |= {
+    f"Hawkes-{name}": (lambda options=options: Hawkes(**options).fit(RICH), hawkes_answers)
+    for name, options in HAWKES_OPTIONS.items()
+}
+KINDS |= {
+    "Hawkes-given": (
+        lambda: Hawkes.from_power_law([0.2, 0.3], np.full((2, 2), 0.02), 0.1, 1.4, type_labels=["a", "b"]),
+        hawkes_answers,
+    ),
+    "Hawkes-dated": (
+        lambda: Hawkes(baseline=Periodic(timedelta(days=1), 4)).fit(DATED),
+        lambda m: hawkes_answers(m, DATED),
+    ),
+    "Hawkes-dated-pieces": (
+        lambda: Hawkes(baseline=Piecewise(["2024-03-10", "2024-03-20"])).fit(DATED),
+        lambda m: hawkes_answers(m, DATED),
+    ),
+    "Hawkes-approx": (lambda: Hawkes(0.1, method="approx").fit(RICH), lambda m: m.influence_),
+    "Hawkes-words": (lambda: Hawkes().fit(RICH, words=WORDS), lambda m: m.log_likelihood(RICH, words=WORDS)),
+    "GPRegressor-tasks": (
+        lambda: GPRegressor(RBF() * Coregional()).fit(X, TIMES, task=LABELS),
+        lambda m: m.predict(X[:3], task=LABELS[:3]),
+    ),
+    "StanceModel-naive-bayes": (lambda: StanceModel("naive-bayes").fit(simulate()), stance_answers),
+    "StanceModel-gp-icm": (lambda: StanceModel("gp-icm").fit(simulate()), stance_answers),
+    "StanceModel-hawkes-grad": (lambda: StanceModel("hawkes-grad").fit(simulate()), stance_answers),
 }
 
 
