@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 
-from pointproc.units import SPELLINGS, seconds_in
+from pointproc.utils.units import SPELLINGS, seconds_in
 
 _PART = re.compile(r"\s*(\d+(?:[.,]\d+)?|\.\d+)\s*([a-zµ]+)\s*")
 _LONGEST = timedelta(days=365_000)

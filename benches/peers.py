@@ -16,7 +16,7 @@ from tick.hawkes import ModelHawkesExpKernLogLik, SimuHawkesExpKernels
 
 from benches.workloads import DECAY, Workload
 from pointproc import Hawkes
-from pointproc.checks import Floats
+from pointproc.utils.checks import Floats
 
 Objective = Callable[[Floats], tuple[float, Floats]]
 FLOOR = 1e-10

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pointproc import Events, Hawkes
-from pointproc.checks import Floats
+from pointproc.utils.checks import Floats
 
 DECAY = 1.5
 RADIUS = 0.6

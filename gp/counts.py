@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln, logsumexp, ndtr, pdtr, wrightomega, xlogy
 
-from pointproc import checks
+from pointproc.base.distributions import least_counts
 from pointproc.gp.inputs import Floats
 from pointproc.gp.solvers.base import chunks
-from pointproc.quantiles import least_counts
+from pointproc.utils import checks
 
 _DEPTH = 36.0  # quadrature covers the range in which the log integrand is within this of its peak
 

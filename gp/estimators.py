@@ -12,7 +12,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from pointproc import checks
+from pointproc.base.storage import Stored
 from pointproc.gp import saving
 from pointproc.gp.counts import Counts, LognormalCounts, as_counts
 from pointproc.gp.inference.ep import ProbitEP
@@ -22,7 +22,7 @@ from pointproc.gp.inputs import Floats, Inputs, refuse_times
 from pointproc.gp.kernels.base import Kernel, as_kernel
 from pointproc.gp.kernels.stationary import RBF
 from pointproc.gp.posterior import Posterior, constant_mean
-from pointproc.storage import Stored
+from pointproc.utils import checks
 
 _KEPT = ("n_features_in_", "feature_names_in_", "classes_", "_y", "_exposure")  # in a model file, where they exist
 
@@ -81,7 +81,7 @@ class _GP(Stored, BaseEstimator):  # type: ignore[misc]
 
         If the kernel compares tasks, the GPy model's last input column is the task's position in its `tasks`.
         """
-        from pointproc.gp.export import to_gpy
+        from pointproc.gp.to_gpy import to_gpy
 
         check_is_fitted(self)
         models = [to_gpy(posterior, *self._gpy_observations(i)) for i, posterior in enumerate(self._posteriors)]

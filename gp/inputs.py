@@ -11,9 +11,9 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from pointproc import labels
-from pointproc.checks import Floats as Floats
-from pointproc.plain_labels import plain_list
+from pointproc.events import labels
+from pointproc.events.plain_labels import plain_list
+from pointproc.utils.checks import Floats as Floats
 
 Indices: TypeAlias = NDArray[np.intp]
 Rows: TypeAlias = Any  # a 2-D float64 array or a scipy.sparse.csr_array

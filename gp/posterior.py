@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pointproc import checks
-from pointproc.estimator import ConvergenceWarning
+from pointproc.base.estimator import ConvergenceWarning
 from pointproc.gp import saving
 from pointproc.gp.inference.base import Inference
 from pointproc.gp.inputs import Floats, Inputs
@@ -18,6 +17,7 @@ from pointproc.gp.kernels.base import Kernel, as_kernel
 from pointproc.gp.search import Optimum, search
 from pointproc.gp.solvers import choose
 from pointproc.gp.solvers.base import Factor
+from pointproc.utils import checks
 
 TOLERANCE = 1e-6
 

@@ -7,14 +7,14 @@ import numpy as np
 from scipy import sparse
 
 import pointproc
-from pointproc import checks, labels
 from pointproc._ext.decoding import decode, log_intensities
-from pointproc.checks import Floats
-from pointproc.estimator import Estimator
-from pointproc.events import Events
-from pointproc.labels import Labels
-from pointproc.limits import refuse_above
-from pointproc.storage import Stored
+from pointproc.base.estimator import Estimator
+from pointproc.base.storage import Stored
+from pointproc.events import Events, labels
+from pointproc.events.labels import Labels
+from pointproc.utils import checks
+from pointproc.utils.checks import Floats
+from pointproc.utils.limits import refuse_above
 
 MAX_BEAM = 1024
 MAX_BEAM_CELLS = 1_000_000_000  # beam width x events of the longest sequence, four bytes each

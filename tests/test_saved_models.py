@@ -15,12 +15,12 @@ from scipy import sparse
 from pointproc import Events, Hawkes, load
 from pointproc.apps.popularity import PopularityModel
 from pointproc.apps.stance import StanceModel
+from pointproc.base.storage import FORMAT_VERSION
 from pointproc.gp import LGCP, GPClassifier, GPPoisson, GPRegressor
 from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern
 from pointproc.hawkes import Empirical, GutenbergRichter, Pareto, Periodic, Piecewise
 from pointproc.poisson import Poisson
 from pointproc.sequence_classifier import HawkesClassifier
-from pointproc.storage import FORMAT_VERSION
 from tests.apps.popularity.simulated import table, threads
 from tests.apps.stance.simulated import simulate
 

@@ -56,7 +56,7 @@ class _Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
-        from pointproc import progress
+        from pointproc.utils import progress
 
         logger, notes = logging.getLogger("pointproc"), _Notes()
         logger.addHandler(notes)

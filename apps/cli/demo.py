@@ -72,7 +72,7 @@ def _comparison(truth: "Hawkes", model: "Hawkes") -> str:
 def _write_report(wanted: Path, seed: int) -> Path:
     """Write the page under the first name that is free, or that already holds this very page."""
     from pointproc.apps.report import write_demo_report
-    from pointproc.files import whole_file
+    from pointproc.utils.files import whole_file
 
     with TemporaryDirectory() as folder:
         write_demo_report(draft := Path(folder, "report.html"), seed)

@@ -96,7 +96,7 @@ def _draw(path: Path, model: Any, events: "Events", exact: bool) -> None:
 
 
 def _draw_intensity(model: Any, events: "Events", sequence: int, ax: Any) -> None:
-    from pointproc.plots import literal
+    from pointproc.base.plots import literal
 
     model.plot_intensity(events, sequence, ax)
     if events.n_sequences > 1:

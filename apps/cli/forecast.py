@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pointproc.apps.cli import common, models, outputs, spelling
+from pointproc.apps.cli import common, models, option_values, outputs
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from pointproc.clock import Clock
+    from pointproc.base.forecast import Forecast
     from pointproc.events import Events
-    from pointproc.forecast import Forecast
+    from pointproc.events.clock import Clock
 
 MAX_BINS = 10_000
 DEFAULT_EVENTS = 1000  # the default horizon is at most the time that so many events took on average
@@ -118,12 +118,12 @@ def _edges(history: "Events", clock: "Clock", horizon: str | None, width: str | 
     """The bins' edges from the end of the window on. The last bin ends at the horizon, and so may be shorter."""
     import numpy as np
 
-    from pointproc.limits import refuse_above
+    from pointproc.utils.limits import refuse_above
 
     def length(option: str, text: str | None) -> float | None:
         if text and clock.origin is not None and not unit_given and not text.strip()[-1:].isalpha():
             raise ValueError(f"{option}: the times are dates, so expected a unit, as in {text}h or {text}d")
-        return None if text is None else spelling.length(option, text, clock)
+        return None if text is None else option_values.length(option, text, clock)
 
     step = length("--bin", width)
     usual = float(history.ends[0] - history.starts[0]) / max(10, len(history) / DEFAULT_EVENTS)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pointproc.apps.cli import common, spelling
-from pointproc.apps.cli.spelling import Word
+from pointproc.apps.cli import common, option_values
+from pointproc.apps.cli.option_values import Word
 
 if TYPE_CHECKING:
     from pointproc.events import Events
@@ -23,7 +23,7 @@ SHAPE_OPTIONS: dict[str, dict[str, Any]] = {
     "--decay-by": {"type": Word("shared", "target", "pair"), "help": "What has a decay of its own. [shared]"},
     "--kernel-horizon": {"metavar": "LENGTH", "help": "The lag up to which a power law's influence counts children."},
     "--mark-reference": {"type": float, "metavar": "M", "help": "The mark at which an event weighs 1."},
-    "--mark-law": {"metavar": "LAW", "help": f"The law of future marks: {spelling.MARK_LAWS}"},
+    "--mark-law": {"metavar": "LAW", "help": f"The law of future marks: {option_values.MARK_LAWS}"},
 }
 model_options = common.gathered(
     "options",
@@ -41,7 +41,7 @@ model_options = common.gathered(
         "--n-components": {"type": int, "metavar": "N", "help": "Learn a sum of this many exponentials."},
         "--baseline": {
             "metavar": "FORM",
-            "help": f"{spelling.BASELINE_FORMS}; or numbers that fix the rates, such as 0. [constant]",
+            "help": f"{option_values.BASELINE_FORMS}; or numbers that fix the rates, such as 0. [constant]",
         },
         "--marks": {
             "type": Word("exp", "power", "none"),
@@ -77,7 +77,7 @@ def events_in(path: Path, reading: dict[str, Any], first_as_history: bool) -> "E
 
 def refuse_unused(options: dict[str, Any], reason: str, allowed: tuple[str, ...] = ()) -> None:
     """Refuse the options that were given and would be ignored."""
-    if unused := [spelling.flag(key) for key, value in options.items() if key not in allowed and value != ()]:
+    if unused := [option_values.flag(key) for key, value in options.items() if key not in allowed and value != ()]:
         raise click.UsageError(f"{', '.join(unused)} cannot be used {reason}.")
 
 
@@ -100,12 +100,12 @@ def unfitted(options: dict[str, Any], events: "Events", reading: dict[str, Any])
     from pointproc import Hawkes
 
     readers: dict[str, Any] = {
-        "decay": lambda text: spelling.numbers("--decay", text),
-        "kernel_horizon": lambda text: spelling.length("--kernel-horizon", text, events.clock),
+        "decay": lambda text: option_values.numbers("--decay", text),
+        "kernel_horizon": lambda text: option_values.length("--kernel-horizon", text, events.clock),
         "baseline": lambda text: _baseline(text, events, reading),
         "marks": lambda kind: None if kind == "none" else kind,
-        "mark_law": spelling.mark_law,
-        "bounds": spelling.bounds,
+        "mark_law": option_values.mark_law,
+        "bounds": option_values.bounds,
         "mask": lambda path: _mask(path, events, reading),
         "l1": lambda text: _penalty("--l1", text),
         "l2": lambda text: _penalty("--l2", text),
@@ -153,7 +153,7 @@ def _kind_of_marks(marks: Any) -> str:
 
 
 def _penalty(option: str, text: str) -> float | str:
-    return "auto" if spelling.word(text) == "auto" else spelling.number(option, text, "a number or auto")
+    return "auto" if option_values.word(text) == "auto" else option_values.number(option, text, "a number or auto")
 
 
 def _file_options(reading: dict[str, Any]) -> Any:
@@ -169,7 +169,7 @@ def _baseline(text: str, events: "Events", reading: dict[str, Any]) -> Any:
 
     def moment(spelled: str) -> float:
         if clock.origin is None:
-            time = spelling.number("--baseline", spelled)
+            time = option_values.number("--baseline", spelled)
         else:
             time = clock.to_numbers(as_moment("--baseline", spelled, _file_options(reading), nanoseconds=True)).item()
         if not start < time < end:
@@ -177,8 +177,8 @@ def _baseline(text: str, events: "Events", reading: dict[str, Any]) -> Any:
             raise ValueError(f"--baseline: expected changes within the window, {window}, got {spelled!r}")
         return time
 
-    form = spelling.baseline_form("--baseline", text, clock, moment)
-    return form or spelling.numbers("--baseline", text, f"fixed rates, or {spelling.BASELINE_FORMS}")
+    form = option_values.baseline_form("--baseline", text, clock, moment)
+    return form or option_values.numbers("--baseline", text, f"fixed rates, or {option_values.BASELINE_FORMS}")
 
 
 def _mask(path: Path, events: "Events", reading: dict[str, Any]) -> Any:

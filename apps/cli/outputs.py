@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
 
-    from pointproc.clock import Clock
+    from pointproc.base.forecast import Forecast
     from pointproc.events import Events
-    from pointproc.forecast import Forecast
+    from pointproc.events.clock import Clock
 
 FIGURES = (".png", ".svg", ".pdf")
 MOST_TYPES = 25  # that a printed forecast lists
@@ -55,7 +55,7 @@ def write_figure(path: Path, wide: Callable[..., Any], small: Sequence[Callable[
 
 def save_figure(figure: "Figure", path: Path) -> None:
     """Write a figure in the format that its name tells."""
-    from pointproc.files import whole_file
+    from pointproc.utils.files import whole_file
 
     with whole_file(path) as file:
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=120)

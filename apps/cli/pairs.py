@@ -15,7 +15,7 @@ from pointproc.apps.tables.read import read_table
 from pointproc.apps.tables.source import load_source
 from pointproc.apps.tables.table import listed
 from pointproc.apps.tables.values import as_labels, label_key
-from pointproc.labels import Labels
+from pointproc.events.labels import Labels
 
 _NAMES = {"source": ("source", "from"), "target": ("target", "to")}
 _log = logging.getLogger("pointproc")

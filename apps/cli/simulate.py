@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pointproc.apps.cli import common, models, outputs, spelling
-from pointproc.apps.cli.spelling import Word
+from pointproc.apps.cli import common, models, option_values, outputs
+from pointproc.apps.cli.option_values import Word
 
 if TYPE_CHECKING:
     from pointproc.events import Events
@@ -73,14 +73,14 @@ def simulate(
     pointproc simulate --baseline 0.5 --influence 0.6 --decay 1.5 --end 1000 -o events.csv
     """
     from pointproc.apps.tables import write_table
-    from pointproc.clock import Clock
+    from pointproc.events.clock import Clock
 
     if path:
         models.refuse_unused(parameters, "with a saved model")
     model = models.saved(path) if path else _from_parameters(parameters)
     if method and not models.is_hawkes(model):
         raise click.UsageError("--method needs a Hawkes process.")
-    length = spelling.length("--end", end, Clock(None, models.unit_of(model)))
+    length = option_values.length("--end", end, Clock(None, models.unit_of(model)))
     start = 0.0 if models.is_hawkes(model) else float(model.edges_[0])
     events = model.simulate(start + length, n_sequences, seed, **{"method": method} if method else {})
     table = outputs.events_table(events)
@@ -110,34 +110,36 @@ def _reading_back(output: Path, events: "Events", window: list[Any]) -> str:
 
 def _from_parameters(given: dict[str, Any]) -> Any:
     from pointproc import Hawkes
-    from pointproc.clock import Clock
+    from pointproc.events.clock import Clock
 
     given = {key: value for key, value in given.items() if value != ()}
     power_law = bool(given.keys() & {"cutoff", "exponent", "amplitude", "kernel_horizon"})
     weights = "amplitude" if "amplitude" in given else "influence"
     needed = ["baseline", weights, *(["cutoff", "exponent"] if power_law else ["decay"])]
     needed += ["marks", "mark_law"] * any(key.startswith("mark") for key in given)
-    if missing := [spelling.flag(key) for key in needed if key not in given]:
+    if missing := [option_values.flag(key) for key in needed if key not in given]:
         raise click.UsageError(f"Give a saved model, or parameters; these lack {', '.join(missing)}.")
     others = {key: given.pop(key) for key in list(given) if key.startswith("mark")}
     if "mark_law" in others:
-        others["mark_law"] = spelling.mark_law(others["mark_law"])
+        others["mark_law"] = option_values.mark_law(others["mark_law"])
     if "types" in given:
         others["type_labels"] = [name.strip() for name in given.pop("types").split(",")]
     if text := given.pop("baseline_form", None):
-        form = spelling.baseline_form("--baseline-form", text, Clock(), partial(spelling.number, "--baseline-form"))
+        form = option_values.baseline_form(
+            "--baseline-form", text, Clock(), partial(option_values.number, "--baseline-form")
+        )
         if form is None or isinstance(form, str) or isinstance(getattr(form, "changes", None), int):
             raise ValueError(f"--baseline-form: expected {_FORMS}, got {text!r}")
         others["baseline_form"] = form
-    baseline = spelling.numbers("--baseline", given["baseline"])
+    baseline = option_values.numbers("--baseline", given["baseline"])
     texts = [given[weights]] if weights == "amplitude" else given[weights]
-    matrices = [spelling.numbers(spelling.flag(weights), text) for text in texts]
+    matrices = [option_values.numbers(option_values.flag(weights), text) for text in texts]
     matrix = matrices if len(matrices) > 1 else matrices[0]
     if not power_law:
-        decay = spelling.numbers("--decay", given["decay"])
+        decay = option_values.numbers("--decay", given["decay"])
         return Hawkes.from_params(baseline, matrix, decay, decay_by=given.get("decay_by"), **others)
-    models.refuse_unused(given, f"with a power law and {spelling.flag(weights)}", (*needed, "kernel_horizon"))
-    horizon = given.get("kernel_horizon") and spelling.length("--kernel-horizon", given["kernel_horizon"], Clock())
+    models.refuse_unused(given, f"with a power law and {option_values.flag(weights)}", (*needed, "kernel_horizon"))
+    horizon = given.get("kernel_horizon") and option_values.length("--kernel-horizon", given["kernel_horizon"], Clock())
     shape = given["cutoff"], given["exponent"], horizon
     if weights == "influence":
         matrix = matrix / Hawkes.from_power_law(0, 1, *shape).influence_.sum(keepdims=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pointproc.apps.controls import CONTROL
+from pointproc.apps.control_characters import CONTROL
 
 
 def printable(text: str) -> str:
@@ -20,6 +20,6 @@ def echo(text: object = "", *, err: bool = False) -> None:
 
 def echo_json(value: Any) -> None:
     """Print strict JSON: NumPy values become plain ones, NaN and infinity null, and dates ISO 8601."""
-    from pointproc.json_values import json_values
+    from pointproc.utils.json_values import json_values
 
     click.echo(json.dumps(json_values(value), indent=2))

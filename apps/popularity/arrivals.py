@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pointproc import checks
 from pointproc.apps.popularity.evaluation import COX_MODELS, MODELS, by_thread, make_task, predict
 from pointproc.apps.popularity.scores import Scores
 from pointproc.apps.popularity.spans import Duration
 from pointproc.apps.popularity.task import Task
-from pointproc.checks import Floats
+from pointproc.utils import checks
+from pointproc.utils.checks import Floats
 
 ARRIVAL_MODELS = (*MODELS, "gp-linear")
 # The linear baseline's gaps can shrink to nothing, so none is shorter than this share of the horizon.

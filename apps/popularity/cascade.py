@@ -15,7 +15,7 @@ from pointproc.apps.popularity.response import Response
 from pointproc.apps.popularity.spans import Spans, spell
 from pointproc.apps.popularity.spread import fit_spread, spread
 from pointproc.apps.popularity.threads import Threads
-from pointproc.checks import Floats, Ints
+from pointproc.utils.checks import Floats, Ints
 
 # Band k holds the ages nearest, on a log scale, to RATIO**k times the observed span (or else the horizon).
 RATIO = 3.0

@@ -17,13 +17,13 @@ from joblib import Parallel, delayed
 
 from pointproc.apps.popularity.laws import CountLaw
 from pointproc.apps.popularity.task import Answer, Task
-from pointproc.checks import Floats, Ints
 from pointproc.gp import LGCP
 from pointproc.gp.counts import LognormalCounts
 from pointproc.gp.inputs import row_sums, scale_rows
 from pointproc.gp.kernels import RBF, Bias, Coregional, Kernel, Linear, PerTask, TextTimeConvolution
-from pointproc.limits import refuse_above
-from pointproc.progress import track
+from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.limits import refuse_above
+from pointproc.utils.progress import track
 
 MAX_TEXT_BINS = 8000
 Question = Callable[[LGCP, int], Floats]

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pointproc import checks
 from pointproc.apps.popularity import baselines
 from pointproc.apps.popularity.laws import CountLaw
 from pointproc.apps.popularity.reference import apart
@@ -18,8 +17,9 @@ from pointproc.apps.popularity.scores import Scores
 from pointproc.apps.popularity.spans import Duration, Spans
 from pointproc.apps.popularity.task import Answer, Task
 from pointproc.apps.popularity.threads import Threads, as_timed_posts
-from pointproc.checks import Floats, Ints
-from pointproc.residuals import distance_from_uniform
+from pointproc.base.residuals import distance_from_uniform
+from pointproc.utils import checks
+from pointproc.utils.checks import Floats, Ints
 
 COX_MODELS = ("lgcp", "lgcp-pooled", "lgcp-icm", "lgcp-text", "lgcp-icm-text", "lgcp-text-time")
 MODELS = ("default", "zero", "hpp", "interpolate", "gp", *COX_MODELS, "hawkes")

@@ -10,8 +10,8 @@ from pointproc.apps.popularity.cascade import Outlook, fold_rows, join
 from pointproc.apps.popularity.laws import NegativeBinomial
 from pointproc.apps.popularity.task import Answer, Task
 from pointproc.apps.popularity.threads import Threads
-from pointproc.checks import Floats
-from pointproc.progress import track
+from pointproc.utils.checks import Floats
+from pointproc.utils.progress import track
 
 N_FOLDS = 5
 _SAMPLES = 2000

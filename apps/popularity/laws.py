@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from pointproc.checks import Floats, Ints, Seed, tails
-from pointproc.quantiles import least_counts
+from pointproc.base.distributions import least_counts
+from pointproc.utils.checks import Floats, Ints, Seed, tails
 
 
 @dataclass(frozen=True)

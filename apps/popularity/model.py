@@ -13,8 +13,8 @@ from pointproc.apps.popularity.reference import apart, few, until
 from pointproc.apps.popularity.result import PopularityForecast, check_request
 from pointproc.apps.popularity.spans import Duration, Spans
 from pointproc.apps.popularity.threads import Threads, as_timed_posts
-from pointproc.estimator import Estimator
-from pointproc.storage import Stored
+from pointproc.base.estimator import Estimator
+from pointproc.base.storage import Stored
 
 _ROUND_HORIZONS = 60.0 * np.array([1, 5, 15, 60, 180, 360, 720, 1440, 4320, 10080, 40320])
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from pointproc import checks
 from pointproc.apps.popularity.baselines import default
 from pointproc.apps.popularity.evaluation import by_thread, make_task
 from pointproc.apps.popularity.scores import Scores
 from pointproc.apps.popularity.spans import Duration, Mask
 from pointproc.apps.popularity.task import Task
-from pointproc.checks import Floats, Ints
+from pointproc.utils import checks
+from pointproc.utils.checks import Floats, Ints
 
 POPULAR_MODELS = ("default", "majority", "text", "time", "text+time", "text-time")
 N_FOLDS = 5

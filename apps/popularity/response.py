@@ -19,7 +19,7 @@ import numpy as np
 from scipy import special
 from scipy.optimize import minimize
 
-from pointproc.checks import Floats, Ints
+from pointproc.utils.checks import Floats, Ints
 
 # Parameters: the baseline's level, tilt and trend in age; the same for replies; a shared curvature; log s; growth.
 _STRETCH, _GROWTH = 7, 8

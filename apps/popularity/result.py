@@ -8,14 +8,14 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from pointproc import checks
 from pointproc.apps.popularity.cascade import Outlook, seen_ages
 from pointproc.apps.popularity.laws import CountLaw
 from pointproc.apps.popularity.spans import MAX_CELLS, Spans, spell
 from pointproc.apps.popularity.threads import Threads
 from pointproc.apps.posts import SCHEMA
-from pointproc.checks import Floats, Ints
-from pointproc.limits import refuse_above
+from pointproc.utils import checks
+from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.limits import refuse_above
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from pointproc.apps.markdown import markdown_table
-from pointproc.checks import Floats
+from pointproc.utils.checks import Floats
 
 _RESAMPLES = 2000
 

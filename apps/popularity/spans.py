@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pointproc.apps.durations import format_duration, parse_duration
-from pointproc.checks import Floats
-from pointproc.limits import refuse_above
+from pointproc.utils.checks import Floats
+from pointproc.utils.limits import refuse_above
 
 Duration = str | timedelta
 Mask = NDArray[np.bool_]

@@ -11,7 +11,7 @@ from scipy import special
 from scipy.optimize import minimize
 
 from pointproc.apps.popularity.laws import NegativeBinomial
-from pointproc.checks import Floats, Ints
+from pointproc.utils.checks import Floats, Ints
 
 # The bins of a thread, and its windows, are far from independent.
 _WEIGHT = 0.3

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from pointproc import checks
 from pointproc.apps.popularity.laws import CountLaw, Prediction
 from pointproc.apps.popularity.spans import MAX_BINS, MAX_CELLS, Mask, Spans, spell
 from pointproc.apps.popularity.threads import Threads
-from pointproc.checks import Floats, Ints
-from pointproc.limits import refuse_above
+from pointproc.utils import checks
+from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.limits import refuse_above
 
 if TYPE_CHECKING:
     from pointproc.gp.kernels.convolution import Streams

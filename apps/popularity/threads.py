@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pointproc import ragged
 from pointproc.apps.popularity.spans import Mask
 from pointproc.apps.posts import as_posts
-from pointproc.checks import Floats, Ints
+from pointproc.utils import ragged
+from pointproc.utils.checks import Floats, Ints
 
 
 def as_timed_posts(frame: Any, as_of: str | datetime | None = None) -> pl.DataFrame:

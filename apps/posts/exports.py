@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from pointproc.apps.posts.columns import LINK_NAMES, PostOptions, from_table
-from pointproc.apps.tables.documents import documents, first_records, strings, unwrapped
+from pointproc.apps.tables.json_records import documents, first_records, strings, unwrapped
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, shown
 

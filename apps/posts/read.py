@@ -12,18 +12,18 @@ from typing import Any
 
 import polars as pl
 
-from pointproc import progress
 from pointproc.apps.posts.columns import PostOptions, from_table, labels_from_table, sought
 from pointproc.apps.posts.exports import Found, is_export
 from pointproc.apps.posts.releases import Keys, Release, is_key, is_release, is_thread_part
 from pointproc.apps.posts.schema import SCHEMA, TIME, assemble
 from pointproc.apps.tables.archive import Member, Walk, is_archive, sole_file
-from pointproc.apps.tables.documents import is_json
+from pointproc.apps.tables.json_records import is_json
 from pointproc.apps.tables.read import from_frame, read_table, text_file
 from pointproc.apps.tables.source import EmptyFileError, Source, bare_name, load_source, without_compression
 from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
 from pointproc.apps.tables.times import as_moment
-from pointproc.files import AnyPath
+from pointproc.utils import progress
+from pointproc.utils.files import AnyPath
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".xlsb", ".ods")
 _log = logging.getLogger("pointproc")

@@ -11,7 +11,7 @@ import polars as pl
 
 from pointproc.apps.posts.columns import PostOptions, labels_from_table
 from pointproc.apps.posts.exports import Found, Post
-from pointproc.apps.tables.documents import documents, strings
+from pointproc.apps.tables.json_records import documents, strings
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, shown
 

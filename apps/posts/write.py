@@ -4,7 +4,7 @@ import polars as pl
 
 from pointproc.apps.posts.schema import STORED
 from pointproc.apps.tables.write import write_table
-from pointproc.files import AnyPath
+from pointproc.utils.files import AnyPath
 
 _ALWAYS = ("thread_id", "post_id", "parent_id", "created_at", "text")
 

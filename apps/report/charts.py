@@ -18,7 +18,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D
 
 from pointproc.apps.durations import format_duration
-from pointproc.checks import Floats
+from pointproc.utils.checks import Floats
 
 # From the bottom of a bar up. The colours are Okabe and Ito's, and differ in lightness as well as in hue.
 COLOURS = {"deny": "#b84a00", "query": "#f0c419", "support": "#0072b2", "comment": "#c4c9ce"}

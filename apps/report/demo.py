@@ -9,7 +9,7 @@ import polars as pl
 from pointproc.apps.posts import STANCES, as_posts
 from pointproc.apps.report.findings import Findings
 from pointproc.apps.report.page import write_report
-from pointproc.files import AnyPath
+from pointproc.utils.files import AnyPath
 
 _NOON = datetime(2024, 3, 4, 12, tzinfo=UTC)
 _FADING_MINUTES = 35  # the mean wait for a reply to the source

@@ -17,7 +17,7 @@ from pointproc.apps.report.charts import COLOURS, FORECAST_COLOURS, spell_time
 from pointproc.apps.report.findings import Findings, assess
 from pointproc.apps.report.rumours import MAX_QUOTES, MAX_TEXT, listed_rumours, shortened
 from pointproc.apps.stance import StanceModel
-from pointproc.files import AnyPath, whole_file
+from pointproc.utils.files import AnyPath, whole_file
 
 MAX_RUMOURS = 500
 MAX_PAGE_BYTES = 10_000_000

@@ -12,7 +12,7 @@ from pointproc.apps.popularity import cox
 from pointproc.apps.popularity.task import SETTINGS, Task
 from pointproc.apps.reproduce.popularity import pheme_task
 from pointproc.apps.reproduce.result import Cell, Reproduction
-from pointproc.checks import Ints
+from pointproc.utils.checks import Ints
 
 STYLES = {"lgcp": "C1+", "lgcp-text": "C0o", "lgcp-icm": "C2D", "lgcp-text-time": "C3s"}
 NOTE = (

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 import scipy.sparse as sp
 
-from pointproc.checks import Floats, Ints
 from pointproc.gp.kernels.convolution import Streams
+from pointproc.utils.checks import Floats, Ints
 
 # The thesis gives neither variance, and says only that the noise is small.
 TEXT_VARIANCE = TIME_VARIANCE = 0.01

@@ -11,7 +11,7 @@ from pointproc.apps.reproduce.stance_data import pheme_posts
 from pointproc.apps.reproduce.stance_published import BY_CLASS_PART_OUT, LEAVE_PART_OUT
 from pointproc.apps.stance import Evaluation, Scores, StanceModel
 from pointproc.apps.stance.evaluation import FIRST
-from pointproc.progress import track
+from pointproc.utils.progress import track
 
 _NOTES = [
     "Each of five events is held out in turn, and scored after its first 50 labelled posts. Comments are left out.",

@@ -8,7 +8,7 @@ from pointproc.apps.reproduce.stance_cells import MEASURES, by_class, curves, me
 from pointproc.apps.reproduce.stance_data import FILES, authors_posts
 from pointproc.apps.reproduce.stance_published import BY_CLASS_THREAD_OUT, LEAVE_THREAD_OUT
 from pointproc.apps.stance import Scores, StanceModel, evaluate
-from pointproc.progress import track
+from pointproc.utils.progress import track
 
 _DECAY = 0.1
 _SEARCHES = 3

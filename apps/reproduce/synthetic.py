@@ -13,10 +13,10 @@ from sklearn.model_selection import KFold
 from pointproc.apps.popularity.popular import stream_kernel
 from pointproc.apps.reproduce import simulated_streams as simulated
 from pointproc.apps.reproduce.result import Cell, Reproduction
-from pointproc.checks import Floats, Ints
 from pointproc.gp import GPClassifier, GPPoisson, GPRegressor
 from pointproc.gp.kernels.convolution import Streams
-from pointproc.progress import track
+from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.progress import track
 
 TABLE_6_1 = {"majority": (0.44, 0.04), "summed time": (0.48, 0.05), "time": (0.99, 0.02)}
 TABLE_6_2 = {"majority": (0.44, 0.07), "text": (0.50, 0.09), "time": (0.41, 0.06), "text-time": (0.98, 0.02)}

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from pointproc import lazy
 from pointproc.apps.stance.names import MODELS as MODELS
+from pointproc.utils import lazy
 
 if TYPE_CHECKING:
     from pointproc.apps.stance.evaluation import Evaluation as Evaluation

@@ -24,7 +24,7 @@ from pointproc.apps.stance.threads import (
     balanced_blocks,
 )
 from pointproc.apps.text.preprocess import preprocess
-from pointproc.limits import refuse_above
+from pointproc.utils.limits import refuse_above
 
 Settings = dict[str, Any]
 MAX_SVM_POSTS, MAX_GP_POSTS = 20_000, 10_000

@@ -16,7 +16,7 @@ from pointproc.apps.stance.decisions import LIKELIEST, Rule, favouring_rare, for
 from pointproc.apps.stance.regression import blend, regress_centred, softmax
 from pointproc.apps.stance.temporal import TemporalPrior
 from pointproc.apps.stance.threads import N_STANCES, Features, Floats, Prediction, Rows, Threads, balanced_blocks
-from pointproc.progress import track
+from pointproc.utils.progress import track
 
 _VARIANCE = 0.12  # of each weight, before the data is seen
 # How far calibration is expected to move the sharpness of replies and of sources, and the Hawkes prior's weight.

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pointproc import checks
 from pointproc.apps.posts import as_posts
 from pointproc.apps.stance.labels import attach
 from pointproc.apps.stance.methods import Method
@@ -27,8 +26,9 @@ from pointproc.apps.stance.threads import (
     balanced_blocks,
     stance_codes,
 )
-from pointproc.limits import refuse_above
-from pointproc.progress import track
+from pointproc.utils import checks
+from pointproc.utils.limits import refuse_above
+from pointproc.utils.progress import track
 
 MAX_FOLDS = 2000
 FIRST = (0, 10, 20, 30, 40, 50)

@@ -14,7 +14,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pointproc import checks
 from pointproc.apps.posts import STANCES, as_posts
 from pointproc.apps.stance import default
 from pointproc.apps.stance.baselines import BASELINES, Baseline
@@ -26,8 +25,9 @@ from pointproc.apps.stance.scores import Scores, compare
 from pointproc.apps.stance.threads import N_STANCES, UNLABELLED, Prediction, Threads
 from pointproc.apps.stance.trained import Examples, State, Weights
 from pointproc.apps.stance.training_set import training_rows, without_test
-from pointproc.estimator import Estimator
-from pointproc.storage import Stored, load
+from pointproc.base.estimator import Estimator
+from pointproc.base.storage import Stored, load
+from pointproc.utils import checks
 
 SHIPPED = Path(__file__).with_name("default.npz")
 _log = logging.getLogger("pointproc")

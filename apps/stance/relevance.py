@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pointproc import checks
 from pointproc.apps.posts import STANCES, as_posts
 from pointproc.apps.stance import gaussian
 from pointproc.apps.stance.baselines import BASELINES, MAX_GP_POSTS
@@ -17,8 +16,9 @@ from pointproc.apps.stance.reading import Reader
 from pointproc.apps.stance.threads import Threads
 from pointproc.apps.stance.training_set import training_rows, without_test
 from pointproc.apps.text.preprocess import preprocess
-from pointproc.estimator import ConvergenceWarning
-from pointproc.limits import refuse_above
+from pointproc.base.estimator import ConvergenceWarning
+from pointproc.utils import checks
+from pointproc.utils.limits import refuse_above
 
 _MAX_FEATURES = 300
 # The search stops early on purpose. Run to its end, it gives any rare word that happens to occur in one stance only

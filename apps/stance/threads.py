@@ -10,10 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from pointproc import checks
 from pointproc.apps.posts import STANCES
 from pointproc.apps.text.preprocess import is_retweet
-from pointproc.checks import Floats as Floats
+from pointproc.utils import checks
+from pointproc.utils.checks import Floats as Floats
 
 Rows = NDArray[np.intp]
 N_STANCES = len(STANCES)

@@ -17,8 +17,8 @@ from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
 from pointproc.apps.tables.times import TIME_NAMES, as_moment, as_moments, epoch_unit, find_times, holds_numbers
 from pointproc.apps.tables.values import Coded, as_ids, as_numbers, coded_labels
 from pointproc.events import Events
-from pointproc.files import AnyPath
-from pointproc.units import seconds_in, unit_name
+from pointproc.utils.files import AnyPath
+from pointproc.utils.units import seconds_in, unit_name
 
 _NAMES = {
     "type": ("type", "types", "event_type", "kind"),

@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 
 from pointproc.apps.tables.delimited import read_delimited
-from pointproc.apps.tables.documents import is_json, read_records, strings
 from pointproc.apps.tables.header import column_names
+from pointproc.apps.tables.json_records import is_json, read_records, strings
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, fold, tidy

@@ -20,7 +20,7 @@ import numpy as np
 from isal import igzip, isal_zlib
 
 from pointproc._ext.scanning import has_half_pair, json_keys
-from pointproc.files import AnyPath
+from pointproc.utils.files import AnyPath
 
 if sys.version_info >= (3, 14):
     from compression import zstd

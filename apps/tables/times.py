@@ -10,7 +10,7 @@ from pointproc.apps.tables.dates import localise, parse_dates
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.table import Column, Table, fold
 from pointproc.apps.tables.values import as_numbers, as_text, is_numeric
-from pointproc.units import seconds_in
+from pointproc.utils.units import seconds_in
 
 TIME_NAMES = (
     *("time", "times", "t", "timestamp", "timestamps", "ts", "datetime", "date", "created_at", "created"),

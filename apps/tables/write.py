@@ -9,7 +9,7 @@ import polars as pl
 from isal import igzip
 
 from pointproc.apps.tables.table import FORMULA_START
-from pointproc.files import AnyPath, whole_file
+from pointproc.utils.files import AnyPath, whole_file
 
 _FORMATS = {
     "": "csv",

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from pointproc import lazy
+from pointproc.utils import lazy
 
 if TYPE_CHECKING:
     from pointproc.apps.text.preprocess import is_retweet as is_retweet

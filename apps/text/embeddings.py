@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from pointproc.apps.text import DEFAULT_EMBEDDINGS
 from pointproc.apps.text.tokens import URL_PATTERN, USER_PATTERN, Texts, as_texts
-from pointproc.extras import require
-from pointproc.progress import track
+from pointproc.utils.extras import require
+from pointproc.utils.progress import track
 
 MAX_TOKENS = 128
 _BATCH = 64

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import erfcx, log_ndtr
 
+from pointproc.gp.inference.anderson import Mixer
 from pointproc.gp.inference.base import ROUNDING, Approximation, Inference
-from pointproc.gp.inference.mixer import Mixer
 from pointproc.gp.inputs import Floats
 from pointproc.gp.solvers.base import Factor, Solver
 

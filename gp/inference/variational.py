@@ -9,13 +9,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from pointproc import checks
+from pointproc.gp.inference.anderson import Mixer
 from pointproc.gp.inference.base import ROUNDING, Approximation, Inference
 from pointproc.gp.inference.laplace import PoissonLaplace
-from pointproc.gp.inference.mixer import Mixer
 from pointproc.gp.inference.poisson import MAX_STEPS, Point, PoissonInference, Settled
 from pointproc.gp.inputs import Floats
 from pointproc.gp.solvers.base import Solver
+from pointproc.utils import checks
 
 
 class PoissonVariational(PoissonInference):

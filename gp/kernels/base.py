@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from pointproc.estimator import Estimator
+from pointproc.base.estimator import Estimator
 from pointproc.gp.inputs import Floats, Inputs, Objects, Rows, as_rows
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from pointproc import ragged
 from pointproc.gp.inputs import Floats, Indices, Objects, Rows, as_rows
+from pointproc.utils import ragged
 
 
 class Streams(Objects):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from pointproc import plain_labels
+from pointproc.events import plain_labels
 from pointproc.gp.inputs import Floats, Indices, Inputs, Objects
 from pointproc.gp.kernels.base import Kernel, Wrapper, as_kernel, plain
 

@@ -12,7 +12,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from pointproc._ext cimport crew
+from pointproc._ext cimport threads
 from pointproc._ext.buffers cimport pointer
 
 
@@ -300,7 +300,7 @@ cdef class Solver:
             self.sums = <double *>pointer(array, 8, n + self.size + self.hessian_start[n], True)
             sweeps += 1
             self.n_tasks = min(n, 256) if self.hessian_start[n] > 20_000 else 1
-            crew.run(step_task, <void *>self, self.n_tasks, n_threads)
+            threads.run(step_task, <void *>self, self.n_tasks, n_threads)
             if self.rough:
                 gain = 0
                 for j in range(n):

@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pointproc._ext.track import Bank, Track
+from pointproc._ext.sweep_inputs import Bank, Track
 
 _Floats = NDArray[np.float64]
 

@@ -11,10 +11,10 @@ from libc.math cimport INFINITY, exp
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy, memset
 
-from pointproc._ext cimport crew
+from pointproc._ext cimport threads
 from pointproc._ext.buffers cimport pointer
 from pointproc._ext.loops cimport bank_t, loops_t, moments_t, n_cells, n_sources, sweep_loops, sweep_t, track_t
-from pointproc._ext.track cimport LEAST_CHUNK, MOST_CHUNKS, Bank, Track, first_after, same_sequence
+from pointproc._ext.sweep_inputs cimport LEAST_CHUNK, MOST_CHUNKS, Bank, Track, first_after, same_sequence
 
 
 cdef enum:
@@ -139,7 +139,7 @@ cdef class Sweeper:
         if self.before is not None:
             memcpy(out, pointer(self.before, 8, size), 8 * size)
         cdef tasks_t tasks = tasks_t(<void *>self, out, 0, size, NULL, NULL)
-        crew.run(state_task, &tasks, track.n_chunks - 1, self.n_threads)
+        threads.run(state_task, &tasks, track.n_chunks - 1, self.n_threads)
         for chunk in range(1, track.n_chunks):
             at, earlier = track.cuts[chunk], track.cuts[chunk - 1]
             if at == track.n or not same_sequence(&track.c, at, earlier):
@@ -208,7 +208,7 @@ cdef class Sweeper:
         cdef double *row = <double *>pointer(result, 8, self.bank.size)
         cdef const double *pieces = <double *>pointer(baseline, 8, bank.n_pieces)
         cdef tasks_t tasks = tasks_t(<void *>self, sums, parts, size, NULL, NULL)
-        crew.run(integral_task, &tasks, parts * bank.n_components, self.n_threads if track.n >= 2 * LEAST_CHUNK else 1)
+        threads.run(integral_task, &tasks, parts * bank.n_components, self.n_threads if track.n >= 2 * LEAST_CHUNK else 1)
         with nogil:
             for part in range(1, parts):
                 for s in range(size):
@@ -288,12 +288,12 @@ cdef class Sweeper:
         cdef int64_t[2] all_targets = [0, n]
         cdef tasks_t tasks = tasks_t(<void *>self, NULL, lanes, spacing, &job, &all_targets[0])
         if track.n_chunks == 1 and track.n * self.bank.size < 1e7:
-            crew.run(sweep_task, &tasks, 1, 1)
+            threads.run(sweep_task, &tasks, 1, 1)
             self.mixed = mixed
             return result
         groups = np.array(self.target_groups(&job, lanes), np.int64)
         tasks.groups = <int64_t *>pointer(groups, 8, len(groups))
-        crew.run(sweep_task, &tasks, lanes * (len(groups) - 1), self.n_threads)
+        threads.run(sweep_task, &tasks, lanes * (len(groups) - 1), self.n_threads)
         self.mixed = mixed
         with nogil:
             for lane in range(1, lanes):

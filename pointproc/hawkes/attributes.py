@@ -5,20 +5,22 @@ from typing import Any, Self
 
 import numpy as np
 
-from pointproc import checks
-from pointproc.checks import Floats
-from pointproc.estimator import Estimator, NotFittedError
+from pointproc.base.estimator import Estimator, NotFittedError
+from pointproc.base.storage import Stored
 from pointproc.events import Events
-from pointproc.hawkes import diagnostics, information, summary
-from pointproc.hawkes.kernels import PowerLaw
-from pointproc.hawkes.outcome import Fit
-from pointproc.hawkes.process import Parameters, Process
-from pointproc.hawkes.profile import Local
+from pointproc.events.labels import Labels
+from pointproc.hawkes import summary
+from pointproc.hawkes.fitting import uncertainty
+from pointproc.hawkes.fitting.profile import Local
+from pointproc.hawkes.fitting.result import Fit
+from pointproc.hawkes.likelihood import diagnostics
+from pointproc.hawkes.likelihood.timeline import Timeline
+from pointproc.hawkes.model.kernels import PowerLaw
+from pointproc.hawkes.model.process import Parameters, Process
 from pointproc.hawkes.saving import check, from_state, to_state
-from pointproc.hawkes.timeline import Timeline
-from pointproc.json_values import json_values
-from pointproc.labels import Labels
-from pointproc.storage import Stored
+from pointproc.utils import checks
+from pointproc.utils.checks import Floats
+from pointproc.utils.json_values import json_values
 
 UNASKED_WEIGHTS = 50_000  # up to this many, a summary or a saved model includes standard errors unasked
 UNASKED_RUNS = 2_000_000  # (sequence, type) pairs that its residual test looks at
@@ -160,7 +162,7 @@ class Attributes(Estimator, Stored):
             if fit.data is None or fit.rules is None:
                 raise ValueError("This model was saved without standard errors: call standard_errors() before save.")
             data = Local(Timeline.under(process, fit.data), self.n_jobs) if isinstance(fit.data, Events) else fit.data
-            fit.standard_errors = information.standard_errors(process, data, fit.rules, fit.learned)
+            fit.standard_errors = uncertainty.standard_errors(process, data, fit.rules, fit.learned)
         errors: Parameters = fit.standard_errors
         return errors
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from pointproc.clock import Clock, as_array
-from pointproc.hawkes.baselines import Constant, Fading, Periodic, PerSequence, Piecewise
-from pointproc.hawkes.kernels import Exponentials, PowerLaw
-from pointproc.hawkes.language import Language
-from pointproc.hawkes.layout import Layout
-from pointproc.hawkes.marks import Empirical, GutenbergRichter, Marks, Pareto
-from pointproc.hawkes.process import Parameters, Process, Shape
+from pointproc.events.clock import Clock, as_array
+from pointproc.hawkes.model.baselines import Constant, Fading, Periodic, PerSequence, Piecewise
+from pointproc.hawkes.model.kernels import Exponentials, PowerLaw
+from pointproc.hawkes.model.language import Language
+from pointproc.hawkes.model.layout import Layout
+from pointproc.hawkes.model.marks import Empirical, GutenbergRichter, Marks, Pareto
+from pointproc.hawkes.model.process import Parameters, Process, Shape
 
 _PARTS = (
     Process,

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pointproc import residuals
-from pointproc.hawkes.baselines import Fading, Periodic, PerSequence, Piecewise
-from pointproc.hawkes.kernels import PowerLaw
-from pointproc.hawkes.process import Parameters, Process
+from pointproc.base import residuals
+from pointproc.hawkes.model.baselines import Fading, Periodic, PerSequence, Piecewise
+from pointproc.hawkes.model.kernels import PowerLaw
+from pointproc.hawkes.model.process import Parameters, Process
 
 if TYPE_CHECKING:
-    from pointproc.hawkes.outcome import Fit
+    from pointproc.hawkes.fitting.result import Fit
 
 MOST_ROWS = 25  # for one parameter; past that only the largest are listed
 _BASELINES = {Piecewise: "piecewise", Periodic: "periodic", Fading: "fading", PerSequence: "per-sequence"}

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from pointproc import load
-from pointproc.estimator import ConvergenceWarning
+from pointproc.base.estimator import ConvergenceWarning
 from pointproc.gp import GPClassifier, GPPoisson, GPRegressor
 from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern, PerTask
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from pointproc import Events, Hawkes
-from pointproc.estimator import ConvergenceWarning
+from pointproc.base.estimator import ConvergenceWarning
 
 TWO_TYPES = [0.5, 0.2], [[0.1, 0.7], [0, 0.3]], 2
 

@@ -15,8 +15,9 @@ from scipy import sparse
 
 from pointproc import Events, Hawkes, Partitioned, load
 from pointproc.apps.popularity import evaluate, forecast
-from pointproc.hawkes import GutenbergRichter, Periodic, Piecewise, pilots
+from pointproc.hawkes import GutenbergRichter, Periodic, Piecewise
 from pointproc.hawkes.distributed import data as remote
+from pointproc.hawkes.likelihood import subsample
 from tests.apps.popularity.simulated import threads
 
 TRUTH = Hawkes.from_params([0.3, 0.2, 0.1], [[0.3, 0.2, 0.0], [0.1, 0.2, 0.2], [0.1, 0.1, 0.3]], 2.0)
@@ -71,7 +72,7 @@ def no_threads():
 @pytest.mark.parametrize("n_sequences", [1, 7])
 def test_the_time_scales_of_a_free_kernel_come_from_the_same_sample_of_gaps(n_sequences):
     frame = table(25_000 / n_sequences, n_sequences)
-    assert len(frame) > pilots.GAP_SAMPLE
+    assert len(frame) > subsample.GAP_SAMPLE
     compare(frame, cut(frame, 1, 9000, 9001, 20_000), {"kernel": "free"}, window="each")
 
 
@@ -150,8 +151,8 @@ def test_rounded_times_and_ties_across_boundaries(resolution):
 
 @pytest.mark.parametrize(("n_types", "n_sequences", "size"), [(2, 1, 400), (2, 3, 400), (12, 1, 800)])
 def test_the_pilot_is_the_one_in_memory(monkeypatch, n_types, n_sequences, size):
-    monkeypatch.setattr(pilots, "PILOT_EVENTS", size)
-    monkeypatch.setattr(pilots, "PILOT_TARGETS", 3)
+    monkeypatch.setattr(subsample, "PILOT_EVENTS", size)
+    monkeypatch.setattr(subsample, "PILOT_TARGETS", 3)
     truth = Hawkes.from_params(np.full(n_types, 1 / n_types), 0.5 * np.eye(n_types), 2.0)
     frame, seen = table(2500 / n_sequences, n_sequences, truth), []
     pilot = remote.Remote.pilot

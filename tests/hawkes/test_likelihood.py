@@ -7,8 +7,8 @@ import pytest
 
 from pointproc import Events, Hawkes
 from pointproc._ext import sweep
-from pointproc.hawkes import layout
-from pointproc.hawkes.kernels import POWER_LAW_ERROR, PowerLaw
+from pointproc.hawkes.model import layout
+from pointproc.hawkes.model.kernels import POWER_LAW_ERROR, PowerLaw
 from tests.hawkes.twin import BASELINES, KERNELS, awkward_events, random_twin
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pointproc import Events, Hawkes
-from pointproc.estimator import ConvergenceWarning
+from pointproc.base.estimator import ConvergenceWarning
 from pointproc.hawkes import Pareto
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from pointproc import labels, ticks
-from pointproc._ext.track import run_numbers
-from pointproc.checks import Codes, Floats, Ints
-from pointproc.clock import Clock, as_array, zone_of
-from pointproc.events import Events, clock_for
-from pointproc.hawkes.marks import extremes
-from pointproc.labels import Labels
+from pointproc._ext.sweep_inputs import run_numbers
+from pointproc.events import labels, rounding
+from pointproc.events.clock import Clock, as_array, zone_of
+from pointproc.events.events import Events, clock_for
+from pointproc.events.labels import Labels
+from pointproc.hawkes.model.marks import extremes
+from pointproc.utils.checks import Codes, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,10 +110,10 @@ def spread(tick: float, rows: Ints, chunk: Chunk) -> Chunk:
     """As `Events.spread` moves them, given the row in the whole data set at which each run begins."""
     sizes = np.diff(chunk.offsets)
     apart = np.flatnonzero(np.r_[True, rows[1:] != (rows + sizes)[:-1]])
-    shares = map(ticks.shares, rows[apart].tolist(), np.add.reduceat(sizes, apart).tolist())
+    shares = map(rounding.shares, rows[apart].tolist(), np.add.reduceat(sizes, apart).tolist())
     runs = run_numbers(chunk.offsets)
-    times = ticks.spread(chunk.times, runs, chunk.types, chunk.marks, tick * np.concatenate(list(shares)))
-    order = ticks.sort_order(times, runs if len(sizes) > 1 else None)
+    times = rounding.spread(chunk.times, runs, chunk.types, chunk.marks, tick * np.concatenate(list(shares)))
+    order = rounding.sort_order(times, runs if len(sizes) > 1 else None)
     marks = None if chunk.marks is None else chunk.marks[order]
     return replace(chunk, times=times[order], types=chunk.types[order], marks=marks)
 

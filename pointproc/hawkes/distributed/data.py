@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from pointproc.checks import Floats, Ints
 from pointproc.events import Events
-from pointproc.hawkes import pilots
 from pointproc.hawkes.distributed import parts, tasks
 from pointproc.hawkes.distributed.runs import Runs, positions_by
-from pointproc.hawkes.layout import Layout
-from pointproc.hawkes.process import Process, Shape
-from pointproc.ragged import ranges
+from pointproc.hawkes.likelihood import subsample
+from pointproc.hawkes.model.layout import Layout
+from pointproc.hawkes.model.process import Process, Shape
+from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.ragged import ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,14 +64,14 @@ class Remote:
     def pilot(self, layout: Layout) -> "Remote | None":
         """The events that a fit in memory takes as its pilot, so that both searches take the same steps."""
         runs, outline = self.runs, self.outline
-        if bounds := pilots.stretch_bounds(runs.n_events, layout):
+        if bounds := subsample.stretch_bounds(runs.n_events, layout):
             times = self._times_at(np.maximum(np.ravel(bounds) - 1, 0))
-            rows, scored, offsets, *windows, _ = pilots.stretches(
+            rows, scored, offsets, *windows, _ = subsample.stretches(
                 bounds, times, runs.offsets, outline.starts, outline.ends
             )
             begins, ends = rows[offsets[:-1]], rows[offsets[1:] - 1] + 1
             return _cut(runs, outline, begins, ends - np.add.reduceat(scored, offsets[:-1], dtype=int), ends, *windows)
-        targets = pilots.targets(runs.n_events, self.counts)
+        targets = subsample.targets(runs.n_events, self.counts)
         if targets is None:
             return None
         return replace(self, parts=tasks.keep(tasks.plan(partial(parts.aimed, targets), self.parts)))

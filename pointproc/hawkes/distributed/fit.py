@@ -2,20 +2,20 @@
 
 from typing import TYPE_CHECKING, Any
 
-from pointproc import parallel
-from pointproc.extras import require
-from pointproc.hawkes import information, selection
 from pointproc.hawkes.attributes import UNASKED_WEIGHTS
-from pointproc.hawkes.baselines import BY_NAME, Fading, PerSequence
 from pointproc.hawkes.distributed import tasks
 from pointproc.hawkes.distributed.loading import load
 from pointproc.hawkes.distributed.source import Partitioned
-from pointproc.hawkes.fitting import fit_data
-from pointproc.hawkes.outcome import Fit, spread_note
-from pointproc.hawkes.process import Process
+from pointproc.hawkes.fitting import selection, uncertainty
+from pointproc.hawkes.fitting.fit import fit_data
+from pointproc.hawkes.fitting.result import Fit, spread_note
+from pointproc.hawkes.model.baselines import BY_NAME, Fading, PerSequence
+from pointproc.hawkes.model.process import Process
+from pointproc.utils import parallel
+from pointproc.utils.extras import require
 
 if TYPE_CHECKING:
-    from pointproc.hawkes.model import Hawkes
+    from pointproc.hawkes.estimator import Hawkes
 
 
 def fit_partitioned(model: "Hawkes", source: Any) -> tuple[Process, Fit]:
@@ -38,7 +38,7 @@ def fit_partitioned(model: "Hawkes", source: Any) -> tuple[Process, Fit]:
             fit.notes.append(f"The residual test looks at {n_tested:,} of the events, in one partition.")
         # What a summary shows is worked out now, so that the model outlives the cluster and pins no memory there.
         if process.layout.size <= UNASKED_WEIGHTS and fit.rules is not None:
-            fit.standard_errors = information.standard_errors(process, data, fit.rules, fit.learned)
+            fit.standard_errors = uncertainty.standard_errors(process, data, fit.rules, fit.learned)
         else:
             fit.data = data
     return process, fit

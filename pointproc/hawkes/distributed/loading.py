@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from pointproc import checks, labels, windows
-from pointproc.clock import Clock
-from pointproc.events import Events, clock_for
+from pointproc.events import labels, windows
+from pointproc.events.clock import Clock
+from pointproc.events.events import Events, clock_for
 from pointproc.hawkes.distributed import chunks, tasks
 from pointproc.hawkes.distributed.data import Remote
 from pointproc.hawkes.distributed.runs import Runs
 from pointproc.hawkes.distributed.source import Partitioned
+from pointproc.utils import checks
 
 MOST_CUTS = 32  # sequences that a partition takes over from others, on average; each costs a call and a state
 

@@ -13,16 +13,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pointproc.checks import Codes, Floats, Ints
-from pointproc.clock import Clock
 from pointproc.events import Events
-from pointproc.hawkes import diagnostics
+from pointproc.events.clock import Clock
 from pointproc.hawkes.attributes import UNASKED_RUNS
-from pointproc.hawkes.layout import Layout
-from pointproc.hawkes.likelihood import Likelihood
-from pointproc.hawkes.process import Process, Shape
-from pointproc.hawkes.timeline import Timeline
-from pointproc.ragged import ranges
+from pointproc.hawkes.likelihood import diagnostics
+from pointproc.hawkes.likelihood.linear import Likelihood
+from pointproc.hawkes.likelihood.timeline import Timeline
+from pointproc.hawkes.model.layout import Layout
+from pointproc.hawkes.model.process import Process, Shape
+from pointproc.utils.checks import Codes, Floats, Ints
+from pointproc.utils.ragged import ranges
 
 TESTED_EVENTS = 500_000
 

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from pointproc import labels, ticks
-from pointproc.checks import Floats, Ints
-from pointproc.hawkes import marks, pilots
+from pointproc.events import labels, rounding
 from pointproc.hawkes.distributed import chunks, tasks
+from pointproc.hawkes.likelihood import subsample
+from pointproc.hawkes.model import marks
+from pointproc.utils.checks import Floats, Ints
 
 
 def positions_by(keys: Ints, n_keys: int) -> list[Ints]:
@@ -83,12 +84,12 @@ class Runs:
         return Runs(tasks.plan(chunks.mend, self.chunks, lost, gained))
 
     def inferred_tick(self) -> float:
-        """As `ticks.infer` finds it in memory."""
+        """As `rounding.infer` finds it in memory."""
         n_ties = self.n_events - len(self.sequence_labels) - self.n_steps
-        if n_ties <= ticks.TIED_SHARE * self.n_events or self.n_steps < 2:
+        if n_ties <= rounding.TIED_SHARE * self.n_events or self.n_steps < 2:
             return 0.0
-        found = self.look(partial(chunks.short_steps, ticks.LONGEST_STEP * self.least_step))
-        return ticks.grid(*map(np.concatenate, zip(*found, strict=True)))
+        found = self.look(partial(chunks.short_steps, rounding.LONGEST_STEP * self.least_step))
+        return rounding.grid(*map(np.concatenate, zip(*found, strict=True)))
 
     def spread(self, tick: float) -> "Runs":
         """With each event moved within its tick, to the same place as in memory."""
@@ -102,16 +103,16 @@ class Runs:
 
     def gaps(self, span: float) -> tuple[float, float]:
         """As `Timeline.gaps` finds them in memory."""
-        rows = pilots.gap_rows(self.n_events)
+        rows = subsample.gap_rows(self.n_events)
         run = self.holding(rows)
         inner = rows > self.row[run]
         kept, previous = inner | ~self.opens[run], np.where(inner, np.nan, self.previous[run])
-        return pilots.short_gaps(self._at(chunks.gaps_at, rows[kept], previous[kept]), self.n_events, span)
+        return subsample.short_gaps(self._at(chunks.gaps_at, rows[kept], previous[kept]), self.n_events, span)
 
     def some_marks(self) -> Floats:
         """All the marks if they are few, else a random sample."""
-        few = self.n_events <= pilots.GAP_SAMPLE
-        return self._at(chunks.marks_at, np.arange(self.n_events) if few else pilots.gap_rows(self.n_events))
+        few = self.n_events <= subsample.GAP_SAMPLE
+        return self._at(chunks.marks_at, np.arange(self.n_events) if few else subsample.gap_rows(self.n_events))
 
     def _at(self, function: Callable[..., Floats], rows: Ints, *values: Floats) -> Floats:
         """`function(rows, *values, chunk)` of each chunk, for those of these rows of the data set that it holds."""

@@ -4,8 +4,8 @@ import os
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from pointproc import checks
-from pointproc.extras import require
+from pointproc.utils import checks
+from pointproc.utils.extras import require
 
 
 @dataclass(frozen=True, eq=False)

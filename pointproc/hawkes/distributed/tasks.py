@@ -9,7 +9,7 @@ from operator import add
 from typing import Any
 from uuid import uuid4
 
-from pointproc.extras import require
+from pointproc.utils.extras import require
 
 FAN_IN = 8
 PREFIX = "pointproc"  # of the tasks' keys

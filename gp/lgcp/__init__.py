@@ -1,0 +1,1 @@
+"""The log-Gaussian Cox process."""

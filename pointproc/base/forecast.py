@@ -1,0 +1,64 @@
+"""Forecasts of event counts, the same for every model."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pointproc.events.clock import Clock
+from pointproc.events.labels import Labels
+from pointproc.utils import checks
+from pointproc.utils.checks import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Counts of future events in the bins between `edges`.
+
+    `mean[bin, type]` is the expected count, and `samples[sample, bin, type]` are simulated counts.
+    For a model with marks, `largest_marks[sample, bin]` is the largest simulated mark, or -inf.
+    """
+
+    edges: Floats
+    mean: Floats
+    samples: NDArray[Any] = field(repr=False)
+    type_labels: Labels | None = None
+    clock: Clock = field(default_factory=Clock)
+    largest_marks: Floats | None = field(default=None, repr=False)
+
+    def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
+        """Lower and upper counts, each [bin, type], that hold the outcome with at least this probability."""
+        lower, upper = np.quantile(self.samples, checks.tails(level), axis=0, method="inverted_cdf")
+        return lower.astype(float), upper.astype(float)
+
+    def by_bin(self) -> "Forecast":
+        """The forecast of all types together."""
+        mean, samples = self.mean.sum(axis=1, keepdims=True), self.samples.sum(axis=2, keepdims=True)
+        return replace(self, mean=mean, samples=samples, type_labels=None)
+
+    def by_type(self) -> "Forecast":
+        """The forecast of all bins together."""
+        mean, samples = self.mean.sum(axis=0, keepdims=True), self.samples.sum(axis=1, keepdims=True)
+        largest = None if self.largest_marks is None else self.largest_marks.max(axis=1, keepdims=True)
+        return replace(self, edges=self.edges[[0, -1]], mean=mean, samples=samples, largest_marks=largest)
+
+    def total(self) -> "Forecast":
+        """The forecast of all bins and types together."""
+        return self.by_type().by_bin()
+
+    def chance_above(self, mark: float) -> Floats:
+        """For each bin, the chance of at least one event with this mark or a larger one."""
+        if self.largest_marks is None:
+            raise ValueError("chance_above needs the forecast of a model with marks.")
+        chance: Floats = (self.largest_marks >= checks.finite("mark", mark)).mean(axis=0)
+        return chance
+
+    def plot(self, level: float = 0.9, ax: "Axes | None" = None) -> "Axes":
+        """Draw the expected count per bin, all types together, with its interval."""
+        from pointproc.base import plots
+
+        return plots.forecast(self, level, ax)

@@ -1,0 +1,62 @@
+"""The order of events, and clocks so coarse that events tie."""
+
+from typing import Any
+
+import numpy as np
+
+from pointproc.utils.checks import Codes, Floats, Ints
+
+TIED_SHARE = 0.01
+LONGEST_STEP = 100  # in shortest gaps: longer ones would magnify the rounding in the shortest
+
+
+def sort_order(times: Floats, sequences: Codes | None) -> Ints:
+    """The stable order by sequence and then by time."""
+    order = np.argsort(times)  # several times faster than a stable sort
+    ordered = times[order]
+    if (tied := ordered[1:] == ordered[:-1]).any():
+        order = sort_by(np.r_[0, np.cumsum(~tied)], order)
+    return order if sequences is None else order[sort_by(sequences[order], np.arange(len(order)))]
+
+
+def sort_by(keys: Ints | Codes, values: Ints) -> Ints:
+    """`values`, all below 2^32, in the order of (key, value)."""
+    return np.sort(keys.astype(np.int64) << 32 | values) & 0xFFFFFFFF
+
+
+def infer(times: Floats, offsets: Ints) -> float:
+    """The spacing of the grid that the times lie on, if over 1% of them are tied; else 0."""
+    ties = times[1:] == times[:-1]
+    if np.count_nonzero(ties) <= TIED_SHARE * len(times):
+        return 0.0
+    within = np.ones(len(times) + 1, dtype=bool)
+    within[offsets] = False
+    gaps = np.diff(times)[within[1:-1]]
+    steps = gaps[gaps > 0]
+    if len(gaps) - len(steps) <= TIED_SHARE * len(times) or len(steps) < 2:
+        return 0.0
+    return grid(steps[steps <= LONGEST_STEP * steps.min()])
+
+
+def grid(steps: Floats, repeats: Any = 1) -> float:
+    """The spacing of which all these gaps, each seen `repeats` times, are multiples; else 0."""
+    for parts in range(1, 13):  # the shortest gap may span several ticks
+        counts = np.rint(steps / (steps.min() / parts))
+        tick = (steps * repeats).sum() / (counts * repeats).sum()
+        if np.abs(steps / tick - counts).max() < 0.02 / parts:
+            return float(tick)
+    return 0.0
+
+
+def shares(first: int, n: int) -> Floats:
+    """The uniform numbers by which `n` sorted events are spread, from this position among all events on."""
+    return np.random.Generator(np.random.PCG64(0).advance(first)).random(n)
+
+
+def spread(times: Floats, sequences: Codes, types: Codes, marks: Floats | None, moves: Floats) -> Floats:
+    """The sorted `times` plus `moves`, whatever order tied events came in."""
+    group = np.r_[0, np.cumsum((times[1:] != times[:-1]) | (sequences[1:] != sequences[:-1]))] << 32 | types
+    order = np.argsort(group, kind="stable") if marks is None else np.lexsort((marks, group))
+    moved = np.empty(len(times))
+    moved[order] = times[order] + moves
+    return moved

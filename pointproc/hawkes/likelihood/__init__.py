@@ -1,0 +1,1 @@
+"""A process against data: the likelihood, its derivatives, and what it says of each event."""

@@ -1,0 +1,1 @@
+"""What a Hawkes process is: its parts and their parameters."""

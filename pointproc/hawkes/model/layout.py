@@ -1,0 +1,147 @@
+"""Where each weight stands in theta, the flat vector in which the intensity is linear.
+
+Theta holds one row for each target type: its influence weights, slot by slot and source by source, and then its
+baseline's pieces. A link is a (source, target) pair that has weights; links are numbered by target, then source.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from pointproc._ext.sweep_inputs import run_numbers
+from pointproc.utils.checks import Codes, Floats, Ints
+from pointproc.utils.limits import MAX_WEIGHTS
+
+MOST_DENSE_TYPES = 5000  # above this, matrices are handed to the user as SciPy sparse arrays
+SPARSE_SHARE = 1 / 20  # below this share of all pairs, following links is faster than sweeping all sources
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Without `link_start` every pair is a link."""
+
+    n_types: int
+    n_slots: int
+    n_pieces: int
+    link_start: Ints | None = None
+    link_source: Codes | None = None
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each target's links begin."""
+        return np.arange(self.n_types + 1) * self.n_types if self.link_start is None else self.link_start
+
+    @cached_property
+    def n_links(self) -> int:
+        return int(self.starts[-1])
+
+    @cached_property
+    def size(self) -> int:
+        return self.n_slots * self.n_links + self.n_pieces * self.n_types
+
+    @cached_property
+    def sources(self) -> Codes:
+        every = np.arange(self.n_types, dtype=np.int32)
+        return np.tile(every, self.n_types) if self.link_source is None else self.link_source
+
+    @cached_property
+    def targets(self) -> Codes:
+        return run_numbers(self.starts)
+
+    @cached_property
+    def row_start(self) -> Ints:
+        return self.n_slots * self.starts + self.n_pieces * np.arange(self.n_types + 1)
+
+    @cached_property
+    def owners(self) -> Codes:
+        """The target of each entry of theta."""
+        return run_numbers(self.row_start)
+
+    @cached_property
+    def baseline_index(self) -> Ints:
+        """[piece, type]"""
+        return self.row_start[1:] + np.arange(-self.n_pieces, 0)[:, None]
+
+    @cached_property
+    def weight_index(self) -> Ints:
+        """[slot, link]"""
+        first = (self.row_start - self.starts)[self.targets] + np.arange(self.n_links)
+        index: Ints = first + np.diff(self.starts)[self.targets] * np.arange(self.n_slots)[:, None]
+        return index
+
+    @cached_property
+    def by_source(self) -> Ints:
+        """The links in the order of source and then target."""
+        return np.argsort(self.sources, kind="stable")
+
+    def pack(self, baseline: Any, weights: Any) -> Floats:
+        """Theta from what broadcasts to baseline[piece, type] and weights[slot, link]."""
+        theta = np.empty(self.size)
+        theta[self.baseline_index] = baseline
+        theta[self.weight_index] = weights
+        return theta
+
+    def with_slots(self, n_slots: int) -> "Layout":
+        if self.link_start is None:
+            return dense(self.n_types, n_slots, self.n_pieces)
+        return Layout(self.n_types, n_slots, self.n_pieces, self.link_start, self.link_source)
+
+    def sparse(self, values: Floats) -> Any:
+        """A SciPy array [source, target] of the values by link that are not 0."""
+        from scipy import sparse
+
+        kept = values != 0
+        return sparse.csr_array((values[kept], (self.sources[kept], self.targets[kept])), shape=(self.n_types,) * 2)
+
+    def matrix(self, values: Floats, fill: float = 0.0) -> Any:
+        """Values [..., link] as [..., source, target]."""
+        n = self.n_types
+        if self.link_start is None:
+            return values.reshape(*values.shape[:-1], n, n).swapaxes(-1, -2).copy()
+        if n > MOST_DENSE_TYPES:
+            return self.sparse(values) if values.ndim == 1 else [self.sparse(slot) for slot in values]
+        matrix = np.full((*values.shape[:-1], n, n), fill)
+        matrix[..., self.sources, self.targets] = values
+        return matrix
+
+    def on_links(self, matrix: Any) -> Any:
+        """A dense or sparse [..., source, target] as [..., link]."""
+        if hasattr(matrix, "tocsr"):
+            return np.asarray(matrix.tocsr()[self.sources, self.targets]).ravel() if self.n_links else np.zeros(0)
+        return matrix[..., self.sources, self.targets]
+
+
+@lru_cache(maxsize=16)
+def _small_dense(n_types: int, n_slots: int, n_pieces: int) -> Layout:
+    return Layout(n_types, n_slots, n_pieces)
+
+
+def dense(n_types: int, n_slots: int, n_pieces: int) -> Layout:
+    """The layout in which every type may excite every other."""
+    _refuse_size(n_types, n_slots * n_types**2 + n_pieces * n_types)
+    return (_small_dense if n_types <= 32 else Layout)(n_types, n_slots, n_pieces)
+
+
+def choose(n_types: int, n_slots: int, n_pieces: int, allowed: Any, needs_links: bool) -> Layout:
+    """The faster layout that holds the pairs at which `allowed[source, target]` is not 0; all if it is None."""
+    if allowed is None:
+        layout = dense(n_types, n_slots, n_pieces)
+        return Layout(n_types, n_slots, n_pieces, layout.starts, layout.sources) if needs_links else layout
+    sources, targets = allowed.nonzero()
+    if len(sources) > SPARSE_SHARE * n_types**2 and not needs_links:
+        return dense(n_types, n_slots, n_pieces)
+    _refuse_size(n_types, n_slots * len(sources) + n_pieces * n_types)
+    targets, sources = np.divmod(np.unique(targets.astype(np.int64) * n_types + sources), n_types)
+    link_start = np.searchsorted(targets, np.arange(n_types + 1)).astype(np.int64)
+    return Layout(n_types, n_slots, n_pieces, link_start, sources.astype(np.int32))
+
+
+def _refuse_size(n_types: int, size: int) -> None:
+    if size > MAX_WEIGHTS:
+        raise ValueError(
+            f"A model of {n_types:,} types has {size:,} weights, which need {8 * size:,} bytes ({size / 1.25e8:.1f} GB)"
+            f" for each copy; the limit is {MAX_WEIGHTS:,} weights. Give a sparse mask of the allowed pairs, or "
+            "merge rare types."
+        )
