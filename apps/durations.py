@@ -3,6 +3,7 @@
 import re
 from datetime import timedelta
 
+from pointproc.utils.errors import InputError
 from pointproc.utils.units import SPELLINGS, seconds_in
 
 _PART = re.compile(r"\s*(\d+(?:[.,]\d+)?|\.\d+)\s*([a-zµ]+)\s*")
@@ -17,10 +18,10 @@ def parse_duration(text: str | timedelta) -> timedelta:
         spelled = str(text).lower()
         parts = _PART.findall(spelled)
         if not parts or _PART.sub("", spelled) or any(unit not in SPELLINGS for _, unit in parts):
-            raise ValueError(f"expected a length of time with its unit, such as 90s, 6min, 1h or 2d, got {text!r}")
+            raise InputError(f"expected a length of time with its unit, such as 90s, 6min, 1h or 2d, got {text!r}")
         seconds = sum(float(number.replace(",", ".")) * seconds_in(unit) for number, unit in parts)
     if not 1e-6 <= seconds <= _LONGEST.total_seconds():
-        raise ValueError(f"expected a length of time between a microsecond and 1,000 years, got {str(text)!r}")
+        raise InputError(f"expected a length of time between a microsecond and 1,000 years, got {str(text)!r}")
     return timedelta(seconds=seconds)
 
 

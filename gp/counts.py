@@ -13,6 +13,7 @@ from pointproc.base.distributions import least_counts
 from pointproc.gp.inputs import Floats
 from pointproc.gp.solvers.base import chunks
 from pointproc.utils import checks
+from pointproc.utils.errors import InputError
 
 _DEPTH = 36.0  # quadrature covers the range in which the log integrand is within this of its peak
 
@@ -31,7 +32,7 @@ class Counts(ABC):
 
     def _each(self, function: Callable[[Floats, Any], Floats], y: Floats) -> Floats:
         if y.shape[-1:] not in ((), (1,), self.mean.shape) and len(self.mean) != 1:
-            raise ValueError(f"Expected one count, or one for each of the {len(self.mean)}, but got shape {y.shape}.")
+            raise InputError(f"Expected one count, or one for each of the {len(self.mean)}, but got shape {y.shape}.")
         y, which = np.broadcast_arrays(y, np.arange(len(self.mean)))
         return _in_chunks(function, y.ravel(), which.ravel()).reshape(y.shape)
 
@@ -47,7 +48,7 @@ class Counts(ABC):
     def quantile(self, probability: float) -> Floats:
         """The least counts whose `cdf` reaches this probability."""
         if not 0 < probability < 1:
-            raise ValueError(f"probability must lie between 0 and 1, but is {probability!r}.")
+            raise InputError(f"probability must lie between 0 and 1, but is {probability!r}.")
         spread = np.sqrt(self.variance * probability / (1 - probability))  # Cantelli's bound
 
         def cdf(counts: Any, which: Any) -> Floats:

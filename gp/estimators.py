@@ -23,6 +23,7 @@ from pointproc.gp.kernels.base import Kernel, as_kernel
 from pointproc.gp.kernels.stationary import RBF
 from pointproc.gp.posterior import Posterior, constant_mean
 from pointproc.utils import checks
+from pointproc.utils.errors import InputError
 
 _KEPT = ("n_features_in_", "feature_names_in_", "classes_", "_y", "_exposure")  # in a model file, where they exist
 
@@ -50,10 +51,10 @@ class _GP(Stored, BaseEstimator):  # type: ignore[misc]
 
     def _training(self, kernel: Kernel, X: Any, y: Any, task: Any) -> tuple[Inputs, Any]:
         if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         x, y = self._read(kernel, X, task, reset=True), column_or_1d(y, warn=True)
         if len(y) != len(x) or not len(y):
-            raise ValueError(f"X and y must be equally long and not empty, but have {len(x)} and {len(y)} entries.")
+            raise InputError(f"X and y must be equally long and not empty, but have {len(x)} and {len(y)} entries.")
         return x, y
 
     def _adopt(self, posteriors: list[Posterior]) -> Self:
@@ -256,7 +257,7 @@ class GPClassifier(ClassifierMixin, _GP):  # type: ignore[misc]
         codes, posteriors = _class_codes(classes, y), []
         for code in range(len(classes)) if len(classes) > 2 else [len(classes) - 1]:
             if by_class and classes[code] not in by_class:
-                raise ValueError(f"kernel is a dict by class, but has none for class {classes.tolist()[code]!r}.")
+                raise InputError(f"kernel is a dict by class, but has none for class {classes.tolist()[code]!r}.")
             inference = ProbitEP(np.where(codes == code, 1.0, -1.0))
             own = by_class.get(classes[code], kernel)
             posteriors.append(Posterior.fit(own, x, inference, self.optimize, self.max_iter))
@@ -304,7 +305,7 @@ def _class_codes(classes: Any, y: Any) -> Any:
 
 def _one_each(name: str, values: Any, n: int) -> Any:
     if values.shape not in ((), (n,)):
-        raise ValueError(f"{name} must be one value, or one for each of the {n} inputs, but has shape {values.shape}.")
+        raise InputError(f"{name} must be one value, or one for each of the {n} inputs, but has shape {values.shape}.")
     return np.full(n, values)
 
 

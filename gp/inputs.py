@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pointproc.events import labels
 from pointproc.events.plain_labels import plain_list
 from pointproc.utils.checks import Floats as Floats
+from pointproc.utils.errors import InputError, InputTypeError
 
 Indices: TypeAlias = NDArray[np.intp]
 Rows: TypeAlias = Any  # a 2-D float64 array or a scipy.sparse.csr_array
@@ -57,11 +58,11 @@ class Inputs:
         task = labels.label_array(task)
         task = np.full(n, task) if task.ndim == 0 else task
         if task.shape != (n,):
-            raise ValueError(f"task must hold one label for each of the {n} inputs, but its shape is {task.shape}.")
+            raise InputError(f"task must hold one label for each of the {n} inputs, but its shape is {task.shape}.")
         try:
             codes, names = labels.encode("task", task, n)
         except TypeError:
-            raise ValueError("task must hold labels that can be sorted, such as strings, with none missing.") from None
+            raise InputError("task must hold labels that can be sorted, such as strings, with none missing.") from None
         return cls(data, tuple(plain_list(names)), codes.astype(np.intp))
 
     def __len__(self) -> int:
@@ -84,14 +85,14 @@ class Inputs:
     def rows(self) -> Rows:
         """The inputs as a dense or sparse matrix."""
         if isinstance(self.data, Objects):
-            raise TypeError(f"This kernel compares rows of numbers, but it was given {type(self.data).__name__}.")
+            raise InputTypeError(f"This kernel compares rows of numbers, but it was given {type(self.data).__name__}.")
         return self.data
 
     @property
     def tasks(self) -> Indices:
         """The position in `labels` of each input's task."""
         if self.codes is None:
-            raise ValueError("This kernel compares tasks: pass task=, with one label for each input.")
+            raise InputError("This kernel compares tasks: pass task=, with one label for each input.")
         return self.codes
 
     def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -112,7 +113,7 @@ def refuse_times(name: str, values: Any) -> None:
     dtypes: Any = getattr(values, "dtypes", ()) if hasattr(values, "columns") else [getattr(values, "dtype", None)]
     for dtype in dtypes:
         if getattr(dtype, "kind", None) in ("M", "m") or (hasattr(dtype, "is_temporal") and dtype.is_temporal()):
-            raise TypeError(
+            raise InputTypeError(
                 f"{name} must hold plain numbers, but has type {dtype}. Count time in one unit: subtract a start from "
                 'date-times, and divide durations by one such as np.timedelta64(1, "h").'
             )
@@ -128,9 +129,9 @@ def as_rows(X: Any, name: str = "X") -> Rows | Objects:
             sp.csr_array(X, dtype=np.float64, copy=True) if sp.issparse(X) else np.array(X, np.float64, order="C")
         )
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must be a matrix of numbers with one row for each input: {error}.") from None
+        raise InputError(f"{name} must be a matrix of numbers with one row for each input: {error}.") from None
     if rows.ndim != 2:
-        raise ValueError(
+        raise InputError(
             f"{name} must have one row for each input, but its shape is {rows.shape}. "
             "For a single feature use reshape(-1, 1)."
         )
@@ -138,7 +139,7 @@ def as_rows(X: Any, name: str = "X") -> Rows | Objects:
         rows.check_format(full_check=True)
         rows.sum_duplicates()
     if not np.isfinite(rows.data if sp.issparse(rows) else rows).all():
-        raise ValueError(f"{name} holds NaN or infinity, first in row {np.argmin(np.isfinite(row_sums(rows)))}.")
+        raise InputError(f"{name} holds NaN or infinity, first in row {np.argmin(np.isfinite(row_sums(rows)))}.")
     return rows
 
 

@@ -18,6 +18,7 @@ from pointproc.gp.search import Optimum, search
 from pointproc.gp.solvers import choose
 from pointproc.gp.solvers.base import Factor
 from pointproc.utils import checks
+from pointproc.utils.errors import InputError
 
 TOLERANCE = 1e-6
 
@@ -51,7 +52,7 @@ class Posterior:
         if (successor := inference.successor(found)) is not None:
             return cls.fit(kernel, x, successor, optimize, max_iter, shortest)
         if not np.isfinite(found.log_evidence):
-            raise ValueError("The evidence overflowed. Scale the inputs, or lower the kernel's variance or the mean.")
+            raise InputError("The evidence overflowed. Scale the inputs, or lower the kernel's variance or the mean.")
         if not found.converged:
             message = "The posterior did not converge. Scale the inputs, or lower the kernel's variance."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
@@ -74,7 +75,7 @@ class Posterior:
     def predict(self, new: Inputs) -> tuple[Floats, Floats]:
         """The mean and variance of the latent function at new inputs."""
         if self.kernel.collection is None and new.rows.shape[1] != self.x.rows.shape[1]:
-            raise ValueError(f"The model was fitted to {self.x.rows.shape[1]} features, but X has {new.rows.shape[1]}.")
+            raise InputError(f"The model was fitted to {self.x.rows.shape[1]} features, but X has {new.rows.shape[1]}.")
         if not len(new):
             return np.zeros(0), np.zeros(0)
         mean, variance = self.factor.predict(self.nu, new)
@@ -91,7 +92,7 @@ class Posterior:
         x = saving.decode_inputs(inputs, as_kernel(values["kernel"]))
         tau, nu = checks.non_negative("tau", values["tau"]), checks.finite("nu", values["nu"])
         if not tau.shape == nu.shape == (len(x),):
-            raise ValueError("there must be one site for each input")
+            raise InputError("there must be one site for each input")
         values.update(kernel=values["kernel"].bind(x), x=x, tau=tau, nu=nu)
         return cls(**values)
 
@@ -101,5 +102,5 @@ def constant_mean(mean: Any) -> float | None:
     if isinstance(mean, str) and mean == "auto":
         return None
     if not isinstance(mean, int | float | np.number) or not np.isfinite(mean):
-        raise ValueError(f'mean must be "auto" or a finite number, but is {mean!r}.')
+        raise InputError(f'mean must be "auto" or a finite number, but is {mean!r}.')
     return float(mean)

@@ -13,6 +13,7 @@ from pointproc.events import plain_labels
 from pointproc.gp import kernels
 from pointproc.gp.inputs import Inputs, Objects
 from pointproc.gp.kernels.base import Kernel
+from pointproc.utils.errors import InputTypeError
 
 
 def encode(value: Any) -> Any:
@@ -20,7 +21,9 @@ def encode(value: Any) -> Any:
     if isinstance(value, Kernel):
         name = type(value).__name__
         if _kernel_classes().get(name) is not type(value):
-            raise TypeError(f"Only pointproc's own kernels can be saved, not {value!r}. Use pickle for this model.")
+            raise InputTypeError(
+                f"Only pointproc's own kernels can be saved, not {value!r}. Use pickle for this model."
+            )
         return {"kernel": name, "options": {field.name: encode(getattr(value, field.name)) for field in fields(value)}}
     if isinstance(value, Objects):
         return {"objects": type(value).__name__, "state": value._state()}

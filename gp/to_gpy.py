@@ -17,6 +17,7 @@ from pointproc.gp.kernels.gpy import GPyKernel
 from pointproc.gp.posterior import TOLERANCE, Posterior
 from pointproc.gp.solvers.base import refuse_large
 from pointproc.gp.solvers.dense import Dense
+from pointproc.utils.errors import InputTypeError
 from pointproc.utils.extras import require
 
 GPy = require("GPy", "gpy")
@@ -26,7 +27,9 @@ def to_gpy(posterior: Posterior, y: Floats, exposure: Floats | None) -> Any:
     """A `GPy.core.GP` with GPy's own kernels and likelihood. Its attribute `tasks` lists the labels of the tasks."""
     x, kernel = posterior.x, posterior.kernel
     if kernel.collection is not None:
-        raise TypeError(f"GPy takes rows of numbers, so a model of {kernel.collection.__name__} cannot be converted.")
+        raise InputTypeError(
+            f"GPy takes rows of numbers, so a model of {kernel.collection.__name__} cannot be converted."
+        )
     refuse_large(80.0 * len(x) ** 2, f"A GPy model of {len(x):,} inputs", "GPy holds the whole Gram matrix.")
     # Tasks that only PerTask knows can be predicted too, if every PerTask knows them.
     listed = [set(leaf.tasks) for leaf in kernel.leaves() if isinstance(leaf, PerTask)]
@@ -59,7 +62,7 @@ def convert(kernel: Kernel, width: int, tasks: tuple[Any, ...] = ()) -> Any:
     if isinstance(kernel, Linear):
         return GPy.kern.Linear(width, kernel.variance, ARD=bool(np.ndim(kernel.variance)))
     if not isinstance(kernel, RBF | Matern):
-        raise TypeError(f"GPy has no kernel like {kernel!r}.")
+        raise InputTypeError(f"GPy has no kernel like {kernel!r}.")
     ard = bool(np.ndim(kernel.lengthscale))
     if isinstance(kernel, Periodic):
         return GPy.kern.StdPeriodic(width, kernel.variance, kernel.period, kernel.lengthscale / 2, ARD2=ard)

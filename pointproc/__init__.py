@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from pointproc.utils import lazy
 
 if TYPE_CHECKING:
+    from pointproc.base.estimator import ConvergenceWarning as ConvergenceWarning
     from pointproc.base.forecast import Forecast as Forecast
     from pointproc.base.residuals import Residuals as Residuals
     from pointproc.base.storage import load as load
@@ -12,17 +13,22 @@ if TYPE_CHECKING:
     from pointproc.hawkes.distributed import Partitioned as Partitioned
     from pointproc.hawkes.estimator import Hawkes as Hawkes
     from pointproc.poisson import Poisson as Poisson
+    from pointproc.utils.codec import saved_as as saved_as
+    from pointproc.utils.errors import InputError as InputError
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "ConvergenceWarning": "base.estimator",
     "Events": "events",
     "Forecast": "base.forecast",
     "Hawkes": "hawkes.estimator",
+    "InputError": "utils.errors",
     "Partitioned": "hawkes.distributed",
     "Poisson": "poisson",
     "Residuals": "base.residuals",
     "load": "base.storage",
+    "saved_as": "utils.codec",
 }
 __all__ = list(_HOMES)
 __getattr__ = lazy.attributes(__name__, _HOMES)

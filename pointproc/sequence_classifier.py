@@ -14,6 +14,7 @@ from pointproc.events import Events, labels
 from pointproc.events.labels import Labels
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
+from pointproc.utils.errors import InputError, InputTypeError
 from pointproc.utils.limits import refuse_above
 
 MAX_BEAM = 1024
@@ -63,7 +64,7 @@ class HawkesClassifier(Estimator, Stored):
         """Learn from events with features `X` and labels `y`. `options`, such as `window`, are those of `Events`."""
         method = _METHODS[checks.one_of("method", self.method, _METHODS)]
         if np.asarray(self.decay).ndim:
-            raise ValueError(f"decay must be one number or None, but is {self.decay!r}.")
+            raise InputError(f"decay must be one number or None, but is {self.decay!r}.")
         events = Events(times, y, sequences, **options)
         codes = np.empty(len(events), np.intp)
         codes[events.order] = events.type_codes
@@ -77,7 +78,7 @@ class HawkesClassifier(Estimator, Stored):
 
             text_model = clone(self.text_model).fit(X, events.type_labels[codes])
         else:
-            raise TypeError(f"text_model must have predict_proba, and {type(self.text_model).__name__} has not.")
+            raise InputTypeError(f"text_model must have predict_proba, and {type(self.text_model).__name__} has not.")
         self.hawkes_ = pointproc.Hawkes(decay=self.decay, **method).fit(events)
         self.classes_, self.text_model_ = events.type_labels, text_model
         self._sizes, self._unit, self._product = sizes, events.clock.unit, self.method == "approx"
@@ -117,10 +118,10 @@ class HawkesClassifier(Estimator, Stored):
         beam = checks.count("beam", self.beam)
         refuse_above(beam, MAX_BEAM, "sequences in the beam")
         if not np.size(times):
-            raise ValueError("times is empty, so there is nothing to label.")
+            raise InputError("times is empty, so there is nothing to label.")
         events = Events(times, sequences=sequences, window="each", unit=self._unit, hours="all")
         if events.clock.unit != self._unit:
-            raise TypeError("The model was fitted to times that were plain numbers, so times must be numbers too.")
+            raise InputTypeError("The model was fitted to times that were plain numbers, so times must be numbers too.")
         refuse_above(beam * np.diff(events.offsets).max(), MAX_BEAM_CELLS, "steps of search", "Narrow the beam.")
         evidence = self._evidence(X, len(events))
         if known:
@@ -137,7 +138,7 @@ class HawkesClassifier(Estimator, Stored):
         if isinstance(self.text_model_, np.ndarray):
             counts = _counts(X, n)
             if counts.shape[1] != self.text_model_.shape[1]:
-                raise ValueError(
+                raise InputError(
                     f"X must have {self.text_model_.shape[1]} columns, as in fit, but has {counts.shape[1]}."
                 )
             return checks.finite("the log-likelihood of X", counts @ self.text_model_.T)
@@ -156,7 +157,9 @@ class HawkesClassifier(Estimator, Stored):
     def _state(self) -> dict[str, Any]:
         self._check_fitted("classes_")
         if not isinstance(self.text_model_, np.ndarray):
-            raise TypeError("A model file holds only data, so it cannot hold another text_model than the multinomial.")
+            raise InputTypeError(
+                "A model file holds only data, so it cannot hold another text_model than the multinomial."
+            )
         fitted = {name: getattr(self, name) for name in _SAVED}
         return {"options": self.get_params(), "hawkes": self.hawkes_._state(), **fitted}
 
@@ -167,7 +170,7 @@ class HawkesClassifier(Estimator, Stored):
             {name: state[name] for name in _SAVED}, hawkes_=pointproc.Hawkes._from_state(state["hawkes"])
         )
         if len(model.text_model_) != len(model._process()[0]):  # compiled code will trust these shapes
-            raise ValueError("its text model and its Hawkes process have different numbers of classes.")
+            raise InputError("its text model and its Hawkes process have different numbers of classes.")
         return model
 
     def __sklearn_tags__(self) -> Any:
@@ -198,5 +201,5 @@ def _counts(X: Any, n: int) -> Any:
     else:
         counts = checks.non_negative("X", X)
     if counts.ndim != 2 or counts.shape[0] != n:
-        raise ValueError(f"X must have a row of counts for each of the {n} events, but has shape {counts.shape}.")
+        raise InputError(f"X must have a row of counts for each of the {n} events, but has shape {counts.shape}.")
     return counts

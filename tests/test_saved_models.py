@@ -126,12 +126,11 @@ KINDS |= {
 }
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_saved_model_answers_as_it_did(kind, version):
-    folder = SAVED / f"version-{version}"
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*/*.model")), ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_saved_model_answers_as_it_did(path):
+    folder, kind = path.parent, path.stem
     answers = json.loads((folder / "answers.json").read_text())
-    np.testing.assert_allclose(np.ravel(KINDS[kind][1](load(folder / f"{kind}.model"))), answers[kind], rtol=1e-4)
+    np.testing.assert_allclose(np.ravel(KINDS[kind][1](load(path))), answers[kind], rtol=1e-4)
 
 
 def write(folder):

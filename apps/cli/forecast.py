@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pointproc.apps.cli import common, models, option_values, outputs
+from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -85,7 +86,7 @@ def forecast(
     result = model.forecast(known, edges * history.clock.relative_to(known.clock)[0], seed, n_samples=n_samples)
     result = replace(result, edges=edges, clock=history.clock)
     if above is not None and result.largest_marks is None:
-        raise ValueError("--above needs a Hawkes process with marks: fit it with --mark")
+        raise InputError("--above needs a Hawkes process with marks: fit it with --mark")
     ends = models.is_hawkes(model) and (hasattr(model, "fading_time_") or not model.baseline_.any())
     size = model.expected_size(known) if ends else None
     if plot:
@@ -108,9 +109,9 @@ def _chosen(events: "Events", label: str | None) -> "Events":
 
     names = [str(name) for name in events.sequence_labels.tolist()]
     if label is None and len(names) > 1:
-        raise ValueError(f"there are {len(names):,} sequences; pick one with --only-sequence: {listed(names)}")
+        raise InputError(f"there are {len(names):,} sequences; pick one with --only-sequence: {listed(names)}")
     if label is not None and label not in names:
-        raise ValueError(f"--only-sequence: expected one of {listed(names)}, got {label!r}")
+        raise InputError(f"--only-sequence: expected one of {listed(names)}, got {label!r}")
     return events.take_sequences(0 if label is None else names.index(label))
 
 
@@ -122,14 +123,14 @@ def _edges(history: "Events", clock: "Clock", horizon: str | None, width: str | 
 
     def length(option: str, text: str | None) -> float | None:
         if text and clock.origin is not None and not unit_given and not text.strip()[-1:].isalpha():
-            raise ValueError(f"{option}: the times are dates, so expected a unit, as in {text}h or {text}d")
+            raise InputError(f"{option}: the times are dates, so expected a unit, as in {text}h or {text}d")
         return None if text is None else option_values.length(option, text, clock)
 
     step = length("--bin", width)
     usual = float(history.ends[0] - history.starts[0]) / max(10, len(history) / DEFAULT_EVENTS)
     reach = length("--horizon", horizon) or (10 * step if step else usual)
     if not reach:
-        raise ValueError("the window has length 0, so say how far to forecast with --horizon")
+        raise InputError("the window has length 0, so say how far to forecast with --horizon")
     step = step or reach / 10
     refuse_above(reach / step, MAX_BINS, "bins", "Give a longer --bin.")
     return history.ends[0] + np.r_[step * np.arange(math.ceil(reach / step * (1 - 1e-9))), reach]
@@ -138,7 +139,7 @@ def _edges(history: "Events", clock: "Clock", horizon: str | None, width: str | 
 def _clock_for(unit: str | None, clock: "Clock", unit_given: bool) -> "Clock":
     """The file's clock, with a saved model's `unit` if it has none of its own."""
     if unit is None and clock.origin is not None and not unit_given:
-        raise ValueError("the model's times have no unit, and the file's are dates; give the model's unit with --unit")
+        raise InputError("the model's times have no unit, and the file's are dates; give the model's unit with --unit")
     if unit is not None and clock.unit is None:
         _log.warning(f"the times are taken as {unit}, as the model's are; --time-unit gives another unit")
     return replace(clock, unit=clock.unit or unit)

@@ -9,6 +9,7 @@ import click
 
 from pointproc.apps.cli import common, option_values
 from pointproc.apps.cli.option_values import Word
+from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     from pointproc.events import Events
@@ -121,7 +122,7 @@ def saved(path: Path) -> Any:
 
     model = load(path)
     if not hasattr(model, "simulate"):
-        raise ValueError(f"{path} holds a {type(model).__name__}; expected a model that `pointproc fit -o` saved")
+        raise InputError(f"{path} holds a {type(model).__name__}; expected a model that `pointproc fit -o` saved")
     return model
 
 
@@ -144,7 +145,7 @@ def _kind_of_marks(marks: Any) -> str:
     elif low >= 0 and high >= SMALLEST_TOP_COUNT:
         kind, meaning = "power", "counts"
     else:
-        raise ValueError(
+        raise InputError(
             f"{span}; say how they scale an event's influence: --marks exp if they are logarithms, as magnitudes "
             "are; --marks power if they are sizes, as follower counts are; or --marks none"
         )
@@ -174,7 +175,7 @@ def _baseline(text: str, events: "Events", reading: dict[str, Any]) -> Any:
             time = clock.to_numbers(as_moment("--baseline", spelled, _file_options(reading), nanoseconds=True)).item()
         if not start < time < end:
             window = f"{clock.show(start)} to {clock.show(end)}"
-            raise ValueError(f"--baseline: expected changes within the window, {window}, got {spelled!r}")
+            raise InputError(f"--baseline: expected changes within the window, {window}, got {spelled!r}")
         return time
 
     form = option_values.baseline_form("--baseline", text, clock, moment)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pointproc.apps.durations import parse_duration
+from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     from pointproc.events.clock import Clock
@@ -39,13 +40,13 @@ def number(option: str, text: str, expected: str = "a number") -> float:
             return value
     except ValueError:
         pass
-    raise ValueError(f"{option}: expected {expected}, got {text!r}")
+    raise InputError(f"{option}: expected {expected}, got {text!r}")
 
 
 def whole(option: str, text: str) -> int:
     """A count."""
     if not text.strip().isdecimal():
-        raise ValueError(f"{option}: expected a whole number, got {text!r}")
+        raise InputError(f"{option}: expected a whole number, got {text!r}")
     return int(text)
 
 
@@ -53,7 +54,7 @@ def numbers(option: str, text: str, expected: str = "numbers such as 0.5, or 0.5
     """One number; a list, with commas between; or a matrix, with semicolons between its rows."""
     rows = [[number(option, cell, expected) for cell in row.split(",")] for row in text.split(";")]
     if len(set(map(len, rows))) > 1:
-        raise ValueError(f"{option}: expected rows of one length, got {text!r}")
+        raise InputError(f"{option}: expected rows of one length, got {text!r}")
     return rows if len(rows) > 1 else rows[0] if len(rows[0]) > 1 else rows[0][0]
 
 
@@ -62,14 +63,14 @@ def length(option: str, text: str, clock: "Clock") -> float:
     if not text.strip()[-1:].isalpha():
         value = number(option, text, "a number, or a length of time such as 6h")
         if value <= 0:
-            raise ValueError(f"{option}: expected a length of time above 0, got {text!r}")
+            raise InputError(f"{option}: expected a length of time above 0, got {text!r}")
         return value
     if clock.unit is None:
-        raise ValueError(f"{option}: the times are numbers without a unit, so expected a plain number, got {text!r}")
+        raise InputError(f"{option}: the times are numbers without a unit, so expected a plain number, got {text!r}")
     try:
         return float(clock.to_numbers(parse_duration(text), option))
     except ValueError as error:
-        raise ValueError(f"{option}: {error}") from None
+        raise InputError(f"{option}: {error}") from None
 
 
 BASELINE_FORMS = "constant, fading, per_sequence, piecewise:PIECES, changes:T1,T2,... or periodic:PERIOD,PIECES"
@@ -112,7 +113,7 @@ def mark_law(text: str) -> Any:
             return GutenbergRichter(b, minimum, maximum)
         case "pareto", [exponent, *minimum] if len(minimum) < 2:
             return Pareto(exponent, *minimum)
-    raise ValueError(f"--mark-law: expected {MARK_LAWS}, got {text!r}")
+    raise InputError(f"--mark-law: expected {MARK_LAWS}, got {text!r}")
 
 
 def bounds(texts: Iterable[str]) -> dict[str, Any]:
@@ -121,9 +122,9 @@ def bounds(texts: Iterable[str]) -> dict[str, Any]:
     for text in texts:
         name, _, values = text.partition("=")
         if not values.strip(": ") or values.count(":") > 1:
-            raise ValueError(f"--bounds: expected NAME=VALUE or NAME=LOW:HIGH, such as decay=0.1:10, got {text!r}")
+            raise InputError(f"--bounds: expected NAME=VALUE or NAME=LOW:HIGH, such as decay=0.1:10, got {text!r}")
         if word(name) in found:
-            raise ValueError(f"--bounds names {word(name)} twice")
+            raise InputError(f"--bounds names {word(name)} twice")
         ends = tuple(number("--bounds", end) if end.strip() else None for end in values.split(":"))
         found[word(name)] = ends if len(ends) == 2 else ends[0]
     return found

@@ -16,6 +16,7 @@ from pointproc.apps.tables.source import load_source
 from pointproc.apps.tables.table import listed
 from pointproc.apps.tables.values import as_labels, label_key
 from pointproc.events.labels import Labels
+from pointproc.utils.errors import InputError
 
 _NAMES = {"source": ("source", "from"), "target": ("target", "to")}
 _log = logging.getLogger("pointproc")
@@ -29,7 +30,7 @@ def read_mask(path: Path, types: Labels, encoding: str | None) -> Any:
     ends, absent = [], set()
     for role, names in _NAMES.items():
         if len(found := table.matching(names)) != 1:
-            raise ValueError(
+            raise InputError(
                 f"{table.name}: expected the columns source and target, with a row for each pair that may have "
                 f"influence; its columns are {listed(table.frame.columns)}"
             )
@@ -41,7 +42,7 @@ def read_mask(path: Path, types: Labels, encoding: str | None) -> Any:
         ends.append(labels.replace_strict(codes, return_dtype=pl.Int32).to_numpy())
     pairs = np.array(ends)[:, np.minimum(*ends) >= 0]
     if not pairs.size:
-        raise ValueError(f"{table.name} has no pair of the events' types, which are {listed(types.tolist())}")
+        raise InputError(f"{table.name} has no pair of the events' types, which are {listed(types.tolist())}")
     if absent:
         _log.warning(f"types in {table.name} that have no events, left out: {listed(sorted(absent))}")
     return sparse.csr_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(len(types), len(types))).sign()

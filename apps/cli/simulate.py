@@ -10,6 +10,7 @@ import click
 
 from pointproc.apps.cli import common, models, option_values, outputs
 from pointproc.apps.cli.option_values import Word
+from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     from pointproc.events import Events
@@ -129,7 +130,7 @@ def _from_parameters(given: dict[str, Any]) -> Any:
             "--baseline-form", text, Clock(), partial(option_values.number, "--baseline-form")
         )
         if form is None or isinstance(form, str) or isinstance(getattr(form, "changes", None), int):
-            raise ValueError(f"--baseline-form: expected {_FORMS}, got {text!r}")
+            raise InputError(f"--baseline-form: expected {_FORMS}, got {text!r}")
         others["baseline_form"] = form
     baseline = option_values.numbers("--baseline", given["baseline"])
     texts = [given[weights]] if weights == "amplitude" else given[weights]

@@ -16,6 +16,7 @@ from pointproc.apps.popularity.spans import Spans, spell
 from pointproc.apps.popularity.spread import fit_spread, spread
 from pointproc.apps.popularity.threads import Threads
 from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.errors import InputError
 
 # Band k holds the ages nearest, on a log scale, to RATIO**k times the observed span (or else the horizon).
 RATIO = 3.0
@@ -125,7 +126,7 @@ def _oldest_band(reference: Threads, spans: Spans) -> int:
     usable = np.sort(reference.watched[reference.watched >= needed])
     if not len(usable):
         found = f"the longest was watched for {spell(reference.watched.max())}" if len(reference) else "there is none"
-        raise ValueError(
+        raise InputError(
             f"There are no usable reference threads: learning needs other threads that were watched for "
             f"{spell(needed)} after their first post, but {found}. Shorten the spans, or give earlier threads with "
             "--reference."

@@ -20,6 +20,7 @@ from pointproc.apps.popularity.threads import Threads, as_timed_posts
 from pointproc.base.residuals import distance_from_uniform
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.errors import InputError
 
 COX_MODELS = ("lgcp", "lgcp-pooled", "lgcp-icm", "lgcp-text", "lgcp-icm-text", "lgcp-text-time")
 MODELS = ("default", "zero", "hpp", "interpolate", "gp", *COX_MODELS, "hawkes")
@@ -103,7 +104,7 @@ def predict(task: Task, model: str) -> Answer:
     """A model's answer to a task."""
     checks.one_of("model", model, MODELS)
     if task.setting == "interpolation" and model in FORWARD_ONLY:
-        raise ValueError(f"The {model} model only forecasts what follows. To interpolate, choose one such as lgcp-icm.")
+        raise InputError(f"The {model} model only forecasts what follows. To interpolate, choose one such as lgcp-icm.")
     if model in COX_MODELS:
         from pointproc.apps.popularity import cox
 

@@ -11,6 +11,7 @@ from pointproc.apps.popularity.laws import NegativeBinomial
 from pointproc.apps.popularity.task import Answer, Task
 from pointproc.apps.popularity.threads import Threads
 from pointproc.utils.checks import Floats
+from pointproc.utils.errors import InputError
 from pointproc.utils.progress import track
 
 N_FOLDS = 5
@@ -49,7 +50,7 @@ def _replies(threads: Threads, end: float) -> Events:
     threads = threads.take(threads.watched > 0)
     replies, n = threads.replies(end), len(threads)
     if not len(replies):
-        raise ValueError("There are no usable reference threads: none of the other threads has a reply to learn from.")
+        raise InputError("There are no usable reference threads: none of the other threads has a reply to learn from.")
     labels = np.arange(n)
     sources = Events(np.zeros(n), sequences=labels, window=(0, 0), resolution=0)
     window = 0, np.minimum(threads.watched, end)

@@ -8,6 +8,7 @@ import polars as pl
 
 from pointproc.apps.popularity.threads import Threads
 from pointproc.apps.posts import as_posts
+from pointproc.utils.errors import InputError
 
 FEW_THREADS = 20
 
@@ -16,7 +17,7 @@ def until(reference: pl.DataFrame, as_of: datetime) -> pl.DataFrame:
     """The posts up to `as_of`. A reference file may have ended long before, so each ends at its last such post."""
     earlier = reference.filter(pl.col("created_at") <= as_of)
     if earlier.is_empty():
-        raise ValueError(
+        raise InputError(
             f"There are no usable reference threads: no reference post is as early as --as-of ({as_of}), and nothing "
             "later is read. Give earlier threads."
         )
@@ -27,7 +28,7 @@ def apart(reference: Threads, targets: Threads) -> tuple[Threads, list[str]]:
     """The reference threads that are not among those forecast, and notes on them."""
     shared = reference.ids.is_in(targets.ids.implode()).to_numpy()
     if shared.all():
-        raise ValueError(
+        raise InputError(
             "There are no usable reference threads: every one is among the threads to forecast. To forecast each "
             "thread from the others, leave out --reference; in Python, call forecast(posts)."
         )

@@ -15,6 +15,7 @@ from pointproc.apps.popularity.threads import Threads
 from pointproc.apps.posts import SCHEMA
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
 
 
@@ -81,7 +82,7 @@ def check_request(threads: Threads, spans: Spans, threshold: int) -> None:
     checks.count("threshold", threshold)
     refuse_above(len(threads) * spans.n_bins, MAX_CELLS, "bins over all threads", "Widen the bin.")
     if spans.observed and threads.watched.max() < spans.observed:
-        raise ValueError(
+        raise InputError(
             f"The observed span ({spell(spans.observed)}) goes beyond the end of the data: the oldest thread was "
             f"watched for {spell(threads.watched.max())}. Leave out --observed to forecast from there, or give the "
             "true end of observation with --as-of."

@@ -11,6 +11,7 @@ import polars as pl
 
 from pointproc.apps.markdown import markdown_table
 from pointproc.utils.checks import Floats
+from pointproc.utils.errors import InputError
 
 _RESAMPLES = 2000
 
@@ -61,7 +62,7 @@ class Scores:
     def compare(self, other: Scores, score: str) -> Comparison:
         """Pair a score with another model's, thread by thread."""
         if score not in self.names or score not in other.names:
-            raise ValueError(f"Both models must have {score!r}, but they have {self.names} and {other.names}.")
+            raise InputError(f"Both models must have {score!r}, but they have {self.names} and {other.names}.")
         pairs = self.by_thread.join(other.by_thread, on="thread_id", suffix="_other", maintain_order="left")
         differences = (pairs[score] - pairs[f"{score}_other"]).drop_nulls().to_numpy()
         return _compare(differences[np.isfinite(differences)])

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pointproc.apps.durations import format_duration, parse_duration
 from pointproc.utils.checks import Floats
+from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
 
 Duration = str | timedelta
@@ -39,7 +40,7 @@ class Spans:
             width = parse_duration(bin)
             n_bins, rest = divmod(ahead, width)
             if rest:
-                raise ValueError(
+                raise InputError(
                     f"The horizon ({format_duration(ahead)}) is not a multiple of the bin ({format_duration(width)}). "
                     "Choose a bin that divides it."
                 )

@@ -14,6 +14,7 @@ from pointproc.apps.popularity.spans import MAX_BINS, MAX_CELLS, Mask, Spans, sp
 from pointproc.apps.popularity.threads import Threads
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ class Task:
         checks.count("n_groups", n_groups, 2)
         checks.count("seed", seed, 0)
         if spans.observed is None:
-            raise ValueError("An evaluation needs the observed span of each thread, such as 1h.")
+            raise InputError("An evaluation needs the observed span of each thread, such as 1h.")
         n_observed = int(np.ceil(round(spans.observed / spans.bin, 9)))
         refuse_above(n_observed, MAX_BINS, "bins in the observed span", "Widen the bin.")
         # If the observed span is no multiple of the bin, the first bin is short.
@@ -106,7 +107,7 @@ class Task:
         hidden = np.pad(self.held_out, ((0, 0), (0, 1)), constant_values=True)
         visible = self.threads.keep(~hidden[self.threads.owner, bins])
         if words and (visible.texts is None or (visible.texts == "").all()):
-            raise ValueError(
+            raise InputError(
                 "This model reads the text of posts, but no observed post has any. Name its column with "
                 "--text-column, or choose a model that needs only times."
             )
@@ -116,9 +117,9 @@ class Task:
     def need_others(self, model: str) -> None:
         """Refuse a model that learns across the scored threads if there is only one, or a reference is given."""
         if self.reference is not None:
-            raise ValueError(f"{model} learns from the other scored threads, and takes no --reference.")
+            raise InputError(f"{model} learns from the other scored threads, and takes no --reference.")
         if len(self.scored) < 2:
-            raise ValueError(
+            raise InputError(
                 f"There are no usable reference threads: {model} learns from the other scored threads, but only one "
                 "thread is scored. Lower --min-posts, or give more threads."
             )
@@ -146,13 +147,13 @@ def _select(threads: Threads, observed: float, end: float, min_posts: int) -> In
     sizes = threads.before(observed)
     large = sizes >= min_posts
     if not large.any():
-        raise ValueError(
+        raise InputError(
             f"No thread has {min_posts} posts in its first {spell(observed)}: the largest has {sizes.max()}. "
             "Lower --min-posts."
         )
     whole = large & (threads.watched >= end)
     if not whole.any():
-        raise ValueError(
+        raise InputError(
             f"The observed span and horizon ({spell(end)}) go beyond the end of the data: no thread that is large "
             f"enough was watched for more than {spell(threads.watched[large].max())}. Shorten them, or give the true "
             "end of observation with --as-of."

@@ -15,6 +15,7 @@ from pointproc.apps.popularity.spans import Mask
 from pointproc.apps.posts import as_posts
 from pointproc.utils import ragged
 from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.errors import InputError
 
 
 def as_timed_posts(frame: Any, as_of: str | datetime | None = None) -> pl.DataFrame:
@@ -41,10 +42,10 @@ class Threads:
     def from_posts(cls, posts: pl.DataFrame, *, text: bool = False) -> Threads:
         """The threads of a table of posts. A reply dated before its source counts as made at the same moment."""
         if posts.is_empty():
-            raise ValueError("There are no posts.")
+            raise InputError("There are no posts.")
         undated = posts["created_at"].null_count()
         if undated == len(posts):
-            raise ValueError("Popularity needs the times of posts, but no post has one. Name them with --time-column.")
+            raise InputError("Popularity needs the times of posts, but no post has one. Name them with --time-column.")
         if undated:
             logging.getLogger("pointproc").warning(f"posts without a time, left out of the counts: {undated:,}")
             posts = posts.drop_nulls("created_at")

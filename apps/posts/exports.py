@@ -14,6 +14,7 @@ from pointproc.apps.posts.columns import LINK_NAMES, PostOptions, from_table
 from pointproc.apps.tables.json_records import documents, first_records, strings, unwrapped
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, shown
+from pointproc.utils.errors import InputError
 
 # Mastodon stops at 60 replies for a caller who is not signed in, and at 4,096 for one who is.
 _MASTODON_CAPS = (60, 4096)
@@ -60,13 +61,13 @@ class Found:
                         if isinstance(record, dict)
                         else shown(record)
                     )
-                    raise ValueError(f"{source.name}, line {line}: expected a post or a page of posts, got {fields}")
+                    raise InputError(f"{source.name}, line {line}: expected a post or a page of posts, got {fields}")
                 try:
                     posts = list(reader(record, self))
                 except KeyError as error:
-                    raise ValueError(f"{source.name}, line {line}: a post has no field {error}") from None
+                    raise InputError(f"{source.name}, line {line}: a post has no field {error}") from None
                 except (TypeError, AttributeError, ValueError, OverflowError) as error:
-                    raise ValueError(
+                    raise InputError(
                         f"{source.name}, line {line}: a field is not as the platform writes it ({error})"
                     ) from None
                 self.posts += posts

@@ -23,6 +23,7 @@ from pointproc.apps.tables.source import EmptyFileError, Source, bare_name, load
 from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
 from pointproc.apps.tables.times import as_moment
 from pointproc.utils import progress
+from pointproc.utils.errors import InputError, InputTypeError
 from pointproc.utils.files import AnyPath
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls", ".xlsb", ".ods")
@@ -45,7 +46,7 @@ def read_posts(
         time. What was left out is counted in warnings of the logger "pointproc".
     """
     if hasattr(paths, "columns"):
-        raise TypeError("read_posts takes paths; for a pandas or Polars frame, use as_posts")
+        raise InputTypeError("read_posts takes paths; for a pandas or Polars frame, use as_posts")
     settings = PostOptions(**options)
     return _read(paths, settings, _end(as_of, settings), beside=False)
 
@@ -68,9 +69,9 @@ def _read(paths: AnyPath | Iterable[AnyPath], options: PostOptions, end: datetim
     empty = [message for one in inputs for message in one.empty]
     if not parts:
         if empty:
-            raise ValueError(empty[0])
+            raise InputError(empty[0])
         names = ", ".join(one.name for one in inputs)
-        raise ValueError(f"found no posts in {names}" if names else "expected at least one file of posts, got none")
+        raise InputError(f"found no posts in {names}" if names else "expected at least one file of posts, got none")
     if keys.stance:
         ids = pl.concat([part["post_id"] for part in parts])
         inputs[0].skipped["labels whose post is absent"] += (~pl.Series(list(keys.stance)).is_in(ids.implode())).sum()  # type: ignore[assignment]
@@ -108,7 +109,7 @@ def read_labels(path: AnyPath, **options: Any) -> pl.DataFrame:
     first = labels.select(pl.col("stance").drop_nulls().first().over("post_id")).to_series()
     clashes = (labels["stance"] != first).arg_true()
     if len(clashes):
-        raise ValueError(
+        raise InputError(
             f"{table.locate(clashes[0])}: the post {labels['post_id'][clashes[0]]} has another stance above; keep one"
         )
     return labels.drop_nulls().unique("post_id", maintain_order=True)

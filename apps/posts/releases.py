@@ -14,6 +14,7 @@ from pointproc.apps.posts.exports import Found, Post
 from pointproc.apps.tables.json_records import documents, strings
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, shown
+from pointproc.utils.errors import InputError
 
 _SOURCE_FOLDERS = ("source-tweet", "source-tweets")
 _POST_FOLDERS = (*_SOURCE_FOLDERS, "reactions", "replies")
@@ -52,7 +53,7 @@ def is_thread_part(path: PurePosixPath) -> bool:
 def _objects(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
     for line, document in documents(source.name, source.text()):
         if not isinstance(document, dict):
-            raise ValueError(f"{source.name}, line {line}: expected a JSON object, got {shown(document)}")
+            raise InputError(f"{source.name}, line {line}: expected a JSON object, got {shown(document)}")
         yield line, document
 
 
@@ -90,7 +91,7 @@ class Keys:
             name = "support" if "support" in row else "responsetype-vs-source"
             allowed = _SOURCE_STANCE if name == "support" else _REPLY_STANCE["supporting"]
             if name in row and str(row[name]) not in allowed:
-                raise ValueError(
+                raise InputError(
                     f"{source.name}, line {line}, field {name!r}: expected {', '.join(allowed)}, got {shown(row[name])}"
                 )
             meanings = allowed if name == "support" else _REPLY_STANCE.get(str(sources.get(row.get("threadid"))), {})
@@ -117,7 +118,7 @@ class Release:
             found = Found()
             found.read(source)
             if not found.posts:
-                raise ValueError(f"{source.name} holds no post")
+                raise InputError(f"{source.name} holds no post")
             # A Reddit comment's file also holds the comments below it, which have files of their own.
             post = (path.parent.name in _SOURCE_FOLDERS, found.posts[0], found.places[0])
             self._threads[path.parent.parent].posts.append(post)

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from pointproc.apps.tables.table import shown
+from pointproc.utils.errors import InputError
 
 
 def with_threads(posts: pl.DataFrame) -> pl.DataFrame:
@@ -23,6 +24,6 @@ def with_threads(posts: pl.DataFrame) -> pl.DataFrame:
         above = above[above]
     if not is_top[above].all():
         post = posts["post_id"][int(above[np.argmin(is_top[above])])]
-        raise ValueError(f"the post {shown(post)} is in a circle of replies, so it has no thread; check the parent ids")
+        raise InputError(f"the post {shown(post)} is in a circle of replies, so it has no thread; check the parent ids")
     tops = posts.select(pl.coalesce("thread_id", "parent_id", "post_id")).to_series()
     return posts.with_columns(thread_id=tops.gather(above))

@@ -10,6 +10,7 @@ import polars as pl
 from pointproc._ext.grouping import numbered, thread_order
 from pointproc.apps.posts.replies import with_threads
 from pointproc.apps.tables.table import shown
+from pointproc.utils.errors import InputError
 
 STANCES = ("support", "deny", "query", "comment")
 TIME = pl.Datetime("us", "UTC")
@@ -62,7 +63,7 @@ def _until(posts: pl.DataFrame, as_of: datetime) -> pl.DataFrame:
     kept = posts.filter(times <= as_of)
     if kept.is_empty() and not posts.is_empty():
         first = f"the first is dated {times.min()!s}" if times.count() else "none has a time"
-        raise ValueError(f"no post is as early as --as-of {as_of}: {first}")
+        raise InputError(f"no post is as early as --as-of {as_of}: {first}")
     if later := times.count() - len(kept):
         _log.warning(f"posts after the end of observation, left out: {later:,}")
     if times.null_count():
@@ -99,7 +100,7 @@ def _check_copies(copies: pl.DataFrame) -> None:
     )
     distinct = differs.filter(pl.sum_horizontal("thread_id", "text", "time") > 1)
     if len(distinct):
-        raise ValueError(
+        raise InputError(
             f"the id {shown(distinct['post_id'][0])} is given to posts that differ in thread, time or text "
             f"({len(distinct):,} such ids in all); each post needs an id of its own, across threads and files. "
             "If a spreadsheet saved the file, the ids may have lost digits"

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pointproc.apps.reproduce.result import Cell, Reproduction
+from pointproc.utils.errors import InputError
 
 __all__ = ["EXPERIMENTS", "Cell", "Reproduction", "reproduce"]
 
@@ -65,13 +66,13 @@ def look_up(name: str) -> str:
     """The key of `EXPERIMENTS` that a name such as "Table 5.1" or "fig6.3" stands for."""
     key = re.sub(r"^fig(ure)?[-_. ]*", "figure-", re.sub(r"^table[-_. ]*", "", name.strip().lower()))
     if key not in EXPERIMENTS:
-        raise ValueError(f"There is no experiment {name!r}. Choose from {', '.join(EXPERIMENTS)}.")
+        raise InputError(f"There is no experiment {name!r}. Choose from {', '.join(EXPERIMENTS)}.")
     return key
 
 
 def _folder(name: str, data: str | os.PathLike[str] | None) -> Path:
     if data is None:
-        raise ValueError(f"{name} runs on public data sets. Name the folder that holds them with --data.")
+        raise InputError(f"{name} runs on public data sets. Name the folder that holds them with --data.")
     if not Path(data).is_dir():
         raise NotADirectoryError(f"Expected the folder of data sets, but {data} is not a folder.")
     return Path(data)

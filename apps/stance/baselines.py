@@ -24,6 +24,7 @@ from pointproc.apps.stance.threads import (
     balanced_blocks,
 )
 from pointproc.apps.text.preprocess import preprocess
+from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
 
 Settings = dict[str, Any]
@@ -88,7 +89,7 @@ class Baseline:
         """Learn from the fold's reference and known posts together, and label its target."""
         train, target = self._samples(threads, features, fold)
         if not len(train.threads.label):
-            raise ValueError(
+            raise InputError(
                 "gp-target learns only from labelled posts of the rumour that it labels, and there are none. "
                 "Give some (--labels to label, --first to evaluate), or choose gp-pooled or gp-icm."
             )

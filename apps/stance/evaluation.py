@@ -27,6 +27,7 @@ from pointproc.apps.stance.threads import (
     stance_codes,
 )
 from pointproc.utils import checks
+from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
 from pointproc.utils.progress import track
 
@@ -115,7 +116,7 @@ class Evaluation:
         rank = _rank_in_time(self._posts, self._unit, self._threads.label != UNLABELLED)
         tested = (rank >= test_from) & (self._fold >= 0)
         if not tested.any():
-            raise ValueError(
+            raise InputError(
                 f"The test set starts after {test_from} labelled posts, but no held-out {self._leave_out} has more. "
                 "Leave an event out (--leave-out event), or start it earlier (--test-from)."
             )
@@ -149,7 +150,7 @@ class Evaluation:
 def _outside(threads: Threads, groups: Rows, number: int) -> Rows:
     rows = threads.trainable(np.flatnonzero(groups != number))
     if not len(rows):
-        raise ValueError("With a fold left out, nothing is left to learn from but simple retweets.")
+        raise InputError("With a fold left out, nothing is left to learn from but simple retweets.")
     return rows
 
 
@@ -182,11 +183,11 @@ def _deal(posts: pl.DataFrame, threads: Threads, leave_out: str, folds: int | No
     """For each post its thread or event, and its fold: -1 for a post that is never held out."""
     labelled = threads.label != UNLABELLED
     if not labelled.any():
-        raise ValueError("No post has a stance to compare with. If the column has another name, give --stance-column.")
+        raise InputError("No post has a stance to compare with. If the column has another name, give --stance-column.")
     if leave_out == "test":
         is_test = np.isin(threads.thread, threads.thread[posts["split"].eq_missing("test").to_numpy()])
         if len(np.unique(is_test[labelled])) < 2:
-            raise ValueError(
+            raise InputError(
                 "To leave the test split out, some labelled threads must have the split 'test' and some not."
             )
         return threads.event, np.where(is_test, 0, -1)
@@ -195,7 +196,7 @@ def _deal(posts: pl.DataFrame, threads: Threads, leave_out: str, folds: int | No
     n_units = len(np.unique(unit[held]))
     if n_units < 2:
         advice = " Give a file for each, or name their column with --event-column." if leave_out == "event" else ""
-        raise ValueError(f"Leaving one {leave_out} out takes labelled posts of two or more, but there is one.{advice}")
+        raise InputError(f"Leaving one {leave_out} out takes labelled posts of two or more, but there is one.{advice}")
     refuse_above(min(n_units, folds or n_units), MAX_FOLDS, "folds", "Try --folds 10.")
     fold = np.full(len(unit), -1)
     fold[held] = balanced_blocks(unit[held], folds or n_units)

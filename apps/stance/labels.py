@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from pointproc.apps.posts import STANCES
+from pointproc.utils.errors import InputError, InputTypeError
 
 _log = logging.getLogger("pointproc")
 
@@ -17,13 +18,13 @@ def attach(posts: pl.DataFrame, labels: Any) -> pl.Series:
     wrong = table.filter(~pl.col("stance").is_in(STANCES))
     if len(wrong):
         post, stance = wrong.row(0)
-        raise ValueError(f"The label of post {post} is {stance!r}, but a stance is one of {', '.join(STANCES)}.")
+        raise InputError(f"The label of post {post} is {stance!r}, but a stance is one of {', '.join(STANCES)}.")
     repeated = table.filter(pl.col("post_id").is_duplicated())
     if len(repeated):
-        raise ValueError(f"The labels give post {repeated['post_id'][0]} more than one stance. Keep one.")
+        raise InputError(f"The labels give post {repeated['post_id'][0]} more than one stance. Keep one.")
     stances = posts.select("post_id").join(table, on="post_id", how="left", maintain_order="left")["stance"]
     if len(table) and len(posts) and not stances.count():
-        raise ValueError(
+        raise InputError(
             f"None of the {len(table):,} labels is for one of these posts. "
             f"The labels have ids like {table['post_id'][0]!r}, and the posts like {posts['post_id'][0]!r}."
         )
@@ -38,7 +39,7 @@ def _table(labels: Any) -> pl.DataFrame:
     elif {"post_id", "stance"} <= set(getattr(labels, "columns", ())):
         columns = [labels["post_id"], labels["stance"]]
     else:
-        raise TypeError(
+        raise InputTypeError(
             "Labels must be a frame with the columns post_id and stance, or a dict from post id to stance, but got "
             f"{list(labels.columns) if hasattr(labels, 'columns') else type(labels).__name__}."
         )

@@ -28,6 +28,7 @@ from pointproc.apps.stance.training_set import training_rows, without_test
 from pointproc.base.estimator import Estimator
 from pointproc.base.storage import Stored, load
 from pointproc.utils import checks
+from pointproc.utils.errors import InputError
 
 SHIPPED = Path(__file__).with_name("default.npz")
 _log = logging.getLogger("pointproc")
@@ -79,7 +80,7 @@ class StanceModel(Estimator, Stored):
         """A saved model. Unlike `pointproc.load`, this refuses other kinds of model."""
         model = load(path)
         if not isinstance(model, cls):
-            raise ValueError(f"{path} holds a {type(model).__name__}, but a stance model is needed. Train one first.")
+            raise InputError(f"{path} holds a {type(model).__name__}, but a stance model is needed. Train one first.")
         return model
 
     def fit(self, posts: Any, y: None = None) -> Self:
@@ -158,12 +159,12 @@ class StanceModel(Estimator, Stored):
         for name, choices in {"model": MODELS, "goal": GOALS}.items():
             checks.one_of(name, getattr(self, name), choices)
         if self.model != "default" and (self.embeddings is not None or self.goal != GOALS[0] or not self.temporal):
-            raise ValueError(
+            raise InputError(
                 f"embeddings, goal and temporal are options of the default model, and not of {self.model}."
             )
         if self.decay is not None:
             if not self.model.startswith("hawkes"):
-                raise ValueError(f"decay is an option of hawkes-approx and hawkes-grad, and not of {self.model}.")
+                raise InputError(f"decay is an option of hawkes-approx and hawkes-grad, and not of {self.model}.")
             checks.positive("decay", self.decay)
 
     def _state(self) -> State:

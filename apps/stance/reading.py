@@ -10,6 +10,7 @@ import polars as pl
 
 from pointproc.apps.text.clusters import Clusters, read_clusters, to_clusters
 from pointproc.apps.text.tokens import Tokens
+from pointproc.utils.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Reader:
         """The reader for a model that will be trained on `posts`."""
         text = not posts["clusters"].count()
         if embeddings is not None and not text:
-            raise ValueError("Embeddings need the posts' text, but these posts hold only cluster ids.")
+            raise InputError("Embeddings need the posts' text, but these posts hold only cluster ids.")
         reader = cls(text, read_clusters(clusters) if clusters else None, os.fspath(embeddings) if embeddings else None)
         reader.check(posts)
         return reader
@@ -35,12 +36,12 @@ class Reader:
     def check(self, posts: pl.DataFrame) -> None:
         """Refuse posts that this reader would take for empty."""
         if self.text and posts["clusters"].count():
-            raise ValueError(
+            raise InputError(
                 "These posts hold cluster ids in place of text, and the model was trained on text. "
                 "Train one on files of cluster ids, with `pointproc stance train`."
             )
         if not self.text and self.clusters is None and posts["text"].count():
-            raise ValueError(
+            raise InputError(
                 "These posts hold text, and the model learns from cluster ids. "
                 "Name the file of Brown clusters when you train it (--clusters), so that it can convert the text."
             )

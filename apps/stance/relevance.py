@@ -18,6 +18,7 @@ from pointproc.apps.stance.training_set import training_rows, without_test
 from pointproc.apps.text.preprocess import preprocess
 from pointproc.base.estimator import ConvergenceWarning
 from pointproc.utils import checks
+from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
 
 _MAX_FEATURES = 300
@@ -44,7 +45,7 @@ def telling_features(
     n_posts = np.bincount(counts.indices)
     kept = np.argsort(-n_posts, kind="stable")[: min(_MAX_FEATURES, np.count_nonzero(n_posts))]
     if not len(kept):
-        raise ValueError("The labelled posts have no words to judge.")
+        raise InputError("The labelled posts have no words to judge.")
     train, names = Sample(threads.take(rows), counts[:, kept]), names[kept]
     unit = "event" if gaussian.task_unit(train.threads) == "event" else None
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pointproc.apps.posts import STANCES
 from pointproc.apps.stance.threads import N_STANCES, UNLABELLED, Floats, Rows, Threads
+from pointproc.utils.errors import InputError
 
 _RESAMPLES = 1000
 Interval = tuple[float, float]
@@ -109,7 +110,7 @@ def compare(threads: Threads, predicted: Rows) -> Scores:
     """The scores over the posts that have both a label and a prediction."""
     scored = (threads.label != UNLABELLED) & (predicted != UNLABELLED)
     if not scored.any():
-        raise ValueError("There is nothing to score: no post has both a stance and a predicted stance.")
+        raise InputError("There is nothing to score: no post has both a stance and a predicted stance.")
     of_all, of_replies = (
         confusions(threads.thread[rows], threads.label[rows], predicted[rows])
         for rows in (scored, scored & ~threads.is_source)

@@ -17,6 +17,7 @@ from pointproc.apps.stance.reading import Reader
 from pointproc.apps.stance.structure import structure
 from pointproc.apps.stance.temporal import TemporalPrior
 from pointproc.apps.stance.threads import N_STANCES, Features, Fold, Prediction, Rows, Threads
+from pointproc.utils.errors import InputError
 
 State = dict[str, Any]
 
@@ -45,7 +46,7 @@ class Weights:
     @classmethod
     def from_state(cls, state: State) -> Weights:
         if state["features"] != features.VERSION:
-            raise ValueError(
+            raise InputError(
                 f"The model was trained on version {state['features']} of the features, and this pointproc computes "
                 f"version {features.VERSION}. Train it again."
             )
@@ -53,7 +54,7 @@ class Weights:
         shapes = {"weights": (len(state["columns"]), k), "intercept": (k,), "baseline": (k,), "influence": (k, k)}
         for name, shape in (shapes | {"counts": (2, k)}).items():
             if state[name].shape != shape or not np.isfinite(state[name]).all():
-                raise ValueError(f"The model is damaged: {name} must be finite numbers of shape {shape}.")
+                raise InputError(f"The model is damaged: {name} must be finite numbers of shape {shape}.")
         linear, prior = Linear(state["columns"], state["weights"]), TemporalPrior(state["baseline"], state["influence"])
         rules = {goal: Rule(*arrays) for goal, arrays in state["calibration"]["rules"].items()}
         calibration = Calibration(**state["calibration"] | {"rules": rules})

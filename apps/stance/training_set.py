@@ -7,6 +7,7 @@ import polars as pl
 
 from pointproc.apps.posts import STANCES, as_posts
 from pointproc.apps.stance.threads import UNLABELLED, Rows, Threads
+from pointproc.utils.errors import InputError
 
 _log = logging.getLogger("pointproc")
 
@@ -17,7 +18,7 @@ def without_test(posts: pl.DataFrame) -> pl.DataFrame:
     if not is_test.any():
         return posts
     if not posts.filter(~is_test)["stance"].count() and posts["stance"].count():
-        raise ValueError(
+        raise InputError(
             "All labelled posts have the split 'test', which training skips. Drop that column to use them."
         )
     _log.warning(f"posts of the test split, left out of training: {is_test.sum():,}")
@@ -30,7 +31,7 @@ def training_rows(threads: Threads) -> Rows:
     present = [STANCES[k] for k in np.unique(threads.label[rows])]
     if len(present) < 2:
         found = f"only {present[0]}" if present else "none; if their column has another name, give --stance-column"
-        raise ValueError(f"Training takes posts of at least two stances, simple retweets aside, but there is {found}.")
+        raise InputError(f"Training takes posts of at least two stances, simple retweets aside, but there is {found}.")
     for what, count in {
         "posts without a stance": len(threads.label) - labelled,
         "simple retweets": labelled - len(rows),

@@ -18,6 +18,7 @@ from pointproc.apps.tables.source import (
     without_compression,
 )
 from pointproc.apps.tables.workbook import is_workbook
+from pointproc.utils.errors import InputError
 
 MAX_NESTING = 3  # of archives within archives
 
@@ -75,7 +76,7 @@ class Walk:
     def archive(self, source: Source, above: PurePosixPath, depth: int = 1) -> Iterator[Member]:
         """The files in an archive, and in the archives there."""
         if depth > MAX_NESTING:
-            raise ValueError(f"{source.name}: archives are nested past the depth limit of {MAX_NESTING}; unpack them")
+            raise InputError(f"{source.name}: archives are nested past the depth limit of {MAX_NESTING}; unpack them")
         with undamaged(source.name):
             for name, size, read in sorted(_entries(source), key=lambda entry: entry[0]):
                 yield from self._opened(Member(f"{source.name}/{name}", above / name.lstrip("/"), size, read), depth)
@@ -97,7 +98,7 @@ def sole_file(source: Source) -> Source:
     walk = Walk(source.name)
     members = list(walk.archive(source, PurePosixPath()))
     if len(members) != 1:
-        raise ValueError(f"{source.name} holds {len(members)} files; unpack it and name the one to read")
+        raise InputError(f"{source.name} holds {len(members)} files; unpack it and name the one to read")
     return walk.load(members[0])
 
 
@@ -110,7 +111,7 @@ def _entries(source: Source) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
         archive = open_zip(source)
         for entry in archive.infolist():
             if entry.flag_bits & 1 or entry.compress_type not in (0, 8, 12, 14):
-                raise ValueError(f"{source.name} has a password or a rare kind of compression; unpack it first")
+                raise InputError(f"{source.name} has a password or a rare kind of compression; unpack it first")
             if not entry.is_dir():
                 yield entry.filename.replace("\\", "/"), entry.file_size, partial(archive.read, entry)
     else:

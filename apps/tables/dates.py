@@ -9,6 +9,7 @@ import polars as pl
 from pointproc.apps.tables.options import DATE_ORDERS, FileOptions
 from pointproc.apps.tables.table import Column
 from pointproc.apps.tables.values import as_text, cleaned
+from pointproc.utils.errors import InputError
 
 Precision = Literal["us", "ns"]
 
@@ -122,7 +123,7 @@ def _by_format(column: Column, text: pl.Series, options: FileOptions, precision:
     try:
         times = text.str.to_datetime(layout, time_unit=precision, strict=False)
     except pl.exceptions.PolarsError as error:
-        raise ValueError(f"--date-format {options.date_format!r} cannot be used: {error}") from None
+        raise InputError(f"--date-format {options.date_format!r} cannot be used: {error}") from None
     column.refuse(times.is_null() & text.is_not_null(), f"a time of the form {options.date_format}")
     return localise(column, times, options.time_zone)
 

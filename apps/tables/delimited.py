@@ -25,6 +25,7 @@ from pointproc.apps.tables.header import (
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.source import EmptyFileError, Source
 from pointproc.apps.tables.table import Table, fold
+from pointproc.utils.errors import InputError
 
 _NO_SEPARATOR = "\x1f"
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+(e-?[0-9]+)?")
@@ -49,7 +50,7 @@ def read_delimited(source: Source, options: FileOptions, known: Collection[str],
         source = Source(source.name, source.data.replace(b"\r", b"\n"))
     text = source.head.decode(errors="replace")
     if "\0" in text[:64]:
-        raise ValueError(f"{source.name} is not a text file, a workbook or Parquet; save it as CSV")
+        raise InputError(f"{source.name} is not a text file, a workbook or Parquet; save it as CSV")
     with _long_fields():
         sample = _choose(text, options, known)
     if not sample.widths:
@@ -225,7 +226,7 @@ def _read_irregular(
         try:
             for row in reader:
                 if len(row) > width and filled(row[width:]):
-                    raise ValueError(
+                    raise InputError(
                         f"{name}, line {starts[-1]}: expected {width} fields, got {len(row)}; "
                         f"put quotes around a value that holds {separator!r}"
                     )
@@ -233,7 +234,7 @@ def _read_irregular(
                 widths.append(len(row))
                 starts.append(skipped + reader.line_num + 1)
         except csv.Error as error:
-            raise ValueError(
+            raise InputError(
                 f"{name}, line {starts[-1]}: a quoted field is broken ({error}); "
                 "close its quotes, and double each quote inside it"
             ) from None

@@ -17,6 +17,7 @@ from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
 from pointproc.apps.tables.times import TIME_NAMES, as_moment, as_moments, epoch_unit, find_times, holds_numbers
 from pointproc.apps.tables.values import Coded, as_ids, as_numbers, coded_labels
 from pointproc.events import Events
+from pointproc.utils.errors import InputError
 from pointproc.utils.files import AnyPath
 from pointproc.utils.units import seconds_in, unit_name
 
@@ -74,7 +75,7 @@ def read_events(
         known = [*TIME_NAMES, *(name for names in _NAMES.values() for name in names), *_MAGNITUDES]
         table = read_table(text or source, settings, [*known, time, *chosen.values()], _numeric(time, chosen, settings))
     if table.frame.is_empty():
-        raise ValueError(f"{table.name} holds no events")
+        raise InputError(f"{table.name} holds no events")
 
     axis = _Axis.of(_time_column(table, time), settings, unit)
     columns, names = _columns(table, chosen, settings, min_mark is not None)
@@ -83,7 +84,7 @@ def read_events(
         rows = _keep(rows, rows["marks"] >= min_mark, f"with a mark below {min_mark:g}")
     first, last = axis.edge("--start", start), axis.edge("--end", end)
     if first is not None and last is not None and (last <= first).item():
-        raise ValueError(f"--end {end} must come after --start {start}")
+        raise InputError(f"--end {end} must come after --start {start}")
     if last is not None:
         rows = _keep(rows, rows["times"] <= last, "after --end")
     opening = tuple(hours.replace(" ", "").split("-")) if isinstance(hours, str) and hours != "all" else hours
@@ -140,7 +141,7 @@ def _whole_if_so(labels: pl.Series) -> pl.Series:
 
 def _keep(rows: pl.DataFrame, keep: pl.Series, reason: str) -> pl.DataFrame:
     if not keep.any():
-        raise ValueError(f"all {len(rows):,} events are {reason}")
+        raise InputError(f"all {len(rows):,} events are {reason}")
     if not keep.all():
         _log.warning(f"events {reason}, left out: {(~keep).sum():,}")
     return rows.filter(keep)
@@ -159,7 +160,7 @@ def _windowed(
     history = None
     if first is not None and (early := rows["times"] < first).any():
         if early.all() and last is None:
-            raise ValueError(f"all {len(rows):,} events are before --start")
+            raise InputError(f"all {len(rows):,} events are before --start")
         past, rows = (
             (rows.clear(), _keep(rows, ~early, "before --start"))
             if by_day
@@ -243,7 +244,7 @@ class _Axis:
             own = "days" if self.options.time_unit == "excel" else self.options.time_unit or "s"
             return self._number("--resolution", resolution) * (seconds_in(own) / per_unit if dated else self.scale)
         if not dated and self.unit is None:
-            raise ValueError(f"--resolution {resolution} needs --time-unit; or give it as a plain number")
+            raise InputError(f"--resolution {resolution} needs --time-unit; or give it as a plain number")
         return (
             parse_duration(resolution if isinstance(resolution, timedelta) else str(resolution)).total_seconds()
             / per_unit

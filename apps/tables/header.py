@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from pointproc.apps.tables.table import fold
+from pointproc.utils.errors import InputError
 
 MAX_COLUMNS = 20_000
 SAMPLE_ROWS = 200
@@ -54,7 +55,7 @@ def find_header(rows: Sequence[Row], known: Collection[str]) -> int | None:
 def column_names(name: str, header: Row, width: int) -> list[str]:
     """`width` distinct names: the header's own, and a column's number where it has none."""
     if width > MAX_COLUMNS:
-        raise ValueError(f"{name} has {width:,} columns, over the limit of {MAX_COLUMNS:,}; put one record in each row")
+        raise InputError(f"{name} has {width:,} columns, over the limit of {MAX_COLUMNS:,}; put one record in each row")
     names: dict[str, None] = {}
     for number, cell in enumerate([*header, *[""] * (width - len(header))][:width], start=1):
         label = cell.strip() or str(number)

@@ -12,6 +12,7 @@ import polars as pl
 
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, fold, has_empty_row, shown
+from pointproc.utils.errors import InputError
 
 # Bluesky's deepest thread, of 1,000 replies, nests 2,000 levels. Python 3.12's decoder has a lower limit of its own.
 MAX_DEPTH = 1_400 if sys.version_info[:2] == (3, 12) else 4_000
@@ -54,7 +55,7 @@ def documents(name: str, text: str) -> Iterator[tuple[int, Any]]:
         value, position = _decode(name, text, position, line)
         yield line, value
     if in_array:
-        raise ValueError(f"{name}, line {line}: the file ends inside a JSON array; it is cut short")
+        raise InputError(f"{name}, line {line}: the file ends inside a JSON array; it is cut short")
 
 
 def _decode(name: str, text: str, position: int, line: int) -> tuple[Any, int]:
@@ -65,7 +66,7 @@ def _decode(name: str, text: str, position: int, line: int) -> tuple[Any, int]:
             with _deep():
                 return _DECODER.raw_decode(text, position)
     except RecursionError:
-        raise ValueError(f"{name}, line {line}: JSON is nested past the depth limit of {MAX_DEPTH:,} levels") from None
+        raise InputError(f"{name}, line {line}: JSON is nested past the depth limit of {MAX_DEPTH:,} levels") from None
     except json.JSONDecodeError as error:
         fields = re.findall(
             r'"([^"\\\n]{1,60})"\s*:', text[max(position, error.pos - 10_000) : error.pos].partition("\n")[0]
@@ -73,11 +74,11 @@ def _decode(name: str, text: str, position: int, line: int) -> tuple[Any, int]:
         cause = error.msg.removesuffix(" at")
         where = f", field {shown(fields[-1])}" if fields else ""
         found = f" at line {error.lineno}," if error.lineno != line else " at"
-        raise ValueError(
+        raise InputError(
             f"{name}, line {line}{where}: broken JSON ({cause}{found} character {error.colno}); mend or remove it"
         ) from None
     except ValueError:
-        raise ValueError(f"{name}, line {line}: a number has thousands of digits; put it in quotes") from None
+        raise InputError(f"{name}, line {line}: a number has thousands of digits; put it in quotes") from None
 
 
 def unwrapped(document: Any) -> list[Any]:
@@ -154,7 +155,7 @@ def _read_singly(name: str, text: str, known: Collection[str]) -> Table:
         (line, item) for line, value in documents(name, text) for item in unwrapped(value)
     ):
         if isinstance(record, list):
-            raise ValueError(f'{name}, line {line}: expected a record such as {{"time": 1.5}}, got an array')
+            raise InputError(f'{name}, line {line}: expected a record such as {{"time": 1.5}}, got an array')
         lines.append(line)
         for key, value in record.items() if isinstance(record, dict) else [("time", record)]:
             columns.setdefault(key, {})[row] = value

@@ -4,6 +4,8 @@ import codecs
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from pointproc.utils.errors import InputError
+
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 
@@ -33,19 +35,19 @@ class FileOptions:
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, *DATE_ORDERS):
-            raise ValueError(f"--date-order must be dmy, mdy or ymd, got {self.date_order!r}")
+            raise InputError(f"--date-order must be dmy, mdy or ymd, got {self.date_order!r}")
         if self.decimal not in (None, ".", ","):
-            raise ValueError(f"--decimal must be '.' or ',', got {self.decimal!r}")
+            raise InputError(f"--decimal must be '.' or ',', got {self.decimal!r}")
         if self.separator in ("tab", "\\t"):
             object.__setattr__(self, "separator", "\t")
         if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
-            raise ValueError(f"--separator must be one character or 'tab', got {self.separator!r}")
+            raise InputError(f"--separator must be one character or 'tab', got {self.separator!r}")
         try:
             "".encode(codecs.lookup(self.encoding or "utf-8").name)
         except LookupError:
-            raise ValueError(f"--encoding must name an encoding, such as cp1252, got {self.encoding!r}") from None
+            raise InputError(f"--encoding must name an encoding, such as cp1252, got {self.encoding!r}") from None
         try:
             if self.time_zone:
                 ZoneInfo(self.time_zone)
         except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError(f"--time-zone must name a zone, such as Europe/Paris, got {self.time_zone!r}") from None
+            raise InputError(f"--time-zone must name a zone, such as Europe/Paris, got {self.time_zone!r}") from None

@@ -12,6 +12,7 @@ from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, fold, tidy
 from pointproc.apps.tables.workbook import is_workbook, read_workbook
+from pointproc.utils.errors import InputError, InputTypeError
 
 MAX_ROWS = 200_000_000  # of a Parquet file, whose size says little about its length
 
@@ -54,7 +55,7 @@ def from_frame(frame: Any, names: Iterable[str | None]) -> Table:
             [_from_pandas(name, frame.iloc[:, i]) for i, name in enumerate(labels) if name not in unread]
         )
     if not isinstance(frame, pl.DataFrame):
-        raise TypeError(f"expected a pandas or Polars DataFrame, got {type(frame).__name__}")
+        raise InputTypeError(f"expected a pandas or Polars DataFrame, got {type(frame).__name__}")
     return tidy(Table("the frame", frame, lambda row: f"the frame, row {row}", unread))
 
 
@@ -78,8 +79,8 @@ def _read_parquet(source: Source) -> Table:
     try:
         rows = pl.scan_parquet(source.content, glob=False).select(pl.len()).collect().item()
         if rows > MAX_ROWS:
-            raise ValueError(f"{source.name} has {rows:,} rows, over the limit of {MAX_ROWS:,}; filter or split it")
+            raise InputError(f"{source.name} has {rows:,} rows, over the limit of {MAX_ROWS:,}; filter or split it")
         frame = pl.read_parquet(source.content, glob=False)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise ValueError(f"{source.name} is a damaged Parquet file ({str(error).splitlines()[0]})") from None
+        raise InputError(f"{source.name} is a damaged Parquet file ({str(error).splitlines()[0]})") from None
     return Table(source.name, frame, lambda row: f"{source.name}, row {row + 1}")

@@ -20,6 +20,7 @@ import numpy as np
 from isal import igzip, isal_zlib
 
 from pointproc._ext.scanning import has_half_pair, json_keys
+from pointproc.utils.errors import InputError
 from pointproc.utils.files import AnyPath
 
 if sys.version_info >= (3, 14):
@@ -45,7 +46,7 @@ _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
 }
 
 
-class EmptyFileError(ValueError):
+class EmptyFileError(InputError):
     """A file has no records, which need not stop the reading of others."""
 
 
@@ -105,7 +106,7 @@ class Source:
             return self.data.decode(encoding).removeprefix("\ufeff")
         except UnicodeDecodeError as error:
             line = self.data.count(b"\n", 0, error.start) + 1
-            raise ValueError(
+            raise InputError(
                 f"{self.name}, line {line}: this is not {encoding} text; "
                 "name the file's encoding, as in --encoding cp1252"
             ) from None
@@ -124,11 +125,11 @@ def without_compression(name: str) -> str:
 def refuse_size(name: str, size: int, compressed: int | None = None) -> None:
     """Refuse content of `size` bytes, which came out of `compressed` bytes, if it is past a limit."""
     if size > MAX_BYTES:
-        raise ValueError(
+        raise InputError(
             f"{name} is over the size limit of {MAX_BYTES / 2**30:g} GiB after decompression; filter or split it"
         )
     if compressed is not None and size > max(FREE_BYTES, MAX_EXPANSION * compressed):
-        raise ValueError(
+        raise InputError(
             f"{name} grows over {MAX_EXPANSION}-fold when decompressed, which is past the size limit; "
             "if it is real data, decompress it first"
         )
@@ -140,11 +141,11 @@ def undamaged(name: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        raise ValueError(f"{name} is damaged or cut short ({error}); fetch it again") from None
+        raise InputError(f"{name} is damaged or cut short ({error}); fetch it again") from None
     except OSError as error:
         if error.errno is not None:
             raise
-        raise ValueError(f"{name} is damaged ({error}); fetch it again") from None
+        raise InputError(f"{name} is damaged ({error}); fetch it again") from None
 
 
 def load_source(path: AnyPath) -> Source:

@@ -9,6 +9,8 @@ from typing import NoReturn
 
 import polars as pl
 
+from pointproc.utils.errors import InputError
+
 # How a cell starts that a spreadsheet would run as a formula, behind any apostrophes that guard it.
 FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
 
@@ -49,7 +51,7 @@ class Column:
     def fail(self, row: int, expected: str, advice: str = "") -> NoReturn:
         """Raise the error for one value."""
         got = shown(self.values[row])
-        raise ValueError(f"{self.place(row)}: expected {expected}, got {got}" + (f"; {advice}" if advice else ""))
+        raise InputError(f"{self.place(row)}: expected {expected}, got {got}" + (f"; {advice}" if advice else ""))
 
     def refuse(self, bad: pl.Series, expected: str, advice: str = "") -> None:
         """Raise the error for the first value where `bad` is true, if there is one."""
@@ -121,18 +123,18 @@ class Table:
         for names in tiers if chosen is None else [[chosen]]:
             found = self.matching(names)
             if len(found) > 1:
-                raise ValueError(
+                raise InputError(
                     f"{self.name}: the columns {listed(found)} could each be meant; name one with {option}"
                 )
             if found:
                 return found[0]
         if chosen is not None:
-            raise ValueError(f"{self.name} has no column {shown(chosen)}, which {option} names; {self._offer()}")
+            raise InputError(f"{self.name} has no column {shown(chosen)}, which {option} names; {self._offer()}")
         return None
 
     def lacks(self, what: str, option: str) -> NoReturn:
         """Raise the error for a column that is needed and was not found."""
-        raise ValueError(f"{self.name} has no column {what}; name it with {option}; {self._offer()}")
+        raise InputError(f"{self.name} has no column {what}; name it with {option}; {self._offer()}")
 
     def _offer(self) -> str:
         if self.headless:
@@ -170,7 +172,7 @@ def tidy(table: Table) -> Table:
             and fold(last) in ("total", "totals", "sum", "grandtotal")
             and first.eq(last).sum() == 1
         ):
-            raise ValueError(f"{table.locate(len(first) - 1)}: this looks like a row of totals; remove it")
+            raise InputError(f"{table.locate(len(first) - 1)}: this looks like a row of totals; remove it")
     return table
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pointproc._ext.grouping import numbered
 from pointproc._ext.scanning import odd_ids
 from pointproc.apps.tables.table import FORMULA_START, Column, listed
+from pointproc.utils.errors import InputError
 
 _log = logging.getLogger("pointproc")
 
@@ -59,7 +60,7 @@ def as_text(column: Column) -> pl.Series:
     """Any plain column as strings."""
     values = column.values
     if values.dtype.is_nested() or values.dtype in (pl.Object, pl.Binary, pl.Duration):
-        raise ValueError(f"{column.place(0)}: expected text or numbers, got values of type {values.dtype}")
+        raise InputError(f"{column.place(0)}: expected text or numbers, got values of type {values.dtype}")
     return (values.fill_nan(None) if values.dtype.is_float() else values).cast(pl.String)
 
 

@@ -9,6 +9,7 @@ import polars as pl
 from pointproc.apps.tables.header import SAMPLE_ROWS, column_names, filled, find_header, known_names
 from pointproc.apps.tables.source import ZIP_MAGIC, EmptyFileError, Source, open_zip, undamaged
 from pointproc.apps.tables.table import Table, fold, listed, shown
+from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
@@ -32,20 +33,20 @@ def read_workbook(source: Source, sheet: str | None, known: Collection[str]) -> 
         book = fastexcel.read_excel(source.data)
         names = [name for name in book.sheet_names if sheet is None or fold(name) == fold(sheet)]
         if not names:
-            raise ValueError(f"{source.name} has no sheet {shown(sheet)}; its sheets are {listed(book.sheet_names)}")
+            raise InputError(f"{source.name} has no sheet {shown(sheet)}; its sheets are {listed(book.sheet_names)}")
         heads = {name: rows for name in names if any(map(filled, rows := _head(book, name)))}
         if not heads:
             raise EmptyFileError(f"{source.name} is empty")
         likely = [name for name, rows in heads.items() if any(known_names(row, known) for row in rows)] or list(heads)
         if len(likely) > 1:
-            raise ValueError(f"{source.name}: the sheets {listed(likely)} could each be meant; name one with --sheet")
+            raise InputError(f"{source.name}: the sheets {listed(likely)} could each be meant; name one with --sheet")
         rows = heads[likely[0]]
         at = find_header(rows, known)
         skipped = 0 if at is None else at + 1
         cells = book.load_sheet(likely[0], header_row=None, skip_rows=skipped, schema_sample_rows=None)
         frame = pl.DataFrame(cells)
     except fastexcel.FastExcelError as error:
-        raise ValueError(f"{source.name} cannot be read as a workbook ({str(error).splitlines()[0]})") from None
+        raise InputError(f"{source.name} cannot be read as a workbook ({str(error).splitlines()[0]})") from None
     frame.columns = column_names(source.name, [] if at is None else rows[at], frame.width)
     return Table(source.name, frame, lambda row: f"{source.name}, row {skipped + row + 1}", headless=at is None)
 
@@ -67,7 +68,7 @@ def _refuse_vast(source: Source) -> None:
                 if corner:
                     columns = sum((letter - 64) * 26**power for power, letter in enumerate(corner[1][::-1]))
                     if columns * int(corner[2]) > MAX_CELLS:
-                        raise ValueError(
+                        raise InputError(
                             f"{source.name} has a sheet that reaches to {(corner[1] + corner[2]).decode()}, "
                             f"over the limit of {MAX_CELLS:,} cells; save the table alone, or as CSV"
                         )

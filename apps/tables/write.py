@@ -9,6 +9,7 @@ import polars as pl
 from isal import igzip
 
 from pointproc.apps.tables.table import FORMULA_START
+from pointproc.utils.errors import InputError
 from pointproc.utils.files import AnyPath, whole_file
 
 _FORMATS = {
@@ -29,7 +30,7 @@ def table_format(path: AnyPath) -> str:
         return "parquet"
     suffix = PurePath(name.removesuffix(".gz")).suffix
     if suffix not in _FORMATS:
-        raise ValueError(f"cannot tell a format from the name {path}; end it in .csv, .tsv, .jsonl, .json or .parquet")
+        raise InputError(f"cannot tell a format from the name {path}; end it in .csv, .tsv, .jsonl, .json or .parquet")
     return _FORMATS[suffix]
 
 

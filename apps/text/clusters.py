@@ -7,6 +7,7 @@ import polars as pl
 
 from pointproc.apps.text.preprocess import preprocess
 from pointproc.apps.text.tokens import Texts, Tokens
+from pointproc.utils.errors import InputError
 
 Clusters = dict[str, str]
 
@@ -20,15 +21,15 @@ def read_clusters(path: str | os.PathLike[str]) -> Clusters:
     try:
         lines = pl.read_lines(Path(path).read_bytes()).to_series()
     except pl.exceptions.PolarsError as error:
-        raise ValueError(f"{path} is not a text file of Brown clusters, with {expected} on each line.") from error
+        raise InputError(f"{path} is not a text file of Brown clusters, with {expected} on each line.") from error
     fields = lines.str.extract_groups(r"^\x{feff}?([01]+) *\t *([^\t\r]*[^\t\r ]) *(?:\t[^\r]*)?\r?$").struct.unnest()
     broken = fields["1"].is_null() & (lines.str.strip_chars() != "")
     if broken.any():
         line = broken.arg_true()[0]
-        raise ValueError(f"{path}, line {line + 1}: expected {expected}, but got {lines[line][:60]!r}.")
+        raise InputError(f"{path}, line {line + 1}: expected {expected}, but got {lines[line][:60]!r}.")
     fields = fields.drop_nulls()
     if fields.is_empty():
-        raise ValueError(f"{path} holds no Brown clusters. Expected {expected} on each line.")
+        raise InputError(f"{path} holds no Brown clusters. Expected {expected} on each line.")
     return dict(zip(fields["2"].to_list(), fields["1"].to_list(), strict=True))
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pointproc.apps.text import DEFAULT_EMBEDDINGS
 from pointproc.apps.text.tokens import URL_PATTERN, USER_PATTERN, Texts, as_texts
+from pointproc.utils.errors import InputError
 from pointproc.utils.extras import require
 from pointproc.utils.progress import track
 
@@ -35,7 +36,7 @@ def _run(session: Any, ids: NDArray[np.int64]) -> NDArray[np.float32]:
     inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
     output = session.run(None, {wanted.name: inputs[wanted.name] for wanted in session.get_inputs()})[0]
     if output.shape[:-1] != ids.shape:
-        raise ValueError(
+        raise InputError(
             f"An embedding model must give a vector for each token, but this one gives the shape {output.shape} for "
             f"tokens of shape {ids.shape}. Use an export for feature extraction, such as {DEFAULT_EMBEDDINGS}."
         )
@@ -54,7 +55,7 @@ def _open(model: str) -> tuple[Any, Any]:
     try:
         session = runtime.InferenceSession(weights, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no narrower class
-        raise ValueError(f"{weights} is not a usable ONNX model: {error}") from error
+        raise InputError(f"{weights} is not a usable ONNX model: {error}") from error
     return tokenizer.compile(), session
 
 

@@ -11,6 +11,8 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from pointproc.utils.errors import InputTypeError
+
 Texts = Iterable[str | None]
 
 URL, USER = "<url>", "<user>"
@@ -95,12 +97,12 @@ class Tokens:
 def as_texts(texts: Texts) -> pl.Series:
     """`texts` as a series of strings with HTML escapes undone. A missing text (None or NaN) is empty."""
     if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1 or hasattr(texts, "columns"):
-        raise TypeError(f"Expected a list or one column of texts, but got a {type(texts).__name__}.")
+        raise InputTypeError(f"Expected a list or one column of texts, but got a {type(texts).__name__}.")
     if not (isinstance(texts, pl.Series) and texts.dtype == pl.String):
         values = [None if isinstance(text, float) and np.isnan(text) else text for text in texts]
         for position, text in enumerate(values):
             if not isinstance(text, str | None):
-                raise TypeError(f"Expected texts, but got {text!r} at position {position}.")
+                raise InputTypeError(f"Expected texts, but got {text!r} at position {position}.")
         texts = pl.Series(values, dtype=pl.String)
     return texts.fill_null("").str.replace_many(_SPELLINGS)
 

@@ -14,6 +14,7 @@ from pointproc.apps.text.clusters import read_clusters, to_clusters
 from pointproc.apps.text.embeddings import embed
 from pointproc.apps.text.preprocess import preprocess
 from pointproc.apps.text.tokens import Texts, Tokens
+from pointproc.utils.errors import InputError
 
 
 class _Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -54,7 +55,7 @@ class _Counter(_Transformer):
         """Learn `vocabulary_`, which maps each token of `X` to its column."""
         self.vocabulary_ = {word: column for column, word in enumerate(sorted(self._tokens(X).words))}
         if not self.vocabulary_:
-            raise ValueError("The texts hold nothing to count: they are empty, or all their words were dropped.")
+            raise InputError("The texts hold nothing to count: they are empty, or all their words were dropped.")
         return self
 
     def transform(self, X: Texts) -> csr_array:

@@ -13,6 +13,7 @@ import numpy as np
 
 from pointproc.base.estimator import Estimator
 from pointproc.gp.inputs import Floats, Inputs, Objects, Rows, as_rows
+from pointproc.utils.errors import InputError, InputTypeError
 
 
 @dataclass(eq=False, repr=False)
@@ -73,21 +74,21 @@ class Kernel(Estimator, ABC):
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def check(self) -> None:
-        """Raise ValueError unless the options are valid."""
+        """Raise InputError unless the options are valid."""
         kind, known = type(self).__name__, (*self.signed, *self.positive)
         if isinstance(self.fixed, str) or not set(self.fixed) <= set(known):
-            raise ValueError(f"{kind}'s fixed must be a list of names among {list(known)}, not {self.fixed!r}.")
+            raise InputError(f"{kind}'s fixed must be a list of names among {list(known)}, not {self.fixed!r}.")
         for name in known:
             value = getattr(self, name)
             if value is None and self.__dataclass_fields__[name].default is None:
                 continue
             array = np.asarray(value)
             if array.dtype.kind not in "iuf" or not array.size or not np.isfinite(array).all():
-                raise ValueError(f"{kind}'s {name} must be finite numbers, not {value!r}.")
+                raise InputError(f"{kind}'s {name} must be finite numbers, not {value!r}.")
             if array.ndim and name not in self.arrays:
-                raise ValueError(f"{kind}'s {name} must be one number, but its shape is {array.shape}.")
+                raise InputError(f"{kind}'s {name} must be one number, but its shape is {array.shape}.")
             if name in self.positive and (array <= 0).any():
-                raise ValueError(f"{kind}'s {name} must be above 0, not {array.min()}.")
+                raise InputError(f"{kind}'s {name} must be above 0, not {array.min()}.")
 
     def read(self, X: Any) -> Rows | Objects:
         """The user's inputs, checked and in the form that this kernel computes on."""
@@ -103,7 +104,7 @@ class Kernel(Estimator, ABC):
         self.check()
         value, width = np.array(getattr(self, name), float), x.rows.shape[1]
         if value.shape not in ((), (width,)):
-            raise ValueError(
+            raise InputError(
                 f"{type(self).__name__}'s {name} must be one number, or one for each of the {width} features, "
                 f"but its shape is {value.shape}."
             )
@@ -319,7 +320,9 @@ def as_kernel(kernel: Any) -> Kernel:
         from pointproc.gp.kernels.gpy import GPyKernel
 
         return GPyKernel(kernel)
-    raise TypeError(f"Expected a kernel from pointproc.gp.kernels, such as RBF(), or from GPy, but got {kernel!r}.")
+    raise InputTypeError(
+        f"Expected a kernel from pointproc.gp.kernels, such as RBF(), or from GPy, but got {kernel!r}."
+    )
 
 
 def plain(value: Any) -> Any:

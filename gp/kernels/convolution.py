@@ -18,6 +18,7 @@ from pointproc.gp.kernels.convolution_streams import Streams
 from pointproc.gp.kernels.convolution_sums import PairSums
 from pointproc.gp.kernels.linear import Linear
 from pointproc.gp.kernels.stationary import RBF
+from pointproc.utils.errors import InputError, InputTypeError
 
 __all__ = ["Streams", "SummedText", "SummedTime", "TextConvolution", "TextTimeConvolution", "TimeConvolution"]
 
@@ -48,7 +49,7 @@ class Summed(StreamKernel, Wrapper):
 
     def check(self) -> None:
         if self.fixed or as_kernel(self.kernel).collection:
-            raise ValueError(
+            raise InputError(
                 f"{type(self).__name__} takes a kernel on numbers; hyperparameters are fixed in that kernel."
             )
 
@@ -180,12 +181,12 @@ class TextTimeConvolution(TimeConvolution):
 
 def _streams(x: Inputs) -> Streams:
     if not isinstance(x.data, Streams):
-        raise TypeError(f"A convolution kernel compares Streams, but it was given {type(x.data).__name__}.")
+        raise InputTypeError(f"A convolution kernel compares Streams, but it was given {type(x.data).__name__}.")
     return x.data
 
 
 def _same_width(one: Rows, other: Rows) -> None:
     if one.shape[1] != other.shape[1]:
-        raise ValueError(
+        raise InputError(
             f"The streams must share a vocabulary, but have {one.shape[1]} and {other.shape[1]} text features."
         )

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from pointproc.gp.inputs import Floats, Indices, Objects, Rows, as_rows
 from pointproc.utils import ragged
+from pointproc.utils.errors import InputError
 
 
 class Streams(Objects):
@@ -26,16 +27,16 @@ class Streams(Objects):
 
     def __init__(self, times: ArrayLike, words: Any, sizes: ArrayLike) -> None:
         if np.ndim(times) != 1 or np.asarray(times).dtype.kind in "mM":
-            raise ValueError("times must hold one number for each post, such as the hours since its stream began.")
+            raise InputError("times must hold one number for each post, such as the hours since its stream began.")
         self.times: Floats = np.ravel(as_rows(np.reshape(times, (-1, 1)), "times"))  # type: ignore[arg-type]
         self.words: Rows = sp.csr_array((len(self.times), 0) if words is None else as_rows(words, "words"))
         if self.words.shape[0] != len(self.times):
-            raise ValueError(
+            raise InputError(
                 f"words must have a row for each of the {len(self.times)} times, not {self.words.shape[0]}."
             )
         counts = np.asarray(sizes)
         if counts.ndim != 1 or (counts < 0).any() or (counts % 1).any() or counts.sum() != len(self.times):
-            raise ValueError(f"sizes must be the streams' numbers of posts, which add up to {len(self.times)}.")
+            raise InputError(f"sizes must be the streams' numbers of posts, which add up to {len(self.times)}.")
         self.sizes: Indices = counts.astype(np.intp)
 
     @classmethod
@@ -46,17 +47,17 @@ class Streams(Objects):
         ]
         for i, pair in enumerate(pairs):
             if len(pair) != 2 or np.ndim(pair[0]) != 1 or (pair[1] is None) != (pairs[0][1] is None):
-                raise ValueError(
+                raise InputError(
                     f"Every stream must be an array of times, or every one a pair (times, words): see stream {i}."
                 )
         if not pairs:
-            raise ValueError("Expected at least one stream, but got none.")
+            raise InputError("Expected at least one stream, but got none.")
         words = None
         if pairs[0][1] is not None:
             blocks = [sp.csr_array(as_rows(rows, f"The words of stream {i}")) for i, (_, rows) in enumerate(pairs)]
             for i, block in enumerate(blocks):
                 if block.shape != (expected := (len(pairs[i][0]), blocks[0].shape[1])):
-                    raise ValueError(f"The words of stream {i} must have the shape {expected}, not {block.shape}.")
+                    raise InputError(f"The words of stream {i} must have the shape {expected}, not {block.shape}.")
             words = sp.vstack(blocks)
         return cls(np.concatenate([times for times, _ in pairs]), words, [len(times) for times, _ in pairs])
 
@@ -84,7 +85,7 @@ class Streams(Objects):
     def text(self) -> Rows:
         """`words`, which must be there."""
         if not self.words.shape[1]:
-            raise ValueError("This kernel compares text, but the streams have no words.")
+            raise InputError("This kernel compares text, but the streams have no words.")
         return self.words
 
     def weights(self, normalize: bool) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pointproc.gp.inputs import Floats, Inputs, dense
 from pointproc.gp.kernels.base import Kernel
+from pointproc.utils.errors import InputError
 
 
 @dataclass(eq=False, repr=False)
@@ -23,7 +24,7 @@ class GPyKernel(Kernel):
     def bind(self, x: Inputs) -> Kernel:
         needed = int(max(self.kernel._all_dims_active)) + 1
         if x.rows.shape[1] < needed:
-            raise ValueError(f"The GPy kernel reads {needed} features, but the inputs have {x.rows.shape[1]}.")
+            raise InputError(f"The GPy kernel reads {needed} features, but the inputs have {x.rows.shape[1]}.")
         return self.replace(kernel=self.kernel.copy())
 
     def gram(self, a: Inputs, b: Inputs | None = None) -> Floats:
@@ -61,7 +62,7 @@ class GPyKernel(Kernel):
             if type(part).__name__ == "Coregionalize":
                 known = np.isin(array[:, part.active_dims[0]], np.arange(part.output_dim))
                 if not known.all():
-                    raise ValueError(
+                    raise InputError(
                         f"GPy's Coregionalize knows tasks 0 to {part.output_dim - 1}, but row {np.argmin(known)} has "
                         "another. pointproc's Coregional takes any task."
                     )

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 
 from pointproc.gp.inputs import Floats, Inputs, Rows, column_forms, column_sums, dense, row_sums, scale_columns
 from pointproc.gp.kernels.base import Kernel
+from pointproc.utils.errors import InputError
 
 # Past this exponent a covariance stays at 1e-100 of the variance: denormal numbers would slow BLAS down.
 MAX_EXPONENT = 230.0
@@ -106,7 +107,7 @@ class Matern(Stationary):
     def check(self) -> None:
         super().check()
         if self.nu not in (0.5, 1.5, 2.5):
-            raise ValueError(f"Matern's nu must be 0.5, 1.5 or 2.5, not {self.nu!r}. For a smoother kernel use RBF.")
+            raise InputError(f"Matern's nu must be 0.5, 1.5 or 2.5, not {self.nu!r}. For a smoother kernel use RBF.")
 
     def correlation(self, r2: Floats) -> Floats:
         s = np.sqrt(2 * self.nu * r2)

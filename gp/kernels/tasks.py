@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from pointproc.events import plain_labels
 from pointproc.gp.inputs import Floats, Indices, Inputs, Objects
 from pointproc.gp.kernels.base import Kernel, Wrapper, as_kernel, plain
+from pointproc.utils.errors import InputError
 
 
 @dataclass(eq=False, repr=False)
@@ -47,11 +48,11 @@ class Coregional(Kernel):
     def check(self) -> None:
         Kernel.check(self.replace(v=None) if np.shape(self.v)[1:] == (0,) else self)
         if not isinstance(self.rank, int | np.integer) or self.rank < 0:
-            raise ValueError(f"Coregional's rank must be a whole number, 0 or more, not {self.rank!r}.")
+            raise InputError(f"Coregional's rank must be a whole number, 0 or more, not {self.rank!r}.")
         if self.kappa_spread is not None and not self.kappa_spread > 0:
-            raise ValueError(f"Coregional's kappa_spread must be above 0, or None, not {self.kappa_spread!r}.")
+            raise InputError(f"Coregional's kappa_spread must be above 0, or None, not {self.kappa_spread!r}.")
         if np.ndim(self.v) > 2 or np.ndim(self.kappa) > (0 if self.shared_kappa else 1):
-            raise ValueError(
+            raise InputError(
                 "Coregional takes v of shape (tasks,) or (tasks, rank) and one kappa for each task (one number if "
                 f"shared_kappa), but their shapes are {np.shape(self.v)} and {np.shape(self.kappa)}."
             )
@@ -76,7 +77,7 @@ class Coregional(Kernel):
         """The tasks that the given values belong to."""
         sizes = {len(value) for value in (self.v, self.kappa, self.tasks) if np.ndim(value)}
         if len(sizes) > 1:
-            raise ValueError(f"Coregional's v, kappa and tasks must be equally long, not {sorted(sizes)}.")
+            raise InputError(f"Coregional's v, kappa and tasks must be equally long, not {sorted(sizes)}.")
         if self.tasks is not None:
             return _distinct(self.tasks, "Coregional")
         size = sizes.pop() if sizes else len(x.labels)
@@ -84,7 +85,7 @@ class Coregional(Kernel):
             return x.labels
         if all(isinstance(label, int | float) and label in range(size) for label in x.labels):
             return tuple(range(size))
-        raise ValueError(
+        raise InputError(
             f"Coregional has values for {size} tasks, but the data has {len(x.labels)}. Say with tasks= which is which."
         )
 
@@ -155,7 +156,7 @@ class PerTask(Wrapper):
 
     def check(self) -> None:
         if as_kernel(self.kernel).needs_tasks or self.fixed:
-            raise ValueError("PerTask takes a kernel on the features alone; hyperparameters are fixed in that kernel.")
+            raise InputError("PerTask takes a kernel on the features alone; hyperparameters are fixed in that kernel.")
 
     def bind(self, x: Inputs) -> Kernel:
         self.check()
@@ -166,7 +167,7 @@ class PerTask(Wrapper):
         table = Inputs(kernel.read(features))
         tasks = _distinct(range(len(table)) if tasks is None else tasks, "PerTask")
         if len(tasks) != len(table):
-            raise ValueError(f"PerTask has {len(tasks)} tasks, but features for {len(table)}.")
+            raise InputError(f"PerTask has {len(tasks)} tasks, but features for {len(table)}.")
         return self.replace(kernel=kernel.bind(table), features=table.data, tasks=tasks)
 
     def with_features(self, features: Any, tasks: Any = None) -> Kernel:
@@ -178,7 +179,7 @@ class PerTask(Wrapper):
         def look_up() -> tuple[Objects, Inputs]:
             at = _positions(self.tasks, x.labels)
             if x.tasks.size and (at < 0).any():
-                raise ValueError(f"PerTask has no features for task {x.labels[np.argmin(at)]!r}. Give every task's.")
+                raise InputError(f"PerTask has no features for task {x.labels[np.argmin(at)]!r}. Give every task's.")
             return self.features, Inputs(self.features[at])  # holding the features keeps their id from being reused
 
         return x.cached(("task features", id(self.features), self.tasks), look_up)[1]
@@ -205,7 +206,7 @@ def _distinct(tasks: Any, owner: str) -> tuple[Hashable, ...]:
     labels = tuple(map(plain_labels.plain, tasks))
     if len(set(labels)) < len(labels):
         twice = next(label for label in labels if labels.count(label) > 1)
-        raise ValueError(f"{owner}'s tasks must be distinct, but {twice!r} is there twice.")
+        raise InputError(f"{owner}'s tasks must be distinct, but {twice!r} is there twice.")
     return labels
 
 

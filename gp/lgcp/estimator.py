@@ -23,6 +23,7 @@ from pointproc.gp.posterior import Posterior, constant_mean
 from pointproc.poisson.rate_model import RateModel
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Seed
+from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -81,7 +82,7 @@ class LGCP(RateModel):
             self.tasks == "auto" and kernel is not None and kernel.needs_tasks and events.n_types == 1
         )
         if by_sequence and events.n_types > 1:
-            raise ValueError(f'tasks="sequences" needs events of one type, but these have {events.n_types}.')
+            raise InputError(f'tasks="sequences" needs events of one type, but these have {events.n_types}.')
         bins = self.bins
         if isinstance(bins, str):
             checks.one_of("bins", bins, ["auto"])

@@ -17,6 +17,7 @@ from pointproc.gp.inputs import Inputs
 from pointproc.gp.kernels.base import Kernel
 from pointproc.gp.posterior import Posterior
 from pointproc.utils.checks import Floats
+from pointproc.utils.errors import InputError, InputTypeError
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,11 @@ class CountTable:
         """Check counts that are given as such: a row for each sequence, with NaN where it was not observed."""
         given = np.atleast_2d(np.asarray(counts, float))
         if given.ndim != 2 or given.shape[1] != len(edges) - 1:
-            raise ValueError(f"counts must have a column for each of {len(edges) - 1} bins, not shape {given.shape}.")
+            raise InputError(f"counts must have a column for each of {len(edges) - 1} bins, not shape {given.shape}.")
         named = label_array(range(len(given)) if tasks is None else tasks)
         labels = plain_list(named) if named.ndim == 1 else []
         if not len(set(labels)) == len(labels) == len(given):
-            raise ValueError(f"tasks must hold a distinct label for each of the {len(given)} rows of counts.")
+            raise InputError(f"tasks must hold a distinct label for each of the {len(given)} rows of counts.")
         seen = ~np.isnan(given)
         table = as_counts("counts", np.where(seen, given, 0)), seen * np.diff(edges), np.zeros(len(given))
         return cls(edges, float(edges[0]), labels, *table, by_sequence=True)
@@ -66,7 +67,7 @@ class CountTable:
         Where many sequences were added up, none can be taken out: only the part of it outside the bins is added.
         """
         if self.by_sequence and history.n_sequences > 1:
-            raise ValueError(
+            raise InputError(
                 f"The forecast is for one sequence, but history has {history.n_sequences}: use take_sequences."
             )
         new = CountTable.of_events(history, edges, gaps, self.by_sequence)
@@ -87,13 +88,13 @@ class CountTable:
         if len(self.tasks) == 1 and (task is None or self.by_sequence):
             return self.tasks[0]
         if task is None:
-            raise ValueError(f"This model has {len(self.tasks)} tasks: name one of tasks_, such as {self.tasks[0]!r}.")
+            raise InputError(f"This model has {len(self.tasks)} tasks: name one of tasks_, such as {self.tasks[0]!r}.")
         return plain(task)
 
     def row(self, kind: Any) -> int:
         """The position of a type."""
         if kind not in self.tasks:
-            raise ValueError(f"task must be one of the model's types, such as {self.tasks[0]!r}, but is {kind!r}.")
+            raise InputError(f"task must be one of the model's types, such as {self.tasks[0]!r}, but is {kind!r}.")
         return self.tasks.index(kind)
 
     def inputs(self, times: Floats, tasks: list[Any], kernel: Kernel) -> tuple[Inputs, Floats]:
@@ -112,13 +113,13 @@ class CountTable:
         counts, exposure = (a.reshape(-1, len(x)).sum(axis=0) for a in (self.counts, self.exposure * np.exp(levels)))
         seen = np.flatnonzero(exposure > 0)
         if not len(seen):
-            raise ValueError("Every bin is unobserved, so there is nothing to fit.")
+            raise InputError("Every bin is unobserved, so there is nothing to fit.")
         return x[seen].compact(), counts[seen], exposure[seen]
 
     def posterior(self, kernel: Kernel, mean: float | None, method: str, optimize: bool, max_iter: int) -> Posterior:
         """Fit the latent function. Counts say nothing of changes within a bin, so no length scale gets shorter."""
         if kernel.collection is not None:
-            raise TypeError(
+            raise InputTypeError(
                 "An LGCP's kernel compares times. To compare streams too: RBF() * PerTask(kernel, streams)."
             )
         x, counts, exposure = self.observations(kernel)

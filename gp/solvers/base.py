@@ -13,6 +13,7 @@ from scipy.linalg import lapack
 
 from pointproc.gp.inputs import Floats, Indices, Inputs
 from pointproc.gp.kernels.base import Kernel
+from pointproc.utils.errors import InputError
 
 MAX_BYTES = 8 * 2**30
 CHUNK_ENTRIES = 2**22  # predictions are made in chunks whose matrices have about this many entries
@@ -90,8 +91,8 @@ def chunks(n: int, width: int) -> list[Indices]:
 
 
 def refuse_large(size: float, what: str, advice: str) -> None:
-    """Raise ValueError if `what` needs more bytes than the limit."""
+    """Raise InputError if `what` needs more bytes than the limit."""
     if size > MAX_BYTES:
-        raise ValueError(
+        raise InputError(
             f"{what} would need {size / 2**30:,.1f} GiB of memory, and the limit is {MAX_BYTES // 2**30} GiB. {advice}"
         )

@@ -3,12 +3,14 @@
 import inspect
 from typing import Any, Self
 
+from pointproc.utils.errors import InputError
+
 
 class ConvergenceWarning(UserWarning):
     """A fit stopped before it reached an optimum, or the data do not determine one."""
 
 
-class NotFittedError(ValueError, AttributeError):
+class NotFittedError(InputError, AttributeError):
     """A model was used before `fit`."""
 
 
@@ -32,7 +34,7 @@ class Estimator:
         for key, value in sorted(params.items()):
             name, _, inner = key.partition("__")
             if name not in _defaults(self.__class__):
-                raise ValueError(f"{type(self).__name__} has no option {name!r}.")
+                raise InputError(f"{type(self).__name__} has no option {name!r}.")
             if inner:
                 getattr(self, name).set_params(**{inner: value})
             else:

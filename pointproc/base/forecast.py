@@ -10,6 +10,7 @@ from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
+from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,7 +54,7 @@ class Forecast:
     def chance_above(self, mark: float) -> Floats:
         """For each bin, the chance of at least one event with this mark or a larger one."""
         if self.largest_marks is None:
-            raise ValueError("chance_above needs the forecast of a model with marks.")
+            raise InputError("chance_above needs the forecast of a model with marks.")
         chance: Floats = (self.largest_marks >= checks.finite("mark", mark)).mean(axis=0)
         return chance
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
+from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,7 +42,7 @@ class Residuals:
     def statistic(self) -> float:
         """The Kolmogorov-Smirnov distance from the unit exponential."""
         if not len(self):
-            raise ValueError("The residual test needs at least one event.")
+            raise InputError("The residual test needs at least one event.")
         return distance_from_uniform(-np.expm1(-self.values))
 
     @property

@@ -9,10 +9,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from pointproc.events import plain_labels
+from pointproc.utils.errors import InputError, InputTypeError
 from pointproc.utils.files import AnyPath, whole_file
 from pointproc.utils.limits import refuse_above
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 8 << 30
 _DAMAGE = (zipfile.BadZipFile, zlib.error, AttributeError, EOFError, LookupError, RecursionError, TypeError, ValueError)
 
@@ -42,6 +43,11 @@ class Stored:
     def _from_state(cls, state: dict[str, Any]) -> Self:
         raise NotImplementedError
 
+    @classmethod
+    def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """A state of this format version, as today's version spells it."""
+        return state
+
     def save(self, path: AnyPath) -> None:
         """Write the fitted model to `path`, whole or not at all. `pointproc.load` reads it."""
         arrays: dict[str, Any] = {}
@@ -50,7 +56,7 @@ class Stored:
             if isinstance(value, np.generic):
                 return value.item()
             if not isinstance(value, np.ndarray):
-                raise TypeError(f"A model that holds a {type(value).__name__} cannot be saved: {value!r}.")
+                raise InputTypeError(f"A model that holds a {type(value).__name__} cannot be saved: {value!r}.")
             if value.dtype == object:
                 return {"$objects": [plain_labels.spell(item) for item in value.tolist()]}
             arrays[name := f"array{len(arrays)}"] = value
@@ -86,9 +92,10 @@ def load(path: AnyPath) -> Any:
 
             header = json.loads(archive.read("model.json"), object_hook=decode)
         if header["version"] <= FORMAT_VERSION:
-            return getattr(import_module(_HOMES[header["kind"]]), header["kind"])._from_state(header["state"])
+            cls = getattr(import_module(_HOMES[header["kind"]]), header["kind"])
+            return cls._from_state(cls._migrate(header["state"], header["version"]))
     except _DAMAGE as error:
-        raise ValueError(f"{path} is not a pointproc model file, or it is damaged: {error}") from error
-    raise ValueError(
+        raise InputError(f"{path} is not a pointproc model file, or it is damaged: {error}") from error
+    raise InputError(
         f"{path} has format version {header['version']}, and this pointproc reads up to {FORMAT_VERSION}: upgrade it."
     )

@@ -11,6 +11,7 @@ from pointproc.events.events import Events
 from pointproc.events.plain_labels import plain, plain_list
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
 
 MAX_BINS = 20_000_000  # over all types and sequences
@@ -29,7 +30,7 @@ class Gaps:
         by_owner = unobserved if isinstance(unobserved, Mapping) else {None: unobserved}
         by_owner = {plain(owner): given for owner, given in by_owner.items()}
         if unknown := by_owner.keys() - {None, *plain_list(events.sequence_labels)}:
-            raise ValueError(f"unobserved names the sequence {unknown.pop()!r}, which the events do not have.")
+            raise InputError(f"unobserved names the sequence {unknown.pop()!r}, which the events do not have.")
         spans = {owner: _intervals(given, events.clock) for owner, given in by_owner.items() if given is not None}
         return cls(list(spans), list(spans.values()))
 
@@ -64,7 +65,7 @@ def _between(gaps: Floats) -> Floats:
 def _intervals(given: Any, clock: Clock) -> Floats:
     spans = clock.to_numbers(given, "unobserved")
     if spans.size and (spans.ndim > 2 or spans.shape[-1:] != (2,)):
-        raise ValueError(f"unobserved must be a list of (start, end), but has shape {spans.shape}.")
+        raise InputError(f"unobserved must be a list of (start, end), but has shape {spans.shape}.")
     spans = spans.reshape(-1, 2)
     checks.require_all(spans[:, 0] <= spans[:, 1], "unobserved", spans, "not end before it starts")
     return spans
@@ -76,7 +77,7 @@ def cut(events: Events, bins: Any) -> tuple[Events, Floats]:
     Equal bins may be finer than the tick of rounded times, so such events are spread within their ticks.
     """
     if not (events.ends > events.starts).any():
-        raise ValueError("The window has no length, so there is no rate to estimate. Give window=(start, end).")
+        raise InputError("The window has no length, so there is no rate to estimate. Give window=(start, end).")
     if np.ndim(bins) == 0:
         refuse_above(checks.count("bins", bins), MAX_BINS, "bins")
         events = events.spread()
@@ -85,7 +86,7 @@ def cut(events: Events, bins: Any) -> tuple[Events, Floats]:
     start, end, slack = events.starts.min(), events.ends.max(), 1e-9 * (edges[-1] - edges[0])
     if edges[0] > start + slack or edges[-1] < end - slack:
         show = events.clock.show
-        raise ValueError(
+        raise InputError(
             f"bins must cover the window, {show(start)} to {show(end)}, but run from {show(edges[0])} to "
             f"{show(edges[-1])}. To fit a part of it, use events.between(start, end)."
         )

@@ -9,6 +9,8 @@ import numpy as np
 
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.codec import saved_as
+from pointproc.utils.errors import InputError, InputTypeError
 from pointproc.utils.units import SECOND, UNITS, unit_name
 
 _CODES = {"ns": 1, "us": 10**3, "ms": 10**6, "s": SECOND}
@@ -30,7 +32,7 @@ def as_array(name: str, values: Any) -> Any:
     try:
         array = np.asarray(values.to_numpy() if hasattr(values, "to_numpy") else values)
     except ValueError:
-        raise ValueError(f"{name} must be one flat list; for a list per type, use Events.from_lists.") from None
+        raise InputError(f"{name} must be one flat list; for a list per type, use Events.from_lists.") from None
     if array.dtype.kind not in "OUT" or not array.size:
         return array
     items = array.ravel().tolist()
@@ -41,13 +43,13 @@ def as_array(name: str, values: Any) -> Any:
     for position, item in enumerate(items):
         # NumPy would read "12" as a year.
         if isinstance(item, int | float) or (isinstance(item, str) and item[4:5] != "-"):
-            raise ValueError(f"{name} must be numbers or ISO 8601 date-times, but {name}[{position}] is {item!r}.")
+            raise InputError(f"{name} must be numbers or ISO 8601 date-times, but {name}[{position}] is {item!r}.")
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # that a zone is converted to UTC
         try:
             items = [item.to_datetime64() if hasattr(item, "to_datetime64") else item for item in items]
             return np.array(items, dtype="datetime64").reshape(array.shape)
         except ValueError as error:
-            raise ValueError(f"{name} must be numbers or ISO 8601 date-times: {error}.") from None
+            raise InputError(f"{name} must be numbers or ISO 8601 date-times: {error}.") from None
 
 
 def _ticks(name: str, array: Any) -> tuple[Ints, int]:
@@ -58,6 +60,7 @@ def _ticks(name: str, array: Any) -> tuple[Ints, int]:
     return array.astype(f"{array.dtype.kind}8[{code}]", copy=False).view(np.int64), _CODES[code]
 
 
+@saved_as("Clock", origin="origin", unit="unit", zone="zone")
 @dataclass(frozen=True)
 class Clock:
     """How the numbers in `Events.times` relate to the calendar.
@@ -83,7 +86,7 @@ class Clock:
             return checks.finite(name, array)
         origin = self.origin if array.dtype.kind == "M" else 0
         if origin is None or self.unit is None:
-            raise TypeError(f"{name} must be plain numbers, as the events' times are, but has type {array.dtype}.")
+            raise InputTypeError(f"{name} must be plain numbers, as the events' times are, but has type {array.dtype}.")
         ticks, size = _ticks(name, array)
         whole, rest = divmod(origin, size)  # the origin goes in integers, so that nanoseconds survive
         return np.asarray((ticks - whole - rest / size) / (UNITS[self.unit] / size))

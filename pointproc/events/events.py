@@ -13,6 +13,7 @@ from pointproc.events.clock import Clock, as_array, zone_of
 from pointproc.events.labels import Labels
 from pointproc.utils import checks, ragged
 from pointproc.utils.checks import Codes, Floats, Ints
+from pointproc.utils.errors import InputError, InputTypeError
 from pointproc.utils.units import unit_name
 
 
@@ -70,10 +71,10 @@ class Events:
         sequence_labels: Any = None,
     ) -> None:
         if history is not None and not isinstance(history, Events):
-            raise TypeError(f"history must be Events, but is a {type(history).__name__}.")
+            raise InputTypeError(f"history must be Events, but is a {type(history).__name__}.")
         given = as_array("times", times)
         if given.ndim != 1:
-            raise ValueError(f"times must be one flat list, but has shape {given.shape}. See also Events.from_lists.")
+            raise InputError(f"times must be one flat list, but has shape {given.shape}. See also Events.from_lists.")
         self.clock = clock_for(given, window, unit, zone_of(times), history)
         numbers = self.clock.to_numbers(given)
         n = len(numbers)
@@ -112,7 +113,7 @@ class Events:
         """Events from the named columns of a pandas or Polars frame; `options` are those of `Events`."""
         for name in (time, type, sequence, mark):
             if name is not None and name not in frame.columns:
-                raise ValueError(f"The frame has no column {name!r}; it has {', '.join(map(repr, frame.columns))}.")
+                raise InputError(f"The frame has no column {name!r}; it has {', '.join(map(repr, frame.columns))}.")
         return cls(*(None if name is None else frame[name] for name in (time, type, sequence, mark)), **options)
 
     @classmethod
@@ -126,12 +127,12 @@ class Events:
         nested = any(isinstance(part, list | tuple) and len(part) and np.ndim(part[0]) for part in parts)
         if nested:
             if len({len(part) for part in parts}) > 1:
-                raise ValueError("Every sequence in lists must have one list of times for each type.")
+                raise InputError("Every sequence in lists must have one list of times for each type.")
             options["sequence_labels"], names = names, np.arange(len(parts[0]))
             parts = [times for part in parts for times in part]
         arrays = [as_array("times", part) for part in parts]
         if not arrays or any(array.ndim != 1 for array in arrays):
-            raise ValueError("lists must hold one list of times for each type.")
+            raise InputError("lists must hold one list of times for each type.")
         sequence, kind = np.divmod(np.repeat(np.arange(len(arrays)), [len(a) for a in arrays]), len(names))
         return cls(
             np.concatenate([array for array in arrays if len(array)] or [[]]),
@@ -165,7 +166,7 @@ class Events:
 
     def _split_into_days(self, hours: Any, numbers: Floats, sequences: Any, window: Any) -> tuple[Any, Any]:
         if window is not None and not isinstance(window, str):
-            raise ValueError("hours gives each day its window, so leave out window=(start, end).")
+            raise InputError("hours gives each day its window, so leave out window=(start, end).")
         day, dates, starts, ends = windows.opening_hours(hours, numbers, self.clock)
         owner, owners = labels.encode("sequences", sequences, len(numbers))
         kept, position = np.unique(owner * np.int64(len(dates)) + day, return_inverse=True)
@@ -200,9 +201,9 @@ class Events:
     def _attach(self, history: "Events") -> None:
         """Keep `history`, with its own history folded in, on this clock and with these labels."""
         if (history.clock.origin is None) != (self.clock.origin is None):
-            raise TypeError("history and times must both be date-times or both be numbers.")
+            raise InputTypeError("history and times must both be date-times or both be numbers.")
         if (history.marks is None) != (self.marks is None):
-            raise ValueError("history and the events must both have marks, or neither.")
+            raise InputError("history and the events must both have marks, or neither.")
         past = history.with_history()
         scale, shift = past.clock.relative_to(self.clock)
         owners = np.zeros(1, np.int32)
@@ -387,7 +388,7 @@ class Events:
 
 def _refuse_lost_digits(given: Any, numbers: Floats) -> None:
     if len(np.unique(numbers)) < len(np.unique(given)):
-        raise ValueError(
+        raise InputError(
             "times are integers so large that some of them become equal as floats. Subtract the first, or, if they "
             'are nanoseconds since 1970, give times.astype("datetime64[ns]").'
         )
@@ -413,7 +414,7 @@ def as_events(events: Any) -> Events:
     if isinstance(events, Events):
         return events
     if hasattr(events, "columns"):
-        raise TypeError("Expected Events or an array of times, but got a frame: use Events.from_frame.")
+        raise InputTypeError("Expected Events or an array of times, but got a frame: use Events.from_frame.")
     if isinstance(events, list | tuple) and events and np.ndim(events[0]):
         return Events.from_lists(events)
     return Events(events)

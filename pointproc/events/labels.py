@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pointproc._ext.grouping import numbered
 from pointproc.utils import checks
 from pointproc.utils.checks import Codes
+from pointproc.utils.errors import InputError
 
 Labels = NDArray[Any]
 
@@ -35,7 +36,7 @@ def encode(name: str, values: Any, n: int, known: Any = None) -> tuple[Codes, La
         return codes, labels
     known = label_array(known)
     if len(set(known.tolist())) < len(known):
-        raise ValueError(f"The labels given for {name} must differ from each other, but are {known.tolist()}.")
+        raise InputError(f"The labels given for {name} must differ from each other, but are {known.tolist()}.")
     return (positions(name, labels, known, "the labels given")[codes] if n else codes), known
 
 
@@ -75,7 +76,7 @@ def positions(name: str, labels: Labels, among: Labels, owner: str) -> Codes:
         return np.array([code_of[label] for label in labels.tolist()], dtype=np.int32)
     except KeyError as error:
         shown = ", ".join(map(repr, among[:10].tolist())) + (", ..." if len(among) > 10 else "")
-        raise ValueError(f"{name} holds {error.args[0]!r}, which is not among {owner}: {shown}.") from None
+        raise InputError(f"{name} holds {error.args[0]!r}, which is not among {owner}: {shown}.") from None
 
 
 def union(first: Labels, second: Labels) -> Labels:

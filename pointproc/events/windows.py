@@ -12,6 +12,7 @@ from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.errors import InputError
 from pointproc.utils.units import DAY, UNITS
 
 SLOTS = 288  # of five minutes, in a day
@@ -21,14 +22,14 @@ def resolve(window: Any, times: Floats, offsets: Ints, labels: Labels, clock: Cl
     """The start and end of each sequence, whose sorted times are `times[offsets[i]:offsets[i + 1]]`."""
     n = len(labels)
     if window is None and n > 1:
-        raise ValueError(
+        raise InputError(
             f'There are {n} sequences, so say when each was watched: window="shared" (from the earliest to the latest '
             'event of all), window="each" (from its own first to its own last event) or window=(start, end). '
             "On the command line: --window shared, --window each, or --start and --end."
         )
     if window is not None and not isinstance(window, str):
         if not hasattr(window, "__len__") or len(window) != 2:
-            raise ValueError(f'window must be (start, end), "shared" or "each", but is {window!r}.')
+            raise InputError(f'window must be (start, end), "shared" or "each", but is {window!r}.')
         if any(edge is None for edge in window):
             defaults = resolve(None, times, offsets, labels, clock)
             window = [default if edge is None else edge for edge, default in zip(window, defaults, strict=True)]
@@ -37,14 +38,14 @@ def resolve(window: Any, times: Floats, offsets: Ints, labels: Labels, clock: Cl
         return starts, ends
     filled = offsets[1:] > offsets[:-1]
     if not len(times) or not (filled.all() or window == "shared"):
-        raise ValueError("times has no events for a sequence, so its window is unknown: give window=(start, end).")
+        raise InputError("times has no events for a sequence, so its window is unknown: give window=(start, end).")
     firsts, lasts = times[offsets[:-1][filled]], times[offsets[1:][filled] - 1]
     if checks.one_of("window", window, ("shared", "each", None)) != "shared":
         return firsts, lasts
     order = np.argsort(firsts)
     overlapping = np.count_nonzero(firsts[order][1:] <= np.maximum.accumulate(lasts[order])[:-1])
     if len(firsts) > 1 and not overlapping:
-        raise ValueError(
+        raise InputError(
             'window="shared" would count each sequence as watched and silent during all the others, but they do not '
             'overlap in time. Use window="each", or give window=(starts, ends).'
         )
@@ -57,11 +58,11 @@ def _per_sequence(edge: Any, labels: Labels, clock: Clock) -> Floats:
     if isinstance(edge, dict):
         missing = [label for label in labels.tolist() if label not in edge]
         if missing:
-            raise ValueError(f"window has no value for the sequence {missing[0]!r}.")
+            raise InputError(f"window has no value for the sequence {missing[0]!r}.")
         edge = [edge[label] for label in labels.tolist()]
     values = clock.to_numbers(edge, "window")
     if values.ndim and values.shape != labels.shape:
-        raise ValueError(f"window needs one value or one per sequence, {len(labels)}, but has {values.size}.")
+        raise InputError(f"window needs one value or one per sequence, {len(labels)}, but has {values.size}.")
     return np.full(len(labels), values)
 
 
@@ -79,11 +80,11 @@ def _local(clock: Clock, time: float) -> dt.datetime:
 def opening_hours(hours: Any, times: Floats, clock: Clock) -> tuple[Ints, list[str], Floats, Floats]:
     """For daily `hours` (opens, closes): each event's day, and the date, start and end of every day."""
     if clock.origin is None:
-        raise ValueError("hours needs date-times, but times are plain numbers.")
+        raise InputError("hours needs date-times, but times are plain numbers.")
     try:
         opens, closes = (dt.time.fromisoformat(str(hour).zfill(5)) for hour in hours)
     except (TypeError, ValueError):
-        raise ValueError(
+        raise InputError(
             f'hours must be "all" or (opens, closes), such as ("09:30", "16:00"): got {hours!r}.'
         ) from None
     first, last = _local(clock, times.min()).date(), _local(clock, times.max()).date()
@@ -135,7 +136,7 @@ def refuse_closed_hours(n_events: int, clock: Clock, each: Callable[[Callable[[F
     if n_nights < 2 or max(empty**n_nights / closed, n_events * (1 - closed) ** (n_events - 1)) > 1e-6:
         return
     opens, closes = _local(clock, min(firsts)[1]), _local(clock, max(lasts)[1]) + dt.timedelta(minutes=1)
-    raise ValueError(
+    raise InputError(
         f"No event falls between {closes:%H:%M} and {opens:%H:%M} on any day. If those are closed hours, give the "
         f'daily opening hours, such as hours=("{opens:%H:%M}", "{closes:%H:%M}") or --hours {opens:%H:%M}-'
         f'{closes:%H:%M}; if events could have come then, hours="all" or --hours all.'

@@ -20,6 +20,7 @@ from pointproc.hawkes.model.process import Parameters, Process
 from pointproc.hawkes.saving import check, from_state, to_state
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
+from pointproc.utils.errors import InputError
 from pointproc.utils.json_values import json_values
 
 UNASKED_WEIGHTS = 50_000  # up to this many, a summary or a saved model includes standard errors unasked
@@ -69,7 +70,7 @@ class Attributes(Estimator, Stored):
         """The process, unless its weights are those of the thesis' product model."""
         process = self._process
         if self._found[1] is not None and self._found[1].approximate:
-            raise ValueError(
+            raise InputError(
                 f'There is no {what} after method="approx": its weights serve classification and are not expected '
                 'children. Fit with method="exact".'
             )
@@ -160,7 +161,7 @@ class Attributes(Estimator, Stored):
         process, fit = self._additive("standard error"), self._fit
         if fit.standard_errors is None:
             if fit.data is None or fit.rules is None:
-                raise ValueError("This model was saved without standard errors: call standard_errors() before save.")
+                raise InputError("This model was saved without standard errors: call standard_errors() before save.")
             data = Local(Timeline.under(process, fit.data), self.n_jobs) if isinstance(fit.data, Events) else fit.data
             fit.standard_errors = uncertainty.standard_errors(process, data, fit.rules, fit.learned)
         errors: Parameters = fit.standard_errors

@@ -28,6 +28,7 @@ from pointproc.hawkes.model.marks import Law
 from pointproc.hawkes.model.process import Parameters
 from pointproc.utils import checks, limits
 from pointproc.utils.checks import Floats, Seed
+from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -147,7 +148,7 @@ class Hawkes(Attributes):
         """
         cutoff, exponent = float(checks.positive("cutoff", cutoff)), float(checks.positive("exponent", exponent))
         if exponent > MOST_EXPONENT:
-            raise ValueError(f"exponent must be at most {MOST_EXPONENT:g}, but is {exponent}; use an exponential.")
+            raise InputError(f"exponent must be at most {MOST_EXPONENT:g}, but is {exponent}; use an exponential.")
         kernel = PowerLaw(
             cutoff, exponent, float(checks.positive("horizon", 1e6 * cutoff if horizon is None else horizon))
         )
@@ -164,7 +165,7 @@ class Hawkes(Attributes):
             from pointproc.hawkes.distributed.fit import fit_partitioned
 
             if words is not None:
-                raise ValueError("Hawkes does not support words for partitioned data: load the events into memory.")
+                raise InputError("Hawkes does not support words for partitioned data: load the events into memory.")
             process, fit = fit_partitioned(self, events)
         else:
             events = as_events(events)
@@ -188,7 +189,7 @@ class Hawkes(Attributes):
         if words is None:
             return value
         if self._process.language is None:
-            raise ValueError("This model has no language model: give fit the events' words.")
+            raise InputError("This model has no language model: give fit the events' words.")
         return value + self._process.language.log_likelihood(as_events(events), words)
 
     def score(self, events: Any, y: None = None) -> float:
@@ -221,7 +222,7 @@ class Hawkes(Attributes):
 
     def _or_training(self, events: Any) -> Events:
         if events is None and not isinstance(self._fit.data, Events):
-            raise ValueError("This model does not hold its training events: pass them.")
+            raise InputError("This model does not hold its training events: pass them.")
         return as_events(self._fit.data if events is None else events)
 
     def residuals(self, events: Any = None) -> Residuals:

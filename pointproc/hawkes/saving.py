@@ -12,6 +12,7 @@ from pointproc.hawkes.model.language import Language
 from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.marks import Empirical, GutenbergRichter, Marks, Pareto
 from pointproc.hawkes.model.process import Parameters, Process, Shape
+from pointproc.utils.errors import InputError
 
 _PARTS = (
     Process,
@@ -68,7 +69,7 @@ def from_state(state: Any) -> Any:
 
 
 def check(process: Process) -> None:
-    """Raise ValueError unless a process read from a file is safe to hand to the compiled core."""
+    """Raise InputError unless a process read from a file is safe to hand to the compiled core."""
     layout, shape = process.layout, process.shape
     sizes = asdict(replace(layout, link_start=None, link_source=None))
     sound = all(type(size) is int and size > 0 for size in sizes.values() if size is not None)
@@ -90,4 +91,4 @@ def check(process: Process) -> None:
         floor = {"theta": -1e-300, "mark_exponent": -np.inf}.get(name, 0)
         sound = sound and np.asarray(value).dtype == np.float64 and bool(np.all((value > floor) & np.isfinite(value)))
     if not sound:
-        raise ValueError("its parameters do not fit together")
+        raise InputError("its parameters do not fit together")

@@ -11,6 +11,7 @@ from pointproc.events.clock import Clock
 from pointproc.poisson.rate_model import RateModel, thin
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Seed
+from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,9 +41,9 @@ class Poisson(RateModel):
         model = cls(1 if edges is None else edges)
         model.edges_ = checks.increasing("edges", [0, 1] if edges is None else edges)
         if not rates.size or rates.ndim > (1 if edges is None else 2):
-            raise ValueError(f"rate must be one row of rates by type for each bin, but has shape {rates.shape}.")
+            raise InputError(f"rate must be one row of rates by type for each bin, but has shape {rates.shape}.")
         if edges is not None and rates.shape[:1] != (len(model.edges_) - 1,):
-            raise ValueError(f"rate must have a row for each of {len(model.edges_) - 1} bins, not shape {rates.shape}.")
+            raise InputError(f"rate must have a row for each of {len(model.edges_) - 1} bins, not shape {rates.shape}.")
         model.rate_ = rates.reshape(len(model.edges_) - 1, -1)
         model.type_labels_, model.clock_ = np.arange(model.rate_.shape[1]), Clock()
         model._data = {"data": "rates given, not fitted", "resolution": 0.0, "residual_test": None}
@@ -55,7 +56,7 @@ class Poisson(RateModel):
         gaps = Gaps.read(unobserved, events)
         counts, exposure = (table[0] for table in binning.tally(counted, edges, gaps))
         if not exposure.any():
-            raise ValueError("unobserved covers the whole window, so there is nothing to fit.")
+            raise InputError("unobserved covers the whole window, so there is nothing to fit.")
         average = np.tile(counts.sum(axis=1, keepdims=True) / exposure.sum(), len(exposure))
         self.rate_ = np.divide(counts, exposure, out=average, where=exposure > 0).T
         self.edges_, self.type_labels_, self.clock_, self._gaps = edges, events.type_labels, events.clock, gaps
@@ -143,7 +144,7 @@ def simulate_intensity(
         rates = np.broadcast_to(checks.finite("intensity", intensity(times)), times.shape)
         if (outside := (rates < 0) | (rates > bound)).any():
             at = np.argmax(outside)
-            raise ValueError(
+            raise InputError(
                 f"intensity must lie between 0 and bound={bound:g}, but is {rates[at]:g} at {times[at]:g}."
             )
         return rates

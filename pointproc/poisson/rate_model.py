@@ -11,13 +11,14 @@ from pointproc.base.estimator import Estimator
 from pointproc.base.forecast import Forecast
 from pointproc.base.residuals import Residuals, verdict
 from pointproc.base.storage import Stored
-from pointproc.events import Events, as_events, binning, labels
+from pointproc.events import Events, as_events, binning, labels, trusted
 from pointproc.events.binning import NO_GAPS, Gaps
 from pointproc.events.clock import Clock, as_array
 from pointproc.events.labels import Labels
 from pointproc.events.plain_labels import objects, plain_list
 from pointproc.utils import checks, limits
 from pointproc.utils.checks import Floats, Ints, Seed
+from pointproc.utils.errors import InputError
 
 _DRAWS_AT_ONCE = 10_000_000  # numbers
 
@@ -72,7 +73,9 @@ class RateModel(Estimator, Stored, ABC):
         known = labels.positions("types", own if unnamed else kinds, own, "the model's types")
         moved = {name: getattr(events, name) * scale + shift for name in ("times", "starts", "ends")}
         typed = {"type_codes": known[events.type_codes].astype(np.int32), "type_labels": self.type_labels_}
-        return events._with(**moved, **typed, clock=self.clock_, history=None, _resolution=events.resolution * scale)
+        return trusted.replace(
+            events, **moved, **typed, clock=self.clock_, history=None, resolution=events.resolution * scale
+        )
 
     def _compensator(self, events: Events, task: Any = None) -> tuple[Floats, Floats, Ints, Floats]:
         """The rate and its integral at each watched event; the event's run; and each run's whole integral.
@@ -141,7 +144,7 @@ class RateModel(Estimator, Stored, ABC):
             history = as_events(history).with_history()
             if history.n_sequences == 1:
                 sequence = plain_list(history.sequence_labels)[0] if task is None else task
-                history = history._with(sequence_labels=objects([sequence]))
+                history = trusted.replace(history, sequence_labels=objects([sequence]))
             model, clock = self._given(self._on_clock(history)), history.clock
         edges = checks.increasing("edges", clock.to_numbers(edges, "edges"))
         scale, shift = clock.relative_to(self.clock_)
@@ -167,16 +170,16 @@ class RateModel(Estimator, Stored, ABC):
         codes: dict[str, Any] = {"type_labels": range(len(self.type_labels_)), "sequence_labels": range(size)}
         events = Events(np.minimum(times, window[1]), kinds, sequences, window=window, resolution=0, **codes)
         names = labels.label_array([sequence]) if size == 1 and sequence is not None else events.sequence_labels
-        return events._with(type_labels=self.type_labels_, sequence_labels=names, clock=self.clock_)
+        return trusted.replace(events, type_labels=self.type_labels_, sequence_labels=names, clock=self.clock_)
 
     def _window_to(self, end: Any) -> tuple[float, float]:
         """From the first bin's start to `end`, which is a time on the model's clock, or a duration."""
         last, start = self._numbers(end, "end"), float(self.edges_[0])
         if last.ndim:
-            raise ValueError(f"end must be one time, but has shape {last.shape}.")
+            raise InputError(f"end must be one time, but has shape {last.shape}.")
         stop = float(last) + start * (as_array("end", end).dtype.kind == "m")
         if stop <= start:
-            raise ValueError(
+            raise InputError(
                 f"end must be a time after the start of the model's window, {self.clock_.show(start)}, but is "
                 f"{self.clock_.show(stop)}. To simulate a length of time, add it to edges_[0]."
             )

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from pointproc.utils.errors import InputError, InputTypeError
+
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Codes: TypeAlias = NDArray[np.int32]
@@ -13,11 +15,11 @@ Seed: TypeAlias = int | np.random.Generator | None
 
 
 def require_all(good: NDArray[np.bool_], name: str, values: NDArray[Any], rule: str) -> None:
-    """Raise ValueError at the first position where `good` is false: "`name` must `rule`, but ..."."""
+    """Raise InputError at the first position where `good` is false: "`name` must `rule`, but ..."."""
     if not good.all():
         at = np.unravel_index(np.argmin(good), good.shape)
         position = f"[{', '.join(map(str, at))}]" if at else ""
-        raise ValueError(f"{name} must {rule}, but {name}{position} is {values[at]}.")
+        raise InputError(f"{name} must {rule}, but {name}{position} is {values[at]}.")
 
 
 def finite(name: str, values: Any) -> Floats:
@@ -27,7 +29,7 @@ def finite(name: str, values: Any) -> Floats:
             raise TypeError("they are complex")
         array = np.array(values, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
-        raise TypeError(f"{name} must be real numbers: {error}.") from None
+        raise InputTypeError(f"{name} must be real numbers: {error}.") from None
     require_all(np.isfinite(array), name, array, "be finite")
     return array
 
@@ -50,7 +52,7 @@ def increasing(name: str, values: Any) -> Floats:
     """Two or more finite numbers in strictly rising order, such as the edges of bins."""
     array = finite(name, values)
     if array.ndim != 1 or len(array) < 2:
-        raise ValueError(f"{name} must be a list of two or more values, but has shape {array.shape}.")
+        raise InputError(f"{name} must be a list of two or more values, but has shape {array.shape}.")
     require_all(np.diff(array, prepend=-np.inf) > 0, name, array, "increase")
     return array
 
@@ -58,21 +60,21 @@ def increasing(name: str, values: Any) -> Floats:
 def count(name: str, value: Any, least: int = 1) -> int:
     """A whole number of at least `least`."""
     if (type(value) is not int and not isinstance(value, Integral)) or value < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, but is {value!r}.")
+        raise InputError(f"{name} must be a whole number of at least {least}, but is {value!r}.")
     return int(value)
 
 
 def one_of(name: str, value: Any, options: Any) -> Any:
     """`value`, which must be among `options`."""
     if not (value is None or isinstance(value, str | int)) or value not in options:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, but is {value!r}.")
+        raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, but is {value!r}.")
     return value
 
 
 def tails(level: float) -> tuple[float, float]:
     """The two quantiles that enclose a central interval of probability `level`."""
     if not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, such as 0.9, but is {level!r}.")
+        raise InputError(f"level must lie between 0 and 1, such as 0.9, but is {level!r}.")
     return (1 - level) / 2, (1 + level) / 2
 
 
@@ -80,4 +82,4 @@ def same_length(name: str, values: Any, n: int) -> None:
     """`values` must hold one entry for each of `n` events."""
     if np.ndim(values) != 1 or len(values) != n:
         found = f"{len(values)}" if np.ndim(values) == 1 else f"shape {np.shape(values)}"
-        raise ValueError(f"{name} must have the length of times, {n}, but has {found}.")
+        raise InputError(f"{name} must have the length of times, {n}, but has {found}.")

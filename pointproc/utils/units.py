@@ -1,5 +1,7 @@
 """Units of time, and the ways in which people spell them. It needs no NumPy, so the command line's help can use it."""
 
+from pointproc.utils.errors import InputError
+
 SECOND = 10**9
 DAY = 86_400 * SECOND
 UNITS = {  # in nanoseconds
@@ -24,7 +26,7 @@ SPELLINGS = {
 def unit_name(unit: str) -> str:
     """The full name of a unit of time: "days" for "d", "day" or "Days"."""
     if str(unit).lower() not in SPELLINGS:
-        raise ValueError(f"expected a unit of time (ns, us, ms, s, min, h, days, weeks or years), got {unit!r}")
+        raise InputError(f"expected a unit of time (ns, us, ms, s, min, h, days, weeks or years), got {unit!r}")
     return SPELLINGS[unit.lower()]
 
 

@@ -12,6 +12,7 @@ from pointproc.hawkes.fitting.result import Fit, spread_note
 from pointproc.hawkes.model.baselines import BY_NAME, Fading, PerSequence
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import parallel
+from pointproc.utils.errors import InputError
 from pointproc.utils.extras import require
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def _refuse_unsupported(model: "Hawkes") -> None:
         '"auto" for kernel, l1 or l2': selection.is_open(model),
     }
     if names := [name for name, holds in unsupported.items() if holds]:
-        raise ValueError(
+        raise InputError(
             f"Hawkes does not support {' or '.join(names)} for partitioned data. Leave it out, or load the data into "
             "memory with Events.from_frame."
         )

@@ -14,6 +14,7 @@ from pointproc.hawkes.distributed.data import Remote
 from pointproc.hawkes.distributed.runs import Runs
 from pointproc.hawkes.distributed.source import Partitioned
 from pointproc.utils import checks
+from pointproc.utils.errors import InputError
 
 MOST_CUTS = 32  # sequences that a partition takes over from others, on average; each costs a call and a state
 
@@ -92,7 +93,7 @@ def _in_order(frame: Any, clock: Clock) -> tuple[Runs, list[str]]:
     key = "sequence" if small_sequences else "time"
     runs = _read(frame.shuffle(key) if small_sequences else frame.sort_values(key), clock)
     if runs.overlap:
-        raise ValueError("The partitions overlap in time, also when sorted as text: convert the times to date-times.")
+        raise InputError("The partitions overlap in time, also when sorted as text: convert the times to date-times.")
     return runs, [f"{reason}, so the events were first shuffled by {key}. Storing them in that order saves this."]
 
 
@@ -102,7 +103,7 @@ def _windows(runs: Runs, window: Any, clock: Clock) -> tuple[Any, Any]:
     starts, ends = windows.resolve(window, extremes, offsets, runs.sequence_labels, clock)
     for at in np.flatnonzero((firsts < starts) | (lasts > ends))[:1]:
         owner = f"sequence {runs.sequence_labels.tolist()[at]!r}" if len(firsts) > 1 else "the data set"
-        raise ValueError(
+        raise InputError(
             f"times must lie in the window, {clock.show(starts[at])} to {clock.show(ends[at])}, but {owner} runs from "
             f"{clock.show(firsts[at])} to {clock.show(lasts[at])}. Widen the window, or filter the frame."
         )

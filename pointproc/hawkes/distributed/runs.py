@@ -12,6 +12,7 @@ from pointproc.hawkes.distributed import chunks, tasks
 from pointproc.hawkes.likelihood import subsample
 from pointproc.hawkes.model import marks
 from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.errors import InputError
 
 
 def positions_by(keys: Ints, n_keys: int) -> list[Ints]:
@@ -33,7 +34,7 @@ class Runs:
         self.chunks = [chunk for chunk, survey in zip(kept, found, strict=True) if survey is not None]
         surveys = [survey for survey in found if survey is not None]
         if not surveys:
-            raise ValueError("The data set holds no events, so there is nothing to fit.")
+            raise InputError("The data set holds no events, so there is nothing to fit.")
         table = {name: np.concatenate([survey[name] for survey in surveys]) for name in surveys[0]}
         self.type_labels, extremes = table.pop("type_labels"), table.pop("extreme_marks")
         self.extreme_marks = marks.extremes(extremes) if len(extremes) else None
@@ -95,7 +96,7 @@ class Runs:
         """With each event moved within its tick, to the same place as in memory."""
         runs = Runs(tasks.plan(partial(chunks.spread, tick), self.chunks, self.by_chunk(self.row)))
         if runs.overlap:
-            raise ValueError(
+            raise InputError(
                 f"Partitioned does not support resolution={tick:.6g} for these times, as some lie closer together than "
                 "that without being tied. Round the times down to it first, or give resolution=0."
             )

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from pointproc.utils import checks
+from pointproc.utils.errors import InputError, InputTypeError
 from pointproc.utils.extras import require
 
 
@@ -35,14 +36,14 @@ class Partitioned:
 
     def __post_init__(self) -> None:
         if not (isinstance(self.source, str | os.PathLike | list) or _is_frame(self.source)):
-            raise TypeError(
+            raise InputTypeError(
                 f"Expected a Dask frame or the path of a Parquet data set, but got a {type(self.source).__name__}. "
                 "For events in memory, use Events."
             )
         if self.time is None:
-            raise ValueError("time must name a column, but is None.")
+            raise InputError("time must name a column, but is None.")
         if not isinstance(self.hours, str | None):
-            raise ValueError(
+            raise InputError(
                 "Partitioned does not support daily opening hours: make each day a sequence, and give its opening and "
                 "closing as window=(starts, ends)."
             )
@@ -57,7 +58,7 @@ class Partitioned:
         names = {role: _column(role, getattr(self, role), known) for role in roles}
         names = {role: name for role, name in names.items() if name is not None}
         if len(set(names.values())) < len(names):
-            raise ValueError(f"{', '.join(names)} must be different columns, but are {names}.")
+            raise InputError(f"{', '.join(names)} must be different columns, but are {names}.")
         if index and index[0] in names.values():
             frame = frame.reset_index()
         return frame[list(names.values())].rename(columns={name: role for role, name in names.items()})
@@ -71,7 +72,7 @@ def _read_parquet(path: Any) -> Any:
     try:
         return require("dask.dataframe", "dask").read_parquet(path)
     except ValueError as error:
-        raise ValueError(f"Expected a Parquet data set at {path}, but it cannot be read as one: {error}") from error
+        raise InputError(f"Expected a Parquet data set at {path}, but it cannot be read as one: {error}") from error
 
 
 def _column(role: str, name: Any, known: list[Any]) -> Any:
@@ -81,7 +82,7 @@ def _column(role: str, name: Any, known: list[Any]) -> Any:
             return alike[0] if alike else None
         name = role
     if name is not None and name not in known:
-        raise ValueError(
+        raise InputError(
             f"The data set has no column {name!r}; it has {', '.join(map(repr, known)) or 'none'}. Name the column "
             f"with Partitioned(source, {role}=...)."
         )

@@ -16,6 +16,7 @@ from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.baselines import PerSequence
 from pointproc.hawkes.model.kernels import Exponentials
 from pointproc.hawkes.model.process import Process
+from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     from pointproc.hawkes.estimator import Hawkes
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 def fit_events(model: "Hawkes", events: Events) -> tuple[Process, Fit]:
     if not len(events):
-        raise ValueError("events holds no events, so there is nothing to fit.")
+        raise InputError("events holds no events, so there is nothing to fit.")
     exact = events.spread()
     timeline = Timeline.of(exact, exact.type_labels, exact.clock.unit)
     process, fit = fit_data(model, Local(timeline, model.n_jobs), exact)
@@ -36,7 +37,7 @@ def fit_events(model: "Hawkes", events: Events) -> tuple[Process, Fit]:
 def fit_data(model: "Hawkes", data: Data, events: Events) -> tuple[Process, Fit]:
     """Fit events in memory, or on a cluster, where `events` gives only their labels, windows and clock."""
     if not (events.ends > events.starts).any():
-        raise ValueError(
+        raise InputError(
             "The window has length 0, as all events are at one time: give window=(start, end), or --start and --end."
         )
     labels, clock = events.type_labels, events.clock
@@ -56,7 +57,7 @@ def fit_data(model: "Hawkes", data: Data, events: Events) -> tuple[Process, Fit]
     found = search.run(plan.shape)
     solution, low, high = found.solution, search.profile.low, search.profile.high
     if solution.value == -np.inf:
-        raise ValueError(
+        raise InputError(
             "An event has an intensity of 0 under every allowed model: the baseline is held at 0 and nothing earlier "
             "can excite it. Make the first event history (events.after_first(), or --first-as-history), or free the "
             "baseline."

@@ -20,6 +20,7 @@ from pointproc.hawkes.model.marks import Empirical, GutenbergRichter, Law, Marks
 from pointproc.hawkes.model.process import Shape
 from pointproc.utils import checks, parallel
 from pointproc.utils.checks import Floats
+from pointproc.utils.errors import InputError, InputTypeError
 from pointproc.utils.limits import refuse_above
 
 if TYPE_CHECKING:
@@ -69,9 +70,9 @@ def check(model: "Hawkes") -> None:
     }
     for clash, holds in clashes.items():
         if holds:
-            raise ValueError(f"Hawkes does not support {clash}.")
+            raise InputError(f"Hawkes does not support {clash}.")
     if not isinstance(model.mark_law, Empirical | GutenbergRichter | Pareto | None):
-        raise TypeError(f"mark_law must be Empirical, GutenbergRichter or Pareto, but is {model.mark_law!r}.")
+        raise InputTypeError(f"mark_law must be Empirical, GutenbergRichter or Pareto, but is {model.mark_law!r}.")
 
 
 def plan(model: "Hawkes", data: Data, events: Events) -> Plan:
@@ -157,7 +158,7 @@ def _given_bounds(option: Any, shape: Shape, fixed_decay: bool) -> dict[str, tup
         most = MOST_EXPONENT if name == "exponent" else np.inf
         low, high = least if low is None else low, most if high is None else high
         if np.ndim(low) or np.ndim(high) or not min(least, 0) <= low <= high <= most or high < least or low == np.inf:
-            raise ValueError(
+            raise InputError(
                 f"bounds[{name!r}] must be a number or (low, high), from {min(least, 0)} to {most}, but is {bound!r}."
             )
         given[name] = float(max(low, least)), float(high)

@@ -11,6 +11,7 @@ from pointproc.hawkes.fitting.fit import fit_events
 from pointproc.hawkes.likelihood.linear import Likelihood
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.utils import progress
+from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     from pointproc.hawkes.estimator import Hawkes
@@ -46,7 +47,7 @@ def choose(model: "Hawkes", events: Events) -> tuple[dict[str, Any], list[dict[s
     """The best of the options left as "auto", and every candidate with its held-out log-likelihood."""
     train, test = split(events.spread(), str(model.baseline) != "per_sequence")
     if len(test) < 5:
-        raise ValueError(f'"auto" holds out a quarter of the events, and needs at least 20; there are {len(events)}.')
+        raise InputError(f'"auto" holds out a quarter of the events, and needs at least 20; there are {len(events)}.')
     # A penalty matters against the standard error of a weight, whose inverse is about this.
     sharpness = np.sqrt(len(train) / train.n_types)
     l1s = [0.0, *sharpness * 2.0 ** np.arange(-1, 6)] if model.l1 == "auto" else [model.l1]

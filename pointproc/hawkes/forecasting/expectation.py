@@ -8,6 +8,7 @@ import numpy as np
 from pointproc.hawkes.likelihood.state import left_at
 from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Codes, Floats
+from pointproc.utils.errors import InputError
 
 MOST_DENSE = 4000  # equations for which a dense matrix exponential is considered
 
@@ -78,7 +79,7 @@ def expected_counts(process: Process, past: Past, ends: Floats, own: float) -> F
 
     n = process.layout.n_types
     if not np.isfinite(process.mean_weight):
-        raise ValueError("Under this mark_law an event's mean weight is infinite, and so is the expected count.")
+        raise InputError("Under this mark_law an event's mean weight is infinite, and so is the expected count.")
     rates, heights = process.heights(past.span)
     if process.spectral_radius > 1 and process.radius_of((heights / (rates + 700 / (ends[-1] - past.time))).sum(0)) > 1:
         return np.full((len(ends), n), np.inf)  # growth by more than e^700

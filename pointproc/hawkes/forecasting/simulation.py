@@ -12,6 +12,7 @@ from pointproc.hawkes.model.baselines import Constant
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import limits
 from pointproc.utils.checks import Codes, Floats, Ints
+from pointproc.utils.errors import InputError
 
 UNCHECKED_EVENTS = 2_000_000  # past this many, the expected number is checked against the limit
 
@@ -58,7 +59,7 @@ class Simulation:
                 n = len(self.own) * expected_counts(process, self.past, np.array([self.end]), self.own.mean()).sum()
         if not n <= limit:
             radius = process.spectral_radius
-            raise ValueError(
+            raise InputError(
                 f"The simulation would pass the limit of {limit:,} events. The spectral radius is {radius:.4g}"
                 f"{', so the number of events explodes' * (radius >= 1)}. Shorten the window, or ask for fewer "
                 "sequences or samples."
@@ -105,7 +106,7 @@ class Simulation:
     def run(self, method: str = "branching") -> Brood:
         marks = self.process.shape.marks
         if marks is not None and marks.kind == "exp" and not np.isfinite(self.process.mean_weight):
-            raise ValueError('A Pareto law does not suit marks="exp", whose weights would overflow: use marks="power".')
+            raise InputError('A Pareto law does not suit marks="exp", whose weights would overflow: use marks="power".')
         times, types, sequences = self._background()
         if self.past.state is not None:
             more = self._children_of_past()

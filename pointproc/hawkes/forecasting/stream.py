@@ -14,6 +14,7 @@ from pointproc.hawkes.model.kernels import PowerLaw
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import checks, limits
 from pointproc.utils.checks import Floats, Seed
+from pointproc.utils.errors import InputError
 
 LONGEST_LAG = 1e5  # in a power law's horizons, or lengths of the history
 EVENTS_AT_ONCE = 4_000_000
@@ -29,7 +30,7 @@ class Stream:
     def __init__(self, process: Process, history: Events | None) -> None:
         history = Events([], window=(0, 0), marks=[]) if history is None else history
         if history.n_sequences > 1:
-            raise ValueError(
+            raise InputError(
                 f"Expected the history of one sequence, but got {history.n_sequences}: pick it with "
                 "events.take_sequences(i), or --only-sequence."
             )
@@ -64,7 +65,7 @@ class Stream:
         """Add one event or several, and move `time` to the last of them, or to `until`."""
         numbers, known = np.atleast_1d(self._later(times, "times")), self._process.type_labels
         if types is None and len(known) > 1 and len(numbers):
-            raise ValueError(f"The model has {len(known)} types, so give the types of the new events.")
+            raise InputError(f"The model has {len(known)} types, so give the types of the new events.")
         codes = np.zeros(len(numbers), np.int32)
         if types is not None:
             codes = labels.positions("types", np.atleast_1d(labels.label_array(types)), known, "the model's types")
@@ -151,7 +152,7 @@ def _simulate(
 ) -> Events:
     """One sequence for each of the baseline's numbers `own`, from the end of `past`."""
     if not end > past.time:
-        raise ValueError(f"end must come after the start of the simulation, {past.time}, but is {end}.")
+        raise InputError(f"end must come after the start of the simulation, {past.time}, but is {end}.")
     return Events._assemble(
         **Simulation(process, past, end, own, rng).ordered(method),
         type_labels=process.type_labels,

@@ -14,6 +14,7 @@ from pointproc.hawkes.model.kernels import PowerLaw
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
 
 MAX_PROBES = 100_000_000
@@ -63,7 +64,7 @@ def _probe(
 def at_times(process: Process, events: Events, times: Any, integrated: bool, n_jobs: int | None) -> Floats:
     """[time, type]: the intensity of one sequence just before these times, or its integral from the window's start."""
     if events.n_sequences > 1:
-        raise ValueError(f"Expected one sequence, but got {events.n_sequences}: pick it with events.take_sequences(i).")
+        raise InputError(f"Expected one sequence, but got {events.n_sequences}: pick it with events.take_sequences(i).")
     timeline = Timeline.under(process, events)
     given = np.atleast_1d(events.clock.to_numbers(times)).ravel() * events.clock.relative_to(process.clock)[0]
     checks.require_all(given >= timeline.starts[0], "times", given, "not come before the window")

@@ -9,6 +9,7 @@ from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
 from pointproc.utils import checks
 from pointproc.utils.checks import Codes, Floats
+from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
 from pointproc.utils.units import DAY
 
@@ -98,7 +99,7 @@ class Piecewise(Constant):
             return Piecewise(np.linspace(events.starts.min(), events.ends.max(), self.changes + 1)[1:-1], clock)
         changes = clock.to_numbers(self.changes, "changes")
         if changes.ndim != 1 or not len(changes):
-            raise ValueError(f"changes must be a list of times at which the baseline changes, but is {self.changes!r}.")
+            raise InputError(f"changes must be a list of times at which the baseline changes, but is {self.changes!r}.")
         checks.require_all(np.diff(changes, prepend=-np.inf) > 0, "changes", changes, "increase")
         refuse_above(len(changes) + 1, MAX_PIECES, "pieces of a baseline")
         return Piecewise(changes, clock)

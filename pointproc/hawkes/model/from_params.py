@@ -12,6 +12,7 @@ from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.marks import Marks
 from pointproc.hawkes.model.process import Process, Shape
 from pointproc.utils import checks
+from pointproc.utils.errors import InputError
 
 MAX_COMPONENTS = 64
 
@@ -23,7 +24,7 @@ def square(name: str, matrix: Any, n_types: int) -> Any:
     else:
         matrix = np.atleast_2d(matrix if np.asarray(matrix).dtype == bool else checks.non_negative(name, matrix))
     if matrix.shape != (n_types, n_types):
-        raise ValueError(f"{name} must be [source, target] for {n_types} types, but has shape {matrix.shape}.")
+        raise InputError(f"{name} must be [source, target] for {n_types} types, but has shape {matrix.shape}.")
     return matrix
 
 
@@ -36,13 +37,13 @@ def exponentials(decay: Any, by: str, layout: Layout) -> Exponentials:
         )
     rates = checks.positive("decay", decay)
     if by != "shared" and not layout.n_links:
-        raise ValueError(f"decay_by={by!r} needs at least one pair of types with influence.")
+        raise InputError(f"decay_by={by!r} needs at least one pair of types with influence.")
     if by != "shared" and rates.shape in ((), (n,) * (by == "target")):
         return Exponentials(np.full(n if by == "target" else layout.n_links, rates), by)
     if by == "shared" and rates.ndim <= 1 and 0 < rates.size <= MAX_COMPONENTS:
         return Exponentials(rates)
     wanted = {"shared": f"a list of up to {MAX_COMPONENTS}", "target": "one per type", "pair": "[source, target]"}[by]
-    raise ValueError(f"With decay_by={by!r}, decay must be one number or {wanted}, but has shape {rates.shape}.")
+    raise InputError(f"With decay_by={by!r}, decay must be one number or {wanted}, but has shape {rates.shape}.")
 
 
 def given_process(
@@ -54,13 +55,13 @@ def given_process(
     n_types = rates.size // form.n_pieces
     if not n_types or rates.shape not in ((form.n_pieces, n_types), (rates.size,) * (1 in (n_types, form.n_pieces))):
         wanted = "one rate per type" if form.n_pieces == 1 else f"[piece, type] for {form.n_pieces} pieces"
-        raise ValueError(f"baseline must be {wanted}, but has shape {rates.shape}.")
+        raise InputError(f"baseline must be {wanted}, but has shape {rates.shape}.")
     by = checks.one_of("decay_by", by or ("pair" if np.ndim(decay) == 2 else "shared"), ("shared", "target", "pair"))
     is_sum = by == "shared" and np.ndim(decay) == 1
     if is_sum and not hasattr(influence, "tocsr") and np.ndim(influence) == 2 and len(decay) == 1:
         influence = [influence]
     if is_sum and (np.shape(influence)[:1] != np.shape(decay) or (np.ndim(influence) == 2 and n_types > 1)):
-        raise ValueError(
+        raise InputError(
             f"A list of {len(decay)} decays is a sum of exponentials: influence must be [component, source, target], "
             f'but has shape {np.shape(influence)}. For a decay per target type, give decay_by="target".'
         )
@@ -70,7 +71,7 @@ def given_process(
     theta = layout.pack(rates.reshape(form.n_pieces, n_types), [layout.on_links(slot) for slot in slots])
     names = np.arange(n_types) if type_labels is None else encode("types", [], 0, type_labels)[1]
     if len(names) != n_types:
-        raise ValueError(f"type_labels must name {n_types} types, but names {len(names)}.")
+        raise InputError(f"type_labels must name {n_types} types, but names {len(names)}.")
     kernel = decay if isinstance(decay, PowerLaw) else exponentials(decay, by, layout)
     return Process(layout, Shape(kernel, form), theta, names)
 

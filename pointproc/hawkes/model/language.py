@@ -9,6 +9,7 @@ from pointproc.events import Events
 from pointproc.events.labels import Labels
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
+from pointproc.utils.errors import InputError
 
 
 def _count(events: Events, words: Any) -> Any:
@@ -18,7 +19,7 @@ def _count(events: Events, words: Any) -> Any:
     counts = sparse.csr_array(words)
     checks.non_negative("words", counts.data)
     if counts.ndim != 2 or counts.shape[0] <= events.order.max(initial=-1):
-        raise ValueError(f"words must be [event, word] with a row for each event, but has shape {counts.shape}.")
+        raise InputError(f"words must be [event, word] with a row for each event, but has shape {counts.shape}.")
     members = np.ones(len(events)), (events.sequence_codes, events.order)
     return sparse.csr_array(members, shape=(events.n_sequences, counts.shape[0])) @ counts
 
@@ -40,7 +41,7 @@ class Language:
         """A sequence that was not in the training data gets the words of all of them."""
         seen, n_words = _count(events, words).tocoo(), self.counts.shape[1]
         if seen.shape[1] != n_words:
-            raise ValueError(f"words must have the {n_words} columns of the training data, but has {seen.shape[1]}.")
+            raise InputError(f"words must have the {n_words} columns of the training data, but has {seen.shape[1]}.")
         known = {label: row for row, label in enumerate(self.labels.tolist())}
         rows = np.array([known.get(label, -1) for label in events.sequence_labels.tolist()])[seen.row]
         counts = np.where(rows < 0, self.counts.sum(axis=0)[seen.col], self.counts[rows, seen.col])

@@ -12,6 +12,7 @@ import numpy as np
 
 from pointproc._ext.sweep_inputs import run_numbers
 from pointproc.utils.checks import Codes, Floats, Ints
+from pointproc.utils.errors import InputError
 from pointproc.utils.limits import MAX_WEIGHTS
 
 MOST_DENSE_TYPES = 5000  # above this, matrices are handed to the user as SciPy sparse arrays
@@ -140,7 +141,7 @@ def choose(n_types: int, n_slots: int, n_pieces: int, allowed: Any, needs_links:
 
 def _refuse_size(n_types: int, size: int) -> None:
     if size > MAX_WEIGHTS:
-        raise ValueError(
+        raise InputError(
             f"A model of {n_types:,} types has {size:,} weights, which need {8 * size:,} bytes ({size / 1.25e8:.1f} GB)"
             f" for each copy; the limit is {MAX_WEIGHTS:,} weights. Give a sparse mask of the allowed pairs, or "
             "merge rare types."

@@ -9,6 +9,7 @@ import numpy as np
 
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
+from pointproc.utils.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,17 +27,17 @@ class Marks:
     def sizes(self, marks: Floats | None) -> Floats:
         """The log weight for an exponent of 1; 0 for a mark of 0 under a power, which weighs nothing."""
         if marks is None:
-            raise ValueError(f"marks={self.kind!r} needs events with marks: give Events(..., marks=) or --mark.")
+            raise InputError(f"marks={self.kind!r} needs events with marks: give Events(..., marks=) or --mark.")
         if self.kind == "exp":
             return marks - self.reference
         if marks.min(initial=0) < 0:
-            raise ValueError(f'marks must not be negative with marks="power", but the least is {marks.min():g}.')
+            raise InputError(f'marks must not be negative with marks="power", but the least is {marks.min():g}.')
         return np.log(np.where(marks > 0, marks / self.reference, 1.0))
 
     def weights(self, marks: Floats | None) -> Floats:
         logs = self.mark_exponent * self.sizes(marks)
         if logs.max(initial=0) > 400:
-            raise ValueError(
+            raise InputError(
                 f"A mark gives its event a weight of exp({logs.max():.0f}), which is too large to compute with. "
                 'For counts, such as followers, use marks="power".'
             )
@@ -58,7 +59,7 @@ class Empirical:
 
     def __post_init__(self) -> None:
         if not checks.finite("marks", self.marks).size:
-            raise ValueError("An empirical law needs at least one mark.")
+            raise InputError("An empirical law needs at least one mark.")
 
     def draw(self, n: int, rng: np.random.Generator) -> Floats:
         return rng.choice(self._urn, n)

@@ -15,6 +15,7 @@ from pointproc.hawkes.model.language import Language
 from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.marks import Law, Marks
 from pointproc.utils.checks import Floats
+from pointproc.utils.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,7 @@ class Process:
     @property
     def mark_law(self) -> Law:
         if self.law is None:
-            raise ValueError("This needs the law of future marks: give mark_law=, or --mark-law.")
+            raise InputError("This needs the law of future marks: give mark_law=, or --mark-law.")
         return self.law
 
     def heights(self, span: float) -> tuple[Floats, Floats]:

@@ -100,7 +100,7 @@ def test_a_thread_file_converges(data):
         ("marked", "--marks power --mark-law pareto:9,3", Hawkes(marks="power", mark_law=Pareto(9, 3))),
     ],
 )
-@pytest.mark.filterwarnings("ignore::pointproc.estimator.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore::pointproc.ConvergenceWarning")
 def test_each_option_gives_the_fit_of_its_keyword(name, flags, model):
     found = values(f"fit {name}.csv --window shared {flags} -o model.npz")
     expected = model.fit(read_events(f"{name}.csv", window="shared")).to_dict()

@@ -1,0 +1,9 @@
+"""The errors by which pointproc refuses input. Any other exception that comes out of it is a bug of its own."""
+
+
+class InputError(ValueError):
+    """The data, a file or an option cannot be used. The message names the cause."""
+
+
+class InputTypeError(InputError, TypeError):
+    """An argument is of the wrong kind."""
