@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from pointproc.apps.popularity.threads import Threads
+from pointproc.apps.popularity.threads import ThreadAges
 from pointproc.apps.posts import read_posts
 from pointproc.apps.text import BrownClusters
 from pointproc.gp.kernels import Streams, TextTimeConvolution
@@ -17,7 +17,7 @@ from pointproc.gp.kernels import Streams, TextTimeConvolution
 @cache
 def pheme_streams():
     data = Path(os.environ["POINTPROC_DATA"])
-    threads = Threads.from_posts(read_posts(sorted((data / "pheme_rnr").glob("*.jsonl.gz"))), text=True)
+    threads = ThreadAges.from_posts(read_posts(sorted((data / "pheme_rnr").glob("*.jsonl.gz"))), text=True)
     words = BrownClusters(data / "brown_clusters" / "50mpaths2.txt.gz").fit_transform(threads.texts)
     return Streams(threads.ages / 3600, words, np.diff(threads.offsets))
 

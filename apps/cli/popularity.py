@@ -11,7 +11,7 @@ from pointproc.apps.durations import format_duration
 from pointproc.apps.markdown import markdown_table
 
 if TYPE_CHECKING:
-    from pointproc.apps.popularity import Scores
+    from pointproc.apps.popularity import ThreadScores
 
 TOP = 10
 _reference = click.option(
@@ -173,7 +173,7 @@ def evaluate(
         given = read_reference(reference, **reading)
         options["reference"] = until(given, posts["as_of"][0]) if as_of else given
 
-    def run(name: str) -> "Scores":
+    def run(name: str) -> "ThreadScores":
         if task == "arrivals":
             return popularity.evaluate_arrivals(posts, name, **options)
         if task == "popular":

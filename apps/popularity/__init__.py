@@ -5,7 +5,7 @@ from pointproc.apps.popularity.evaluation import MODELS, CountScores, evaluate
 from pointproc.apps.popularity.model import PopularityModel, forecast, suggest_horizon
 from pointproc.apps.popularity.popular import evaluate_popular
 from pointproc.apps.popularity.result import PopularityForecast
-from pointproc.apps.popularity.scores import Comparison, Scores
+from pointproc.apps.popularity.scores import Comparison, ThreadScores
 
 __all__ = [
     "MODELS",
@@ -14,7 +14,7 @@ __all__ = [
     "CountScores",
     "PopularityForecast",
     "PopularityModel",
-    "Scores",
+    "ThreadScores",
     "evaluate",
     "evaluate_arrivals",
     "evaluate_popular",

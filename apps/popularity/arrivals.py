@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pointproc.apps.popularity.evaluation import COX_MODELS, MODELS, by_thread, make_task, predict
-from pointproc.apps.popularity.scores import Scores
+from pointproc.apps.popularity.scores import ThreadScores
 from pointproc.apps.popularity.spans import Duration
 from pointproc.apps.popularity.task import Task
 from pointproc.utils import checks
@@ -20,7 +20,7 @@ _SHORTEST_GAP = 1e-3
 
 
 @dataclass(frozen=True)
-class ArrivalScores(Scores):
+class ArrivalScores(ThreadScores):
     """Each thread's `armse` and `prmse`, in minutes. ARMSE is null where no post came or none was predicted.
 
     Attributes:

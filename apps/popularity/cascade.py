@@ -14,7 +14,8 @@ from pointproc.apps.popularity.laws import NegativeBinomial
 from pointproc.apps.popularity.response import Response
 from pointproc.apps.popularity.spans import Spans, spell
 from pointproc.apps.popularity.spread import fit_spread, spread
-from pointproc.apps.popularity.threads import Threads
+from pointproc.apps.popularity.threads import ThreadAges
+from pointproc.apps.resampling import fold_rows
 from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.errors import InputError
 
@@ -51,7 +52,7 @@ class Cascade:
     bands: dict[int, Band]
 
     @classmethod
-    def fit(cls, reference: Threads, spans: Spans, targets: Threads | None = None) -> Cascade:
+    def fit(cls, reference: ThreadAges, spans: Spans, targets: ThreadAges | None = None) -> Cascade:
         """Learn from `reference`: for threads of every age, or only for those of the ages of `targets`."""
         youngest, oldest = int(_band_of(spans, np.zeros(1))[0]), _oldest_band(reference, spans)
         needed: Iterable[int] = range(youngest, oldest + 1)
@@ -59,13 +60,13 @@ class Cascade:
             needed = np.unique(np.minimum(_band_of(spans, seen_ages(targets, spans)), oldest)).tolist()
         return cls(spans, {k: _fit_band(reference, spans, k) for k in needed})
 
-    def predict(self, threads: Threads) -> Outlook:
+    def predict(self, threads: ThreadAges) -> Outlook:
         """The counts that follow the observed span of each thread."""
         index = np.minimum(_band_of(self.spans, seen_ages(threads, self.spans)), max(self.bands))
         rows = fold_rows(index)
         return join([self._predict_band(threads.take(some), index[some[0]]) for some in rows], rows)
 
-    def _predict_band(self, threads: Threads, k: int) -> Outlook:
+    def _predict_band(self, threads: ThreadAges, k: int) -> Outlook:
         spans, band, response = self.spans, self.bands[k], _response(self.spans, k)
         ages = seen_ages(threads, spans)
         gaps = np.zeros(len(ages)) if spans.observed is None else spans.observed - ages
@@ -78,7 +79,7 @@ class Cascade:
         return Outlook(bins, spread(band.total, mean.sum(axis=1, keepdims=True), _WHOLE, band.n_threads)[:, 0])
 
 
-def cross_predict(threads: Threads, spans: Spans, n_jobs: int | None = None) -> Outlook:
+def cross_predict(threads: ThreadAges, spans: Spans, n_jobs: int | None = None) -> Outlook:
     """Forecast each thread with a model that has seen only other threads."""
     # Fewer folds where half of the threads are more than a fit can use, or where each fold needs many bands.
     folds = threads.folds(2 if len(threads) > 2 * MAX_THREADS else 10 if spans.observed else 5)
@@ -89,14 +90,9 @@ def cross_predict(threads: Threads, spans: Spans, n_jobs: int | None = None) -> 
     return join(Parallel(n_jobs)(jobs), rows)
 
 
-def learn_and_predict(reference: Threads, targets: Threads, spans: Spans) -> Outlook:
+def learn_and_predict(reference: ThreadAges, targets: ThreadAges, spans: Spans) -> Outlook:
     """Forecast `targets`, fitting no more bands than they need."""
     return Cascade.fit(reference, spans, targets).predict(targets)
-
-
-def fold_rows(labels: Ints) -> list[Ints]:
-    """The positions of each distinct label, in order."""
-    return [np.flatnonzero(labels == label) for label in np.unique(labels)]
 
 
 def join(parts: list[Outlook], rows: list[Ints]) -> Outlook:
@@ -104,7 +100,7 @@ def join(parts: list[Outlook], rows: list[Ints]) -> Outlook:
     return Outlook(*(NegativeBinomial.join(laws, rows) for laws in zip(*parts, strict=True)))
 
 
-def seen_ages(threads: Threads, spans: Spans) -> Floats:
+def seen_ages(threads: ThreadAges, spans: Spans) -> Floats:
     """The age up to which each thread's posts are used."""
     return threads.watched if spans.observed is None else np.minimum(threads.watched, spans.observed)
 
@@ -120,7 +116,7 @@ def _response(spans: Spans, k: int) -> Response:
     return Response(age, spans.horizon + (spans.observed - age if spans.observed else 0.0))
 
 
-def _oldest_band(reference: Threads, spans: Spans) -> int:
+def _oldest_band(reference: ThreadAges, spans: Spans) -> int:
     """The oldest band through whose horizon a fair share of the reference threads were watched."""
     needed = (spans.observed or 0.0) + spans.horizon
     usable = np.sort(reference.watched[reference.watched >= needed])
@@ -137,7 +133,7 @@ def _oldest_band(reference: Threads, spans: Spans) -> int:
     return int(_band_of(spans, np.array([age]))[0])
 
 
-def _fit_band(reference: Threads, spans: Spans, k: int) -> Band:
+def _fit_band(reference: ThreadAges, spans: Spans, k: int) -> Band:
     response = _response(spans, k)
     gap = response.reach - spans.horizon
     past = _examples(reference, spans, response)
@@ -163,7 +159,7 @@ def _fit_band(reference: Threads, spans: Spans, k: int) -> Band:
 class _Examples(NamedTuple):
     """Threads stopped at some of their ages. `room` is how much longer each was watched."""
 
-    threads: Threads
+    threads: ThreadAges
     thread: Ints
     ages: Floats
     excitation: Floats
@@ -171,7 +167,7 @@ class _Examples(NamedTuple):
     weights: Floats
 
 
-def _examples(reference: Threads, spans: Spans, response: Response) -> _Examples:
+def _examples(reference: ThreadAges, spans: Spans, response: Response) -> _Examples:
     gap = response.reach - spans.horizon
     # Cuts closer than about half a horizon say much the same: more of them smooth the fit, but add no weight.
     distinct = int(np.clip(2 * response.age / spans.horizon, 5, MAX_CUTS))
@@ -190,7 +186,7 @@ def _examples(reference: Threads, spans: Spans, response: Response) -> _Examples
     return _Examples(reference, thread, ages, excitation[sample], ends[thread] - ages, weights)
 
 
-def _replay(threads: Threads, response: Response, cuts: Floats) -> Floats:
+def _replay(threads: ThreadAges, response: Response, cuts: Floats) -> Floats:
     """The excitation that each thread had at each of the ages `cuts`, as `[thread, cut, scale]`."""
     replies = threads.replies(cuts[-1])
     ages = threads.ages[replies]

@@ -13,10 +13,10 @@ import polars as pl
 from pointproc.apps.popularity import baselines
 from pointproc.apps.popularity.laws import CountLaw
 from pointproc.apps.popularity.reference import apart
-from pointproc.apps.popularity.scores import Scores
+from pointproc.apps.popularity.scores import ThreadScores
 from pointproc.apps.popularity.spans import Duration, Spans
 from pointproc.apps.popularity.task import Answer, Task
-from pointproc.apps.popularity.threads import Threads, as_timed_posts
+from pointproc.apps.popularity.threads import ThreadAges, as_timed_posts
 from pointproc.base.residuals import distance_from_uniform
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
@@ -29,7 +29,7 @@ _LARGEST_COUNT = 25
 
 
 @dataclass(frozen=True)
-class CountScores(Scores):
+class CountScores(ThreadScores):
     """How well a model predicts the counts of held-out bins.
 
     The scores of a thread are `mse` (the mean over its bins) and, for a model that gives distributions,
@@ -92,9 +92,9 @@ def evaluate(
 def make_task(posts: Any, observed: Duration, horizon: Duration, bin: Duration | None, **options: Any) -> Task:
     """The task on a table of posts."""
     spans = Spans.parse(observed, horizon, bin)
-    threads = Threads.from_posts(as_timed_posts(posts), text=True)
+    threads = ThreadAges.from_posts(as_timed_posts(posts), text=True)
     if options.get("reference") is not None:
-        options["reference"], notes = apart(Threads.from_posts(as_timed_posts(options["reference"])), threads)
+        options["reference"], notes = apart(ThreadAges.from_posts(as_timed_posts(options["reference"])), threads)
         for note in notes:
             logging.getLogger("pointproc").warning(note)
     return Task.build(threads, spans, **options)
@@ -130,7 +130,7 @@ def score_counts(task: Task, model: str) -> CountScores:
 
 
 def by_thread(task: Task, scores: dict[str, Floats]) -> pl.DataFrame:
-    """The table that `Scores` holds. NaN marks a score that is undefined."""
+    """The table that `ThreadScores` holds. NaN marks a score that is undefined."""
     sizes = task.threads.before(task.spans.observed or np.inf)
     return pl.DataFrame({"thread_id": task.threads.ids, "posts": sizes, **scores}, nan_to_null=True)
 

@@ -6,10 +6,11 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from pointproc import Events, Hawkes
-from pointproc.apps.popularity.cascade import Outlook, fold_rows, join
+from pointproc.apps.popularity.cascade import Outlook, join
 from pointproc.apps.popularity.laws import NegativeBinomial
 from pointproc.apps.popularity.task import Answer, Task
-from pointproc.apps.popularity.threads import Threads
+from pointproc.apps.popularity.threads import ThreadAges
+from pointproc.apps.resampling import fold_rows
 from pointproc.utils.checks import Floats
 from pointproc.utils.errors import InputError
 from pointproc.utils.progress import track
@@ -31,8 +32,8 @@ def predict(task: Task) -> Answer:
     return Answer(*join(list(outlooks), rows))
 
 
-def _fold(reference: Threads, targets: Threads, edges: Floats, seed: int) -> Outlook:
-    model = Hawkes(kernel="power_law", baseline="fading", n_jobs=1).fit(_replies(reference, edges[-1]))
+def _fold(reference: ThreadAges, targets: ThreadAges, edges: Floats, seed: int) -> Outlook:
+    model = Hawkes(kernel="power_law", baseline="fading", method="exact", n_jobs=1).fit(_replies(reference, edges[-1]))
     means, variances = np.empty((2, len(targets), len(edges)))
     for i, ages in enumerate(np.split(targets.ages, targets.offsets[1:-1])):
         history = Events(ages[ages < edges[0]], window=(0, edges[0]), resolution=0)
@@ -45,7 +46,7 @@ def _fold(reference: Threads, targets: Threads, edges: Floats, seed: int) -> Out
     return Outlook(law[:, :-1], law[:, -1])
 
 
-def _replies(threads: Threads, end: float) -> Events:
+def _replies(threads: ThreadAges, end: float) -> Events:
     """The replies up to the age `end`, for as long as each thread was watched. Sources excite, but are not scored."""
     threads = threads.take(threads.watched > 0)
     replies, n = threads.replies(end), len(threads)

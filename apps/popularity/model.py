@@ -12,7 +12,7 @@ from pointproc.apps.popularity.cascade import Band, Cascade, cross_predict, lear
 from pointproc.apps.popularity.reference import apart, few, until
 from pointproc.apps.popularity.result import PopularityForecast, check_request
 from pointproc.apps.popularity.spans import Duration, Spans
-from pointproc.apps.popularity.threads import Threads, as_timed_posts
+from pointproc.apps.popularity.threads import ThreadAges, as_timed_posts
 from pointproc.base.estimator import Estimator
 from pointproc.base.storage import Stored
 
@@ -45,7 +45,7 @@ def forecast(
     """
     spans = Spans.parse(observed, horizon, bin)
     posts = as_timed_posts(posts, as_of=as_of)
-    threads = Threads.from_posts(posts)
+    threads = ThreadAges.from_posts(posts)
     check_request(threads, spans, threshold)
     if reference is None:
         outlook, notes = cross_predict(threads, spans, n_jobs), few(len(threads) - 1)
@@ -53,7 +53,7 @@ def forecast(
         reference = as_timed_posts(reference)
         if as_of is not None:
             reference = until(reference, posts["as_of"][0])
-        others, notes = apart(Threads.from_posts(reference), threads)
+        others, notes = apart(ThreadAges.from_posts(reference), threads)
         outlook = learn_and_predict(others, threads, spans)
     return PopularityForecast.of(threads, spans, outlook, threshold, notes + _cut(posts))
 
@@ -76,7 +76,7 @@ class PopularityModel(Estimator, Stored):
     def fit(self, reference: Any) -> Self:
         """Learn from a table of posts."""
         spans = Spans.parse(self.observed, self.horizon, self.bin)
-        threads = Threads.from_posts(as_timed_posts(reference))
+        threads = ThreadAges.from_posts(as_timed_posts(reference))
         self.cascade_, self.reference_ = Cascade.fit(threads, spans), threads
         return self
 
@@ -84,7 +84,7 @@ class PopularityModel(Estimator, Stored):
         """Forecast every thread of a table of posts. If some are reference threads, a refit without those is used."""
         cascade = self._fitted()
         posts = as_timed_posts(posts, as_of=as_of)
-        threads = Threads.from_posts(posts)
+        threads = ThreadAges.from_posts(posts)
         check_request(threads, cascade.spans, threshold)
         others, notes = apart(self.reference_, threads)
         if len(others) < len(self.reference_):
@@ -110,13 +110,13 @@ class PopularityModel(Estimator, Stored):
         observed = timedelta(seconds=spans.observed) if spans.observed else None
         model = cls(observed, timedelta(seconds=spans.horizon), timedelta(seconds=spans.bin))
         model.cascade_ = Cascade(spans, {int(k): Band(**band) for k, band in state["bands"].items()})
-        model.reference_ = Threads(pl.Series("thread_id", state["ids"]), **state["threads"])
+        model.reference_ = ThreadAges(pl.Series("thread_id", state["ids"]), **state["threads"])
         return model
 
 
 def suggest_horizon(posts: Any) -> timedelta:
     """A round horizon near the age of a typical reply, and short enough to be learned from these threads."""
-    threads = Threads.from_posts(as_timed_posts(posts))
+    threads = ThreadAges.from_posts(as_timed_posts(posts))
     ages = threads.ages[threads.ages > 0]
     pace = np.median(ages) if len(ages) else 3600.0
     learnable = max(np.sort(threads.watched)[-2:][0] / 2, _ROUND_HORIZONS[0])

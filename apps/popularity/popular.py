@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 
 from pointproc.apps.popularity.baselines import default
 from pointproc.apps.popularity.evaluation import by_thread, make_task
-from pointproc.apps.popularity.scores import Scores
+from pointproc.apps.popularity.scores import ThreadScores
 from pointproc.apps.popularity.spans import Duration, Mask
 from pointproc.apps.popularity.task import Task
 from pointproc.utils import checks
@@ -29,7 +29,7 @@ def evaluate_popular(
     threshold: int = 2,
     min_posts: int = 1,
     **options: Any,
-) -> Scores:
+) -> ThreadScores:
     """Predict whether each thread gets `threshold` or more posts in the horizon, over five folds.
 
     `model` is "default", "majority", or a GP classifier with the convolution kernel "text", "time", "text+time" or
@@ -39,14 +39,14 @@ def evaluate_popular(
     return score_popular(make_task(posts, observed, horizon, bin, min_posts=min_posts, **options), model, threshold)
 
 
-def score_popular(task: Task, model: str, threshold: int) -> Scores:
+def score_popular(task: Task, model: str, threshold: int) -> ThreadScores:
     """A classifier's scores on a task."""
     checks.one_of("model", model, POPULAR_MODELS)
     checks.count("threshold", threshold)
     popular = task.at_held_out(task.counts).sum(axis=1) >= threshold
     chance = _chances(task, model, popular, threshold)
     scores = {"accuracy": ((chance > 0.5) == popular) * 1.0, "error_chance": np.abs(chance - popular)}
-    return Scores(model, by_thread(task, scores))
+    return ThreadScores(model, by_thread(task, scores))
 
 
 def popular_folds(task: Task) -> Ints:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import polars as pl
 
-from pointproc.apps.popularity.threads import Threads
+from pointproc.apps.popularity.threads import ThreadAges
 from pointproc.apps.posts import as_posts
 from pointproc.utils.errors import InputError
 
@@ -24,7 +24,7 @@ def until(reference: pl.DataFrame, as_of: datetime) -> pl.DataFrame:
     return as_posts(earlier.with_columns(as_of=pl.col("created_at").max().over("as_of")))
 
 
-def apart(reference: Threads, targets: Threads) -> tuple[Threads, list[str]]:
+def apart(reference: ThreadAges, targets: ThreadAges) -> tuple[ThreadAges, list[str]]:
     """The reference threads that are not among those forecast, and notes on them."""
     shared = reference.ids.is_in(targets.ids.implode()).to_numpy()
     if shared.all():

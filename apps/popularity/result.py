@@ -11,7 +11,7 @@ import polars as pl
 from pointproc.apps.popularity.cascade import Outlook, seen_ages
 from pointproc.apps.popularity.laws import CountLaw
 from pointproc.apps.popularity.spans import MAX_CELLS, Spans, spell
-from pointproc.apps.popularity.threads import Threads
+from pointproc.apps.popularity.threads import ThreadAges
 from pointproc.apps.posts import SCHEMA
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
@@ -45,7 +45,7 @@ class PopularityForecast:
 
     @classmethod
     def of(
-        cls, threads: Threads, spans: Spans, outlook: Outlook, threshold: int, notes: list[str]
+        cls, threads: ThreadAges, spans: Spans, outlook: Outlook, threshold: int, notes: list[str]
     ) -> PopularityForecast:
         """Rank and tabulate the model's answer."""
         order = np.argsort(-outlook.total.mean, kind="stable")
@@ -77,7 +77,7 @@ class PopularityForecast:
         return cls(pl.DataFrame(summary), pl.DataFrame(detail), as_of, horizon, width, threshold, notes, bins, total)
 
 
-def check_request(threads: Threads, spans: Spans, threshold: int) -> None:
+def check_request(threads: ThreadAges, spans: Spans, threshold: int) -> None:
     """Refuse a forecast that cannot be made, before any work is done."""
     checks.count("threshold", threshold)
     refuse_above(len(threads) * spans.n_bins, MAX_CELLS, "bins over all threads", "Widen the bin.")
@@ -93,7 +93,7 @@ def _microseconds(seconds: Floats) -> Ints:
     return np.asarray(np.round(seconds * 1e6), dtype=np.int64)
 
 
-def _remarks(threads: Threads, spans: Spans, total: CountLaw) -> list[str]:
+def _remarks(threads: ThreadAges, spans: Spans, total: CountLaw) -> list[str]:
     if spans.observed:
         young = int((seen_ages(threads, spans) < spans.observed).sum())
         return [

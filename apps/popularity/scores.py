@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from pointproc.apps.markdown import markdown_table
+from pointproc.apps.resampling import interval, resampled
 from pointproc.utils.checks import Floats
 from pointproc.utils.errors import InputError
 
@@ -32,7 +33,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Scores:
+class ThreadScores:
     """A model's scores. `by_thread` has `thread_id`, `posts` (in the observed span) and one column for each score."""
 
     model: str
@@ -59,7 +60,7 @@ class Scores:
         sizes = {"min_posts": pl.col("posts").min(), "max_posts": pl.col("posts").max(), "threads": pl.len()}
         return groups.agg(**sizes, **{name: pl.col(name).mean() for name in self.names}).sort("size").drop("size")
 
-    def compare(self, other: Scores, score: str) -> Comparison:
+    def compare(self, other: ThreadScores, score: str) -> Comparison:
         """Pair a score with another model's, thread by thread."""
         if score not in self.names or score not in other.names:
             raise InputError(f"Both models must have {score!r}, but they have {self.names} and {other.names}.")
@@ -67,7 +68,7 @@ class Scores:
         differences = (pairs[score] - pairs[f"{score}_other"]).drop_nulls().to_numpy()
         return _compare(differences[np.isfinite(differences)])
 
-    def comparisons(self, other: Scores) -> dict[str, dict[str, float]]:
+    def comparisons(self, other: ThreadScores) -> dict[str, dict[str, float]]:
         """`compare` on every score that both models have, as JSON values."""
         return {name: asdict(self.compare(other, name)) for name in self._shared(other)}
 
@@ -81,7 +82,7 @@ class Scores:
             "by_size": self.by_size().to_dicts(),
         }
 
-    def summary(self, others: Sequence[Scores] = ()) -> str:
+    def summary(self, others: Sequence[ThreadScores] = ()) -> str:
         """The scores for a reader: in all, against other models, and by the size of threads."""
         rows = [[n, _cell(self.mean(n)), _cell(self.spread(n)), f"{len(self._defined(n)):,}"] for n in self.names]
         parts = [f"Model {self.model}", markdown_table(["score", "mean", "sd", "threads"], rows)]
@@ -94,7 +95,7 @@ class Scores:
         sizes = [[f"{a} to {b}", f"{n:,}", *map(_cell, means)] for a, b, n, *means in self.by_size().iter_rows()]
         return "\n\n".join([*parts, markdown_table(["posts seen", "threads", *self.names], sizes)])
 
-    def _shared(self, other: Scores) -> list[str]:
+    def _shared(self, other: ThreadScores) -> list[str]:
         return [name for name in self.names if name in other.names]
 
     def _defined(self, score: str) -> Floats:
@@ -110,9 +111,6 @@ def _compare(differences: Floats) -> Comparison:
 
     if not len(differences):
         return Comparison(np.nan, np.nan, np.nan, np.nan, 0)
-    rng = np.random.default_rng(0)
-    lower, upper = np.quantile(
-        [rng.choice(differences, len(differences)).mean() for _ in range(_RESAMPLES)], [0.025, 0.975]
-    )
+    lower, upper = interval(resampled(differences, _RESAMPLES) / len(differences))
     p_value = wilcoxon(differences).pvalue if differences.any() else 1.0
-    return Comparison(float(differences.mean()), float(lower), float(upper), float(p_value), len(differences))
+    return Comparison(float(differences.mean()), lower, upper, float(p_value), len(differences))

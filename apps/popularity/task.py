@@ -11,7 +11,7 @@ import numpy as np
 
 from pointproc.apps.popularity.laws import CountLaw, Prediction
 from pointproc.apps.popularity.spans import MAX_BINS, MAX_CELLS, Mask, Spans, spell
-from pointproc.apps.popularity.threads import Threads
+from pointproc.apps.popularity.threads import ThreadAges
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.errors import InputError
@@ -43,9 +43,9 @@ class Task:
         n_groups: Into how many groups the folds are dealt. Hyperparameters are fitted once a group.
     """
 
-    everyone: Threads
+    everyone: ThreadAges
     scored: Ints
-    reference: Threads | None
+    reference: ThreadAges | None
     spans: Spans
     edges: Floats
     held_out: Mask
@@ -58,10 +58,10 @@ class Task:
     @classmethod
     def build(
         cls,
-        threads: Threads,
+        threads: ThreadAges,
         spans: Spans,
         *,
-        reference: Threads | None = None,
+        reference: ThreadAges | None = None,
         min_posts: int = 15,
         setting: str = "extrapolation",
         text: Any = None,
@@ -87,7 +87,7 @@ class Task:
         return cls(threads, scored, reference, spans, edges, held_out, setting, text, n_groups, seed, n_jobs)
 
     @cached_property
-    def threads(self) -> Threads:
+    def threads(self) -> ThreadAges:
         """The scored threads."""
         return self.everyone.take(self.scored)
 
@@ -143,7 +143,7 @@ class Task:
         return np.broadcast_to(values, self.held_out.shape)[~self.held_out].reshape(len(self.scored), -1)
 
 
-def _select(threads: Threads, observed: float, end: float, min_posts: int) -> Ints:
+def _select(threads: ThreadAges, observed: float, end: float, min_posts: int) -> Ints:
     sizes = threads.before(observed)
     large = sizes >= min_posts
     if not large.any():

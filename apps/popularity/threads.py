@@ -13,6 +13,7 @@ import polars as pl
 
 from pointproc.apps.popularity.spans import Mask
 from pointproc.apps.posts import as_posts
+from pointproc.apps.resampling import balanced_blocks
 from pointproc.utils import ragged
 from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.errors import InputError
@@ -24,7 +25,7 @@ def as_timed_posts(frame: Any, as_of: str | datetime | None = None) -> pl.DataFr
 
 
 @dataclass(frozen=True)
-class Threads:
+class ThreadAges:
     """Thread i has the posts `offsets[i]:offsets[i + 1]`, in order of age; its first is the source, at age 0.
 
     Ages are seconds since the source. `watched` is the age at which observation ended: nothing is known of later times.
@@ -39,7 +40,7 @@ class Threads:
     texts: pl.Series | None = None
 
     @classmethod
-    def from_posts(cls, posts: pl.DataFrame, *, text: bool = False) -> Threads:
+    def from_posts(cls, posts: pl.DataFrame, *, text: bool = False) -> ThreadAges:
         """The threads of a table of posts. A reply dated before its source counts as made at the same moment."""
         if posts.is_empty():
             raise InputError("There are no posts.")
@@ -90,25 +91,25 @@ class Threads:
         younger[self.offsets[:-1]] = False
         return np.flatnonzero(younger)
 
-    def without_text(self) -> Threads:
+    def without_text(self) -> ThreadAges:
         """The same threads, lighter to send to another process."""
         return replace(self, texts=None)
 
-    def take(self, chosen: Ints | Mask) -> Threads:
+    def take(self, chosen: Ints | Mask) -> ThreadAges:
         """Some of the threads."""
         chosen, posts, offsets = ragged.take(self.offsets, chosen)
         texts = None if self.texts is None else self.texts.gather(posts)
-        return Threads(
+        return ThreadAges(
             self.ids.gather(chosen), self.ages[posts], offsets, self.starts[chosen], self.watched[chosen], texts
         )
 
-    def keep(self, posts: Mask) -> Threads:
+    def keep(self, posts: Mask) -> ThreadAges:
         """The same threads with only some of their posts."""
         offsets = np.r_[0, posts.cumsum()][self.offsets]
         texts = None if self.texts is None else self.texts.filter(posts)
-        return Threads(self.ids, self.ages[posts], offsets, self.starts, self.watched, texts)
+        return ThreadAges(self.ids, self.ages[posts], offsets, self.starts, self.watched, texts)
 
     def folds(self, n_folds: int) -> Ints:
         """The fold of each thread, dealt in order of start, so that neither later posts nor row order can change it."""
         order = np.lexsort((self.ids.rank("ordinal").to_numpy(), self.starts))
-        return np.argsort(order) % n_folds
+        return balanced_blocks(np.argsort(order), n_folds)

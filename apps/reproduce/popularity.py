@@ -12,7 +12,7 @@ from pointproc.apps.popularity.arrivals import score_arrivals
 from pointproc.apps.popularity.cox import PoissonLogNormal
 from pointproc.apps.popularity.evaluation import FORWARD_ONLY, CountScores, make_task, score_counts
 from pointproc.apps.popularity.popular import popular_folds, score_popular
-from pointproc.apps.popularity.scores import Scores
+from pointproc.apps.popularity.scores import ThreadScores
 from pointproc.apps.popularity.task import SETTINGS, Task
 from pointproc.apps.posts import read_posts
 from pointproc.apps.reproduce.result import Cell, Reproduction
@@ -116,7 +116,7 @@ def pheme_task(data: Path, events: Sequence[str] = ("ferguson",), **options: Any
     return make_task(posts, "1h", "1h", "6min", text=clusters, **options)
 
 
-def _cell(scores: Scores, score: str, column: str, published: Published) -> Cell:
+def _cell(scores: ThreadScores, score: str, column: str, published: Published) -> Cell:
     return Cell(scores.model, column, scores.mean(score), published[0], scores.spread(score), published[1])
 
 
@@ -130,7 +130,7 @@ def _count_cells(scores: CountScores, published: Sequence[Published], prefix: st
     ]
 
 
-def _significance(scores: Sequence[Scores], baseline: str, setting: str) -> str:
+def _significance(scores: Sequence[ThreadScores], baseline: str, setting: str) -> str:
     plain = next(each for each in scores if each.model == baseline)
     compared = {each.model: each.compare(plain, "mse") for each in scores if each is not plain}
     listed = "; ".join(
