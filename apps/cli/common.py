@@ -11,6 +11,7 @@ import click
 from pointproc.apps.cli.terminal import echo as echo
 from pointproc.apps.cli.terminal import echo_json as echo_json
 from pointproc.apps.durations import parse_duration
+from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -25,7 +26,7 @@ class _Duration(click.ParamType):  # type: ignore[type-arg]  # generic only in l
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> timedelta:
         try:
             return parse_duration(value)
-        except ValueError as error:
+        except InputError as error:
             self.fail(str(error), param, ctx)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pointproc.apps.cli import common, models, outputs
+from pointproc.apps.cli.flags import with_flags
 
 if TYPE_CHECKING:
     import polars as pl
@@ -56,7 +57,7 @@ def fit(
         raise click.UsageError("--false-discovery-rate needs --graph.")
     events = models.events_in(path, reading, first_as_history)
     model = models.unfitted(options, events, reading).fit(events)
-    shown = model.to_dict() if as_json else model.summary()
+    shown = model.to_dict() if as_json else with_flags(model.summary())
     tables = {}
     if graph:
         from pointproc.apps.cli.pairs import graph_table

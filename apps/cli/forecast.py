@@ -1,6 +1,5 @@
 """`pointproc forecast`."""
 
-import logging
 import math
 from dataclasses import replace
 from functools import partial
@@ -10,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pointproc.apps.cli import common, models, option_values, outputs
+from pointproc.apps.cli.flags import with_flags
+from pointproc.apps.notes import note
 from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
 MAX_BINS = 10_000
 DEFAULT_EVENTS = 1000  # the default horizon is at most the time that so many events took on average
-_log = logging.getLogger("pointproc")
 
 
 @click.command()
@@ -80,7 +80,7 @@ def forecast(
     edges = _edges(history, clock, horizon, width, "unit" in reading)
     if not model:
         model = models.unfitted(options, events, reading).fit(events)
-        common.echo(f"{model.summary()}\n", err=True)
+        common.echo(f"{with_flags(model.summary())}\n", err=True)
     # The model counts time in its own unit, and the result is shown in the file's.
     known = history.in_unit(models.unit_of(model))
     result = model.forecast(known, edges * history.clock.relative_to(known.clock)[0], seed, n_samples=n_samples)
@@ -141,7 +141,7 @@ def _clock_for(unit: str | None, clock: "Clock", unit_given: bool) -> "Clock":
     if unit is None and clock.origin is not None and not unit_given:
         raise InputError("the model's times have no unit, and the file's are dates; give the model's unit with --unit")
     if unit is not None and clock.unit is None:
-        _log.warning(f"the times are taken as {unit}, as the model's are; --time-unit gives another unit")
+        note(f"the times are taken as {unit}, as the model's are; --time-unit gives another unit")
     return replace(clock, unit=clock.unit or unit)
 
 

@@ -1,6 +1,5 @@
 """The options that choose a model of events, which `fit` and `forecast` share, and the model that they give."""
 
-import logging
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ import click
 
 from pointproc.apps.cli import common, option_values
 from pointproc.apps.cli.option_values import Word
+from pointproc.apps.notes import note
 from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 LARGEST_MAGNITUDE = 10
 SMALLEST_TOP_COUNT = 100  # marks that reach this are taken for counts
 
-_log = logging.getLogger("pointproc")
 
 # Those that `simulate` has too.
 SHAPE_OPTIONS: dict[str, dict[str, Any]] = {
@@ -149,7 +148,7 @@ def _kind_of_marks(marks: Any) -> str:
             f"{span}; say how they scale an event's influence: --marks exp if they are logarithms, as magnitudes "
             "are; --marks power if they are sizes, as follower counts are; or --marks none"
         )
-    _log.warning(f"{span}, so they are taken as {meaning} (--marks {kind}); --marks none leaves them out of the model")
+    note(f"{span}, so they are taken as {meaning} (--marks {kind}); --marks none leaves them out of the model")
     return kind
 
 

@@ -69,7 +69,7 @@ def length(option: str, text: str, clock: "Clock") -> float:
         raise InputError(f"{option}: the times are numbers without a unit, so expected a plain number, got {text!r}")
     try:
         return float(clock.to_numbers(parse_duration(text), option))
-    except ValueError as error:
+    except InputError as error:
         raise InputError(f"{option}: {error}") from None
 
 

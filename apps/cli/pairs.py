@@ -1,6 +1,5 @@
 """A network as a table of pairs of types: the mask that a fit reads, and the graph that it writes."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from pointproc.apps.cli.outputs import label_column
+from pointproc.apps.notes import note
 from pointproc.apps.tables import FileOptions
 from pointproc.apps.tables.archive import sole_file
 from pointproc.apps.tables.read import read_table
@@ -19,7 +19,6 @@ from pointproc.events.labels import Labels
 from pointproc.utils.errors import InputError
 
 _NAMES = {"source": ("source", "from"), "target": ("target", "to")}
-_log = logging.getLogger("pointproc")
 
 
 def read_mask(path: Path, types: Labels, encoding: str | None) -> Any:
@@ -44,7 +43,7 @@ def read_mask(path: Path, types: Labels, encoding: str | None) -> Any:
     if not pairs.size:
         raise InputError(f"{table.name} has no pair of the events' types, which are {listed(types.tolist())}")
     if absent:
-        _log.warning(f"types in {table.name} that have no events, left out: {listed(sorted(absent))}")
+        note(f"types in {table.name} that have no events, left out: {listed(sorted(absent))}")
     return sparse.csr_array((np.ones(pairs.shape[1]), tuple(pairs)), shape=(len(types), len(types))).sign()
 
 

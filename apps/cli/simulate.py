@@ -1,6 +1,5 @@
 """`pointproc simulate`."""
 
-import logging
 import shlex
 from functools import partial
 from pathlib import Path
@@ -10,13 +9,13 @@ import click
 
 from pointproc.apps.cli import common, models, option_values, outputs
 from pointproc.apps.cli.option_values import Word
+from pointproc.apps.notes import note
 from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     from pointproc.events import Events
 
 _FORMS = "fading:TIME, changes:T1,T2,..., periodic:PERIOD,PIECES or per_sequence:G1,G2,..."
-_log = logging.getLogger("pointproc")
 
 _parameters = common.gathered(
     "parameters",
@@ -89,7 +88,7 @@ def simulate(
         outputs.write_figure(plot, partial(model.plot_intensity, events) if models.is_hawkes(model) else model.plot)
     write_table(table, output)
     if silent := int((events.offsets[1:] == events.offsets[:-1]).sum()):
-        _log.warning(f"sequences without events, which the table cannot show: {silent:,} of {n_sequences:,}")
+        note(f"sequences without events, which the table cannot show: {silent:,} of {n_sequences:,}")
     window = outputs.time_column([start, start + length], events.clock).to_list()
     if as_json:
         counts = {"n_events": len(events), "n_sequences": n_sequences, "types": events.type_labels}

@@ -1,6 +1,5 @@
 """Read `Events` from a file."""
 
-import logging
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from pointproc.apps.durations import parse_duration
+from pointproc.apps.notes import note
 from pointproc.apps.tables.archive import sole_file
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.read import read_table, text_file
@@ -28,7 +28,6 @@ _NAMES = {
 }
 _MAGNITUDES = ("magnitude", "mag")
 _SPREADSHEET_DAYS = (36_526, 54_789)  # the years 2000 to 2050
-_log = logging.getLogger("pointproc")
 
 
 def read_events(
@@ -143,7 +142,7 @@ def _keep(rows: pl.DataFrame, keep: pl.Series, reason: str) -> pl.DataFrame:
     if not keep.any():
         raise InputError(f"all {len(rows):,} events are {reason}")
     if not keep.all():
-        _log.warning(f"events {reason}, left out: {(~keep).sum():,}")
+        note(f"events {reason}, left out: {(~keep).sum():,}")
     return rows.filter(keep)
 
 
@@ -204,7 +203,7 @@ class _Axis:
             if since_1970 is None:
                 return cls._of_numbers(column.with_values(numbers), options, unit)
             if options.time_unit is None:
-                _log.warning(f"the times are read as Unix times, in {unit_name(since_1970)} since 1970")
+                note(f"the times are read as Unix times, in {unit_name(since_1970)} since 1970")
             column, options = column.with_values(numbers), replace(options, time_unit=since_1970)
         moments = as_moments(column, options, nanoseconds=True)
         column.refuse(moments.is_null(), "a time")
@@ -218,9 +217,7 @@ class _Axis:
         if options.time_unit is None and all(
             part.is_between(*_SPREADSHEET_DAYS).all() for part in (column.values.head(1), column.values)
         ):
-            _log.warning(
-                "the times are read as plain numbers; if they are a spreadsheet's dates, give --time-unit excel"
-            )
+            note("the times are read as plain numbers; if they are a spreadsheet's dates, give --time-unit excel")
         unit = unit or (options.time_unit and unit_name(options.time_unit))
         scale = seconds_in(options.time_unit) / seconds_in(unit) if options.time_unit and unit else 1
         times = column.values.cast(pl.Float64)

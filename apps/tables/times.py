@@ -10,6 +10,7 @@ from pointproc.apps.tables.dates import localise, parse_dates
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.table import Column, Table, fold
 from pointproc.apps.tables.values import as_numbers, as_text, is_numeric
+from pointproc.utils.errors import InputError
 from pointproc.utils.units import seconds_in
 
 TIME_NAMES = (
@@ -112,7 +113,7 @@ def as_moment(option: str, value: object, options: FileOptions, *, nanoseconds: 
     column = Column.of_option(option, value)
     try:
         moment = as_moments(column, options, nanoseconds=nanoseconds)
-    except ValueError:
+    except InputError:
         if options.date_format is None:
             raise
         moment = as_moments(column, replace(options, date_format=None), nanoseconds=nanoseconds)

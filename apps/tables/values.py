@@ -1,6 +1,5 @@
 """Columns as numbers, ids and labels."""
 
-import logging
 import math
 import unicodedata
 from collections import defaultdict
@@ -13,10 +12,9 @@ from numpy.typing import NDArray
 
 from pointproc._ext.grouping import numbered
 from pointproc._ext.scanning import odd_ids
+from pointproc.apps.notes import note
 from pointproc.apps.tables.table import FORMULA_START, Column, listed
 from pointproc.utils.errors import InputError
-
-_log = logging.getLogger("pointproc")
 
 # How R, pandas, databases and spreadsheets spell an empty cell.
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "None", "\\N")
@@ -203,7 +201,7 @@ def coded_labels(column: Column) -> Coded:
         counts = dict(zip(names, np.bincount(coded.codes), strict=True))
         for group in clashing:
             group.sort(key=lambda label: -counts[label])
-        _log.warning(f"labels that differ only in case or spaces are read as one, such as {listed(clashing[0])}")
+        note(f"labels that differ only in case or spaces are read as one, such as {listed(clashing[0])}")
     mended = {label: group[0].strip() or None for group in spellings.values() for label in group}
     return replace(coded, names=pl.Series([mended.get(label) for label in names], dtype=pl.String))
 

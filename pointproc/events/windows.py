@@ -24,8 +24,7 @@ def resolve(window: Any, times: Floats, offsets: Ints, labels: Labels, clock: Cl
     if window is None and n > 1:
         raise InputError(
             f'There are {n} sequences, so say when each was watched: window="shared" (from the earliest to the latest '
-            'event of all), window="each" (from its own first to its own last event) or window=(start, end). '
-            "On the command line: --window shared, --window each, or --start and --end."
+            'event of all), window="each" (from its own first to its own last event) or window=(start, end).'
         )
     if window is not None and not isinstance(window, str):
         if not hasattr(window, "__len__") or len(window) != 2:
@@ -138,6 +137,6 @@ def refuse_closed_hours(n_events: int, clock: Clock, each: Callable[[Callable[[F
     opens, closes = _local(clock, min(firsts)[1]), _local(clock, max(lasts)[1]) + dt.timedelta(minutes=1)
     raise InputError(
         f"No event falls between {closes:%H:%M} and {opens:%H:%M} on any day. If those are closed hours, give the "
-        f'daily opening hours, such as hours=("{opens:%H:%M}", "{closes:%H:%M}") or --hours {opens:%H:%M}-'
-        f'{closes:%H:%M}; if events could have come then, hours="all" or --hours all.'
+        f'daily opening hours, such as hours=("{opens:%H:%M}", "{closes:%H:%M}"); if events could have come '
+        'then, hours="all".'
     )

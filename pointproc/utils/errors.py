@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class InputTypeError(InputError, TypeError):
     """An argument is of the wrong kind."""
+
+
+class MissingExtraError(ImportError):
+    """An optional dependency is not installed. The message names the extra that brings it."""

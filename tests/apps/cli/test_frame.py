@@ -13,11 +13,13 @@ from click.testing import CliRunner
 
 from pointproc.apps.cli import COMMANDS, common, main
 from pointproc.apps.durations import format_duration, parse_duration
+from pointproc.apps.notes import note
+from pointproc.utils.errors import InputError, MissingExtraError
 
 
-def run_body(monkeypatch, body):
+def run_body(monkeypatch, body, *arguments):
     monkeypatch.setattr(main, "get_command", lambda ctx, name: click.command(name)(body))
-    return CliRunner().invoke(main, ["anything"])
+    return CliRunner().invoke(main, ["anything", *arguments])
 
 
 def test_help_loads_no_command_and_no_numpy():
@@ -36,9 +38,10 @@ def test_help_loads_no_command_and_no_numpy():
 @pytest.mark.parametrize(
     ("error", "code", "printed"),
     [
-        (ValueError("bad \x1b[2J\u202e text"), 1, "Error: bad \\x1b[2J\\u202e text\n"),
+        (InputError("bad \x1b[2J\u202e text"), 1, "Error: bad \\x1b[2J\\u202e text\n"),
         (FileNotFoundError(2, "No such file", "a.csv"), 1, "Error: a.csv: No such file\n"),
-        (MemoryError(), 1, "Error: MemoryError\n"),
+        (MemoryError(), 1, "Error: out of memory.\n"),
+        (MissingExtraError("This needs dask"), 1, "Error: This needs dask\n"),
         (KeyboardInterrupt(), 130, "\nInterrupted.\n"),
     ],
 )
@@ -48,6 +51,43 @@ def test_errors_are_one_plain_line(monkeypatch, error, code, printed):
 
     result = run_body(monkeypatch, body)
     assert (result.exit_code, result.stderr) == (code, printed)
+
+
+@pytest.mark.parametrize("kind", [ValueError, TypeError, KeyError, ImportError, np.linalg.LinAlgError])
+def test_our_bugs_are_not_reported_as_the_users(monkeypatch, kind):
+    def body():
+        raise kind("shapes differ")
+
+    plain, debugged = run_body(monkeypatch, body), run_body(monkeypatch, body, "--debug")
+    assert (plain.exit_code, debugged.exit_code) == (70, 70)
+    assert "This is a bug in pointproc" in plain.stderr
+    assert "in body" not in plain.stderr
+    assert "in body" in debugged.stderr
+
+
+@pytest.mark.parametrize(
+    ("message", "flags"),
+    [
+        ('Give window="each" or window=(start, end).', "--window each, --start and --end"),
+        ('Try hours=("09:30", "16:00"), or hours="all".', "--hours 09:30-16:00, --hours all"),
+        (
+            "Give mark_law=, resolution=0, or baseline=Piecewise(10).",
+            "--mark-law, --resolution 0, --baseline piecewise:10",
+        ),
+        ("marks='exp' needs Events(..., marks=) or events.after_first().", "--marks exp, --mark, --first-as-history"),
+        ("This command has no flag for task=.", None),
+        ("--bounds: expected a value such as decay=0.1:10", None),
+    ],
+)
+def test_flags_are_added_to_a_message_that_names_python_options(monkeypatch, tmp_path, message, flags):
+    def refuse(*_):
+        note(message)
+        raise InputError(message)
+
+    monkeypatch.setattr("pointproc.apps.cli.models.events_in", refuse)
+    (tmp_path / "e.csv").touch()
+    said = f"{message}\nOn the command line: {flags}\n" if flags else f"{message}\n"
+    assert CliRunner().invoke(main, ["fit", str(tmp_path / "e.csv")]).stderr == f"note: {said}Error: {said}"
 
 
 def test_warnings_go_to_stderr_and_json_is_strict(monkeypatch):
