@@ -2,7 +2,31 @@
 
 from pointproc.apps.posts.columns import PostOptions
 from pointproc.apps.posts.read import as_posts, read_labels, read_posts, read_reference
-from pointproc.apps.posts.schema import SCHEMA, STANCES
+from pointproc.apps.posts.schema import (
+    IS_READABLE,
+    IS_REPLY,
+    SCHEMA,
+    STANCES,
+    CheckedPosts,
+    PostsLike,
+    is_sample,
+    with_one_now,
+)
 from pointproc.apps.posts.write import write_posts
 
-__all__ = ["SCHEMA", "STANCES", "PostOptions", "as_posts", "read_labels", "read_posts", "read_reference", "write_posts"]
+__all__ = [
+    "IS_READABLE",
+    "IS_REPLY",
+    "SCHEMA",
+    "STANCES",
+    "CheckedPosts",
+    "PostOptions",
+    "PostsLike",
+    "as_posts",
+    "is_sample",
+    "read_labels",
+    "read_posts",
+    "read_reference",
+    "with_one_now",
+    "write_posts",
+]

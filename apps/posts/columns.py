@@ -1,13 +1,14 @@
 """Which columns of a flat table are the fields of a post, and what their values mean."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
 
-from pointproc.apps.posts.schema import STANCES
+from pointproc.apps.posts.schema import COUNTS, FLAGS, SCHEMA, STANCES
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.source import EmptyFileError
 from pointproc.apps.tables.table import Table
@@ -31,6 +32,12 @@ class PostOptions(FileOptions):
     event_column: str | None = None
     split_column: str | None = None
     needs_text: bool = True
+    keep_columns: Sequence[str] = ()
+
+    @property
+    def extra(self) -> list[str]:
+        """The columns to keep that the table of posts does not have anyway."""
+        return [name for name in dict.fromkeys(self.keep_columns) if name not in SCHEMA]
 
     @property
     def _named(self) -> dict[str, str]:
@@ -70,7 +77,7 @@ _log = logging.getLogger("pointproc")
 _YEARS = (datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC))
 _REDDIT = ("title", "selftext", "subreddit")
 _LABEL = ("label",)  # the stance, if that is what it holds
-_KEPT = ("platform", "veracity", "clusters", "cut", "replies_expected")
+_KEPT = ("platform", "veracity", "clusters", "replies_expected", "author", "url", "language", *FLAGS, *COUNTS)
 
 _STANCE_WORDS: dict[str, str | None] = {
     word: stance
@@ -99,6 +106,7 @@ def sought(options: PostOptions) -> list[str]:
         *_REDDIT,
         *_KEPT,
         *options.chosen,
+        *options.extra,
     ]
 
 
@@ -148,6 +156,9 @@ def from_table(table: Table, options: PostOptions, event: str | None, *, threade
         table.lacks("text", "--text-column, or give --text-column none to do without")
     frame = pl.DataFrame(
         {**links, "created_at": times, "text": _text(table, text), **_labels(table, options), **_kept(table)}
+    )
+    frame = frame.with_columns(
+        _text(table, found[0]).alias(name) for name in options.extra if (found := table.matching([name]))
     )
     if reddit:
         frame = _as_reddit(frame, table)
@@ -203,8 +214,10 @@ def _text(table: Table, name: str | None) -> pl.Series:
 def _kept(table: Table) -> dict[str, pl.Series]:
     """The further columns that `pointproc convert` and the readers of exports write."""
     kept = {name: _text(table, found[0]) for name in _KEPT if (found := table.matching([name]))}
-    if "cut" in kept:
-        kept["cut"] = kept["cut"].is_in(["true", "True", "TRUE"])
+    kept |= {name: kept[name].is_in(["true", "True", "TRUE"]) for name in FLAGS if name in kept}
+    kept |= {name: kept[name].cast(pl.Int64, strict=False) for name in COUNTS if name in kept}
+    if "url" in kept:
+        kept["url"] = kept["url"].str.extract(r"(?i)^\s*(https?://\S+)\s*$")
     if "replies_expected" in kept:
         kept["replies"] = kept.pop("replies_expected").cast(pl.Int64, strict=False)
     return kept

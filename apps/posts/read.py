@@ -12,10 +12,11 @@ from typing import Any
 
 import polars as pl
 
+from pointproc.apps.posts.assembly import assemble
 from pointproc.apps.posts.columns import PostOptions, from_table, labels_from_table, sought
 from pointproc.apps.posts.exports import Found, is_export
 from pointproc.apps.posts.releases import Keys, Release, is_key, is_release, is_thread_part
-from pointproc.apps.posts.schema import SCHEMA, TIME, assemble
+from pointproc.apps.posts.schema import SCHEMA, TIME, CheckedPosts, PostsLike
 from pointproc.apps.tables.archive import Member, Walk, is_archive, sole_file
 from pointproc.apps.tables.json_records import is_json
 from pointproc.apps.tables.read import from_frame, read_table, text_file
@@ -56,7 +57,7 @@ def read_reference(paths: AnyPath | Iterable[AnyPath], **options: Any) -> pl.Dat
 
     They need no text, and a column's name holds only for the files that have such a column.
     """
-    return _read(paths, replace(PostOptions(**options), needs_text=False), None, beside=True)
+    return _read(paths, replace(PostOptions(**options), needs_text=False, keep_columns=()), None, beside=True)
 
 
 def _read(paths: AnyPath | Iterable[AnyPath], options: PostOptions, end: datetime | None, beside: bool) -> pl.DataFrame:
@@ -79,25 +80,29 @@ def _read(paths: AnyPath | Iterable[AnyPath], options: PostOptions, end: datetim
         _log.warning(f"empty files, passed over: {len(empty):,} ({empty[0]})")
     for what, count in sum((one.skipped for one in inputs), Counter()).items():
         _log.warning(f"{what}: {count:,}")
-    posts = assemble(parts, end)
+    posts = assemble(parts, end, options.extra)
     _describe_gaps(posts)
     return posts
 
 
-def as_posts(frame: Any, *, as_of: str | datetime | None = None, **options: Any) -> pl.DataFrame:
+def as_posts(frame: PostsLike, *, as_of: str | datetime | None = None, **options: Any) -> pl.DataFrame:
     """The table of posts in a pandas or Polars frame, whose columns are found and read as those of a file are.
 
     The arguments are those of `read_posts`. Rows of a table of posts keep their end of observation.
     """
     settings = PostOptions(**options)
     end = _end(as_of, settings)
+    if isinstance(frame, CheckedPosts):
+        frame = frame.frame
+        if set(settings.extra) <= set(frame.columns) and (end is None or (frame["as_of"] == end).all()):
+            return frame
     if isinstance(frame, pl.DataFrame) and frame.is_empty() and frame.schema == SCHEMA:
         return frame
     table = from_frame(frame, [*sought(settings), "as_of"])
     part = from_table(table, settings, None)
     if table.frame.schema.get("as_of") == TIME:
         part = part.with_columns(table.frame["as_of"])
-    return assemble([part], end)
+    return assemble([part], end, settings.extra)
 
 
 def read_labels(path: AnyPath, **options: Any) -> pl.DataFrame:

@@ -1,19 +1,17 @@
-"""The one table of posts, and how rows from any reader are put into it."""
+"""The columns of the table of posts, and what can be told from them."""
 
-import logging
-from collections.abc import Sequence
-from datetime import datetime
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias, Union
 
-import numpy as np
 import polars as pl
 
-from pointproc._ext.grouping import numbered, thread_order
-from pointproc.apps.posts.replies import with_threads
-from pointproc.apps.tables.table import shown
-from pointproc.utils.errors import InputError
+if TYPE_CHECKING:
+    import pandas as pd
 
 STANCES = ("support", "deny", "query", "comment")
 TIME = pl.Datetime("us", "UTC")
+COUNTS = ("reply_count", "repost_count", "like_count")
+FLAGS = ("cut", "is_repost", "is_quote")
 
 # What a reader supplies, and `pointproc convert` writes.
 STORED = pl.Schema(
@@ -29,113 +27,59 @@ STORED = pl.Schema(
         "platform": pl.String(),
         "veracity": pl.String(),
         "clusters": pl.String(),
-        "cut": pl.Boolean(),
+        "author": pl.String(),
+        "url": pl.String(),
+        "language": pl.String(),
+        **dict.fromkeys(FLAGS, pl.Boolean()),
+        **dict.fromkeys(COUNTS, pl.Int64()),
     }
 )
 SCHEMA = pl.Schema({**STORED, "is_source": pl.Boolean(), "hours": pl.Float64(), "as_of": TIME, "row": pl.UInt32()})
 
-_log = logging.getLogger("pointproc")
-_NEVER = np.iinfo(np.int64).max
+IS_REPLY = ~pl.col("is_source") & ~pl.col("is_repost")
+IS_READABLE = pl.col("text").str.contains(r"\S").fill_null(False) | pl.col("clusters").is_not_null()
+
+# Whole threads lack some replies too, which were deleted or hidden, but never nine in ten.
+_SAMPLE_SHARE = 0.1
 
 
-def assemble(parts: Sequence[pl.DataFrame], as_of: datetime | None) -> pl.DataFrame:
-    """Join the rows of several inputs into the table of posts.
+@dataclass(frozen=True)
+class CheckedPosts:
+    """A frame from `read_posts` or `as_posts`, marked so that functions which take posts do not check it again.
 
-    Each part has some of the `STORED` columns, and may have `as_of`, and `replies`: how many direct replies the
-    platform says a post has. A post without a thread id takes that of the posts it replies to.
+    Examples
+    --------
+    >>> from pointproc.apps.posts import as_posts
+    >>> posts = as_posts(pl.DataFrame({"thread_id": "1", "post_id": "1", "created_at": "2025-03-14", "text": "Hm"}))
+    >>> as_posts(CheckedPosts(posts)) is posts
+    True
     """
-    posts = pl.concat([_complete(part, as_of) for part in parts]).rechunk()
-    # Ids are compared by their 64-bit hashes, which is several times quicker than as strings.
-    posts = posts.with_columns(key=posts["post_id"].hash())
-    seen = _once(posts if as_of is None else _until(posts, as_of))
-    return _by_thread(with_threads(_flag_cut(seen, posts)))
+
+    frame: pl.DataFrame
 
 
-def _complete(part: pl.DataFrame, as_of: datetime | None) -> pl.DataFrame:
-    columns = {**STORED, "replies": pl.Int64()}
-    part = part.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in columns.items() if name not in part)
-    own_end = pl.col("as_of") if "as_of" in part else pl.col("created_at").max()
-    return part.select(*columns, as_of=(own_end if as_of is None else pl.lit(as_of)).cast(TIME))
+PostsLike: TypeAlias = Union[CheckedPosts, pl.DataFrame, pl.LazyFrame, "pd.DataFrame"]
 
 
-def _until(posts: pl.DataFrame, as_of: datetime) -> pl.DataFrame:
-    times = posts["created_at"]
-    kept = posts.filter(times <= as_of)
-    if kept.is_empty() and not posts.is_empty():
-        first = f"the first is dated {times.min()!s}" if times.count() else "none has a time"
-        raise InputError(f"no post is as early as --as-of {as_of}: {first}")
-    if later := times.count() - len(kept):
-        _log.warning(f"posts after the end of observation, left out: {later:,}")
-    if times.null_count():
-        _log.warning(f"posts without a time, left out since they may be later: {times.null_count():,}")
-    return kept
+def with_one_now(posts: pl.DataFrame) -> pl.DataFrame:
+    """The posts with the latest end of observation for all, as threads that are forecast together need."""
+    return posts.with_columns(pl.col("as_of").max())
 
 
-def _once(posts: pl.DataFrame) -> pl.DataFrame:
-    """Keep one row for a post that is given twice, with each field from the first copy that has it."""
-    hashes = np.sort(posts["key"].to_numpy())
-    if (hashes[1:] != hashes[:-1]).all():
-        return posts
-    posts = posts.with_row_index("row")
-    repeated = posts["post_id"].is_duplicated()
-    # A post that starts a thread of its own stays there, though another thread has it as a reply.
-    copies = posts.filter(repeated).sort(pl.col("post_id").ne_missing(pl.col("thread_id")), maintain_order=True)
-    _check_copies(copies)
-    merged = copies.group_by("post_id").agg(
-        pl.exclude("post_id", "row", "split", "as_of").drop_nulls().first(),
-        pl.col("row").min(),
-        pl.col("as_of").max(),
-        split=pl.when((pl.col("split") == "test").any())
-        .then(pl.lit("test"))
-        .otherwise(pl.col("split").drop_nulls().first()),
+def is_sample(posts: pl.DataFrame) -> bool:
+    """Whether a table holds posts without their replies, as a keyword search does, so that silence means nothing.
+
+    That is so if no thread has both its source and a reply, unless the platform itself counts none, or if the table
+    holds under a tenth of the replies that the platform counts.
+    """
+    threads = posts.group_by("thread_id").agg(
+        has_source=pl.col("is_source").any(),
+        held=IS_REPLY.sum(),
+        counted=pl.col("reply_count").filter("is_source").max(),
+        cut=pl.col("cut").any(),
     )
-    _log.warning(f"repeated posts, counted once: {len(copies) - len(merged):,}")
-    return pl.concat([posts.filter(~repeated), merged.select(posts.columns)]).sort("row").drop("row")
-
-
-def _check_copies(copies: pl.DataFrame) -> None:
-    differs = copies.group_by("post_id", maintain_order=True).agg(
-        pl.col("thread_id", "text", "stance").drop_nulls().n_unique() > 1,
-        time=(pl.col("created_at").max() - pl.col("created_at").min()).dt.total_seconds().fill_null(0) > 0,
-    )
-    distinct = differs.filter(pl.sum_horizontal("thread_id", "text", "time") > 1)
-    if len(distinct):
-        raise InputError(
-            f"the id {shown(distinct['post_id'][0])} is given to posts that differ in thread, time or text "
-            f"({len(distinct):,} such ids in all); each post needs an id of its own, across threads and files. "
-            "If a spreadsheet saved the file, the ids may have lost digits"
-        )
-    if conflicts := differs["stance"].sum():
-        _log.warning(f"repeated posts whose stances differ, of which the first is kept: {conflicts:,}")
-
-
-def _flag_cut(posts: pl.DataFrame, exported: pl.DataFrame) -> pl.DataFrame:
-    """A platform counts replies when the export is made, so those after the end of observation are not missing."""
-    cut = posts["cut"].fill_null(False)
-    if posts["replies"].count():
-        seen = exported.select("post_id", "parent_id").drop_nulls().unique("post_id")["parent_id"].value_counts()
-        present = posts["post_id"].replace_strict(seen["parent_id"], seen["count"], default=0, return_dtype=pl.Int64)
-        cut = cut | (posts["replies"] > present).fill_null(False)
-    return posts.with_columns(cut=cut)
-
-
-def _by_thread(posts: pl.DataFrame) -> pl.DataFrame:
-    """Sort the posts, and derive the columns that depend on their thread."""
-    thread = posts["thread_id"].hash()
-    # The source is the post that the thread is named after, or else the earliest that replies to nothing.
-    named = (posts["key"] == thread).to_numpy()
-    to_itself = posts["key"] == posts["parent_id"].hash()
-    orphan = (to_itself | posts["parent_id"].is_null()).to_numpy()
-    threads, firsts = numbered(thread.to_numpy())
-    times = posts["created_at"].to_physical().fill_null(_NEVER).to_numpy()
-    order, is_source, hours = thread_order(threads, len(firsts), times, 2 * named.view(np.uint8) + orphan)
-
-    if to_itself.any() or (named & ~orphan).any():  # neither of these has a parent
-        posts = posts.with_columns(parent_id=pl.when(pl.Series(~(named | orphan))).then("parent_id"))
-    if posts["as_of"].min() != posts["as_of"].max() or posts["as_of"].has_nulls():
-        posts = posts.with_columns(pl.col("as_of").max().over(pl.Series(threads)))
-    posts = posts.select(*STORED, "as_of")
-    if (order[1:] < order[:-1]).any():
-        posts = posts[pl.Series(order)]
-    posts = posts.with_columns(is_source=is_source, hours=pl.Series(hours, nan_to_null=True), row=order)
-    return posts.select(SCHEMA.names())
+    if not (threads["has_source"] & (threads["held"] > 0)).any():
+        return threads["counted"].has_nulls() or threads["cut"].any()
+    # A thread that is not cut has all its replies, or had them until the end of observation.
+    due = threads.select(pl.when("cut").then(pl.max_horizontal("counted", "held")).otherwise("held").sum())
+    return bool(threads["held"].sum() < _SAMPLE_SHARE * due.item())
