@@ -17,6 +17,7 @@ from pointproc.apps.popularity.spread import fit_spread, spread
 from pointproc.apps.popularity.threads import ThreadAges
 from pointproc.apps.resampling import fold_rows
 from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
 
 # Band k holds the ages nearest, on a log scale, to RATIO**k times the observed span (or else the horizon).
@@ -28,6 +29,7 @@ _PARTS = np.r_[0, 1 / 160, 1 / 40, np.arange(1, 11) / 10]
 _WHOLE = np.array([0.5])  # the middle of the one bin that a total is
 
 
+@saved_as("popularity.Band", response="response", bins="bins", total="total", n_threads="n_threads")
 class Band(NamedTuple):
     """The parameters for one band of ages, and the number of threads that they were learned from."""
 
@@ -44,6 +46,7 @@ class Outlook(NamedTuple):
     total: NegativeBinomial
 
 
+@saved_as("popularity.Cascade", spans="spans", bands="bands")
 @dataclass(frozen=True)
 class Cascade:
     """A fitted default model. A thread older than its oldest band is forecast with that band."""

@@ -8,13 +8,14 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from pointproc.apps.popularity.cascade import Band, Cascade, cross_predict, learn_and_predict
+from pointproc.apps.popularity.cascade import Cascade, cross_predict, learn_and_predict
 from pointproc.apps.popularity.reference import apart, few, until
 from pointproc.apps.popularity.result import PopularityForecast, check_request
 from pointproc.apps.popularity.spans import Duration, Spans
 from pointproc.apps.popularity.threads import ThreadAges, as_timed_posts
 from pointproc.base.estimator import Estimator
 from pointproc.base.storage import Stored
+from pointproc.utils.codec import State, decode, encode
 
 _ROUND_HORIZONS = 60.0 * np.array([1, 5, 15, 60, 180, 360, 720, 1440, 4320, 10080, 40320])
 
@@ -95,23 +96,33 @@ class PopularityModel(Estimator, Stored):
         self._check_fitted("cascade_")
         return self.cascade_
 
-    def _state(self) -> dict[str, Any]:
-        cascade, threads = self._fitted(), self.reference_
-        return {
-            "spans": vars(cascade.spans),
-            "bands": {str(k): band._asdict() for k, band in cascade.bands.items()},
-            "ids": threads.ids.to_list(),
-            "threads": {name: getattr(threads, name) for name in ("ages", "offsets", "starts", "watched")},
-        }
+    def _state(self) -> dict[str, State]:
+        return {"cascade": encode(self._fitted()), "reference": encode(self.reference_)}
 
     @classmethod
-    def _from_state(cls, state: dict[str, Any]) -> Self:
-        spans = Spans(**state["spans"])
+    def _from_state(cls, state: dict[str, State]) -> Self:
+        cascade: Cascade = decode(state["cascade"])
+        spans = cascade.spans
         observed = timedelta(seconds=spans.observed) if spans.observed else None
         model = cls(observed, timedelta(seconds=spans.horizon), timedelta(seconds=spans.bin))
-        model.cascade_ = Cascade(spans, {int(k): Band(**band) for k, band in state["bands"].items()})
-        model.reference_ = ThreadAges(pl.Series("thread_id", state["ids"]), **state["threads"])
+        model.cascade_ = cascade
+        model.reference_ = decode(state["reference"])
         return model
+
+    @classmethod
+    def _migrate(cls, state: dict[str, State], version: int) -> dict[str, State]:
+        if version > 1:
+            return state
+        bands = [[int(k), {"part": "popularity.Band", **band}] for k, band in state["bands"].items()]
+        cascade = {
+            "part": "popularity.Cascade",
+            "spans": {"part": "popularity.Spans", **state["spans"]},
+            "bands": {"part": "mapping", "pairs": bands},
+        }
+        return {
+            "cascade": cascade,
+            "reference": {"part": "popularity.Threads", "ids": state["ids"], **state["threads"]},
+        }
 
 
 def suggest_horizon(posts: Any) -> timedelta:

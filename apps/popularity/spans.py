@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pointproc.apps.durations import format_duration, parse_duration
 from pointproc.utils.checks import Floats
+from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
 
@@ -20,6 +21,7 @@ MAX_BINS = 10_000
 MAX_CELLS = 50_000_000  # threads x bins
 
 
+@saved_as("popularity.Spans", observed="observed", horizon="horizon", n_bins="n_bins")
 @dataclass(frozen=True)
 class Spans:
     """The observed span, the horizon and its number of bins. Spans are in seconds.

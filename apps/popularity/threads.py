@@ -16,6 +16,7 @@ from pointproc.apps.posts import as_posts
 from pointproc.apps.resampling import balanced_blocks
 from pointproc.utils import ragged
 from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
 
 
@@ -24,6 +25,7 @@ def as_timed_posts(frame: Any, as_of: str | datetime | None = None) -> pl.DataFr
     return as_posts(frame, as_of=as_of, needs_text=False)
 
 
+@saved_as("popularity.Threads", ids="ids", ages="ages", offsets="offsets", starts="starts", watched="watched")
 @dataclass(frozen=True)
 class ThreadAges:
     """Thread i has the posts `offsets[i]:offsets[i + 1]`, in order of age; its first is the source, at age 0.
@@ -38,6 +40,10 @@ class ThreadAges:
     starts: Ints
     watched: Floats
     texts: pl.Series | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.ids, pl.Series):  # a model file holds them as plain values
+            object.__setattr__(self, "ids", pl.Series("thread_id", list(self.ids), pl.String))
 
     @classmethod
     def from_posts(cls, posts: pl.DataFrame, *, text: bool = False) -> ThreadAges:

@@ -1,21 +1,14 @@
 """A rumour's posts over time by stance, and its forecast.
 
-Matplotlib draws the marks, and the page sets the labels as HTML: a chart then stretches to any width while its text
-keeps a readable size.
+The marks are SVG paths, and the page sets the labels as HTML: a chart then stretches to any width while its text keeps
+a readable size.
 """
 
-import io
-import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from itertools import count
 
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.backends.backend_svg import RendererSVG
-from matplotlib.patches import PathPatch, StepPatch
-from matplotlib.path import Path
-from matplotlib.transforms import Affine2D
 
 from pointproc.apps.durations import format_duration
 from pointproc.utils.checks import Floats
@@ -97,43 +90,36 @@ def _chart(what: str, edges: Floats, times: Floats, weights: Floats, ahead: Ahea
     ceiling = step * np.ceil(highest / step - 1e-6)
     x = np.linspace(0, 1, len(edges))
 
-    marks: list[Artist] = [
+    marks = [
         _bars(x[: past + 1], bottom / ceiling, top / ceiling, colour)
         for bottom, top, colour in zip(tops, tops[1:], COLOURS.values(), strict=False)
     ]
     if ahead:
         band, line = FORECAST_COLOURS.values()
-        low, mean, high = (values / ceiling for values in (ahead.lower, ahead.mean, ahead.upper))
-        steps = Path(np.column_stack([x[past:].repeat(2)[1:-1], mean.repeat(2)]))
-        marks.append(StepPatch(high, x[past:], baseline=low, facecolor=band, linewidth=0))
-        marks.append(PathPatch(steps, fill=False, edgecolor=line, linewidth=2))
+        low, mean, high = (_steps(x[past:], values / ceiling) for values in (ahead.lower, ahead.mean, ahead.upper))
+        marks.append(f'<path fill="{band}" d="M{" ".join(high + low[::-1])}Z"/>')
+        marks.append(f'<path fill="none" stroke="{line}" stroke-width="2" d="M{" ".join(mean)}"/>')
 
     width = format_duration(timedelta(seconds=float(edges[1] - edges[0])))
     return Chart(
         title=f"{what}: each bar is {width}, from {spell_time(edges[0], zone)}",
-        svg=_svg(marks),
+        svg="".join(marks),
         x_ticks=_time_ticks(edges[0], edges[-1], zone),
         y_ticks=[(100 * level / ceiling, f"{level:,}") for level in range(0, int(ceiling) + 1, step)],
         now=100 * x[past] if ahead else None,
     )
 
 
-def _bars(x: Floats, bottom: Floats, top: Floats, colour: str) -> PathPatch:
+def _bars(x: Floats, bottom: Floats, top: Floats, colour: str) -> str:
     gap = 0.07 * (x[1] - x[0])
-    left, right = x[:-1] + gap, x[1:] - gap
-    corners = np.array([[left, bottom], [left, top], [right, top], [right, bottom]]).transpose(2, 0, 1)
-    return PathPatch(Path.make_compound_path_from_polys(corners[top - bottom > 0.002]), facecolor=colour, linewidth=0)
+    corners = (_SIZE * np.column_stack([x[:-1] + gap, 1 - bottom, 1 - top, x[1:] - gap])).astype(int)
+    path = "".join(f"M{left} {low}V{high}H{right}V{low}Z" for left, low, high, right in corners[top - bottom > 0.002])
+    return f'<path fill="{colour}" d="{path}"/>'
 
 
-def _svg(marks: list[Artist]) -> str:
-    """The marks of the unit square as SVG paths, without a figure's cost of laying out axes for each chart."""
-    text = io.StringIO()
-    renderer = RendererSVG(_SIZE, _SIZE, text, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))  # type: ignore[no-untyped-call]
-    for mark in marks:
-        mark.set_transform(Affine2D().scale(_SIZE))
-        mark.draw(renderer)
-    paths = "".join(re.findall(r'<path d="M[^>]*/>', text.getvalue()))
-    return re.sub(r"\s+", " ", re.sub(r"(?<=\d)\.\d+", "", paths))
+def _steps(x: Floats, heights: Floats) -> list[str]:
+    corners = (_SIZE * np.column_stack([x.repeat(2)[1:-1], 1 - heights.repeat(2)])).astype(int)
+    return [f"{across} {down}" for across, down in corners]
 
 
 def _round_span(seconds: float, least: int = 1) -> int:

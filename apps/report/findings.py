@@ -10,6 +10,7 @@ from pointproc.apps.durations import parse_duration
 from pointproc.apps.popularity import PopularityForecast, forecast, suggest_horizon
 from pointproc.apps.posts import STANCES, as_posts
 from pointproc.apps.stance import StanceModel
+from pointproc.utils.errors import InputError
 
 # The model errs alike on the replies of one thread. This is the standard deviation of that shared error, in
 # log-odds; docs/report.md says how it was chosen.
@@ -77,7 +78,7 @@ def assess(
         )
         growth = outlook.threads.select("thread_id", "expected", "lower", "upper")
         notes += outlook.notes
-    except ValueError as error:
+    except InputError as error:
         outlook = None
         growth = pl.DataFrame(schema={"thread_id": pl.String, "expected": float, "lower": int, "upper": int})
         notes.append(f"There is no forecast. {error}")

@@ -130,5 +130,6 @@ def test_a_chart_draws_each_stance_to_scale():
     ahead = Ahead(start=240, width=60, mean=np.ones(4), lower=np.zeros(4), upper=np.full(4, 2))
     (chart,) = thread_charts(np.array([10.0, 20, 30, 40]), weights, ahead, UTC)
     assert (chart.now, chart.y_ticks[-1]) == (50, (100, "4"))
-    heights = [sorted({int(y) for y in re.findall(r"[ML] \d+ (\d+)", path)}) for path in chart.svg.split("/>")[:-1]]
+    paths = [path for path in re.findall(r' d="([^"]*)"', chart.svg) if path]
+    heights = [sorted({int(y) for y in re.findall(r"\d+ (\d+)", path) + re.findall(r"V(\d+)", path)}) for path in paths]
     assert heights == [[750, 1000], [0, 750], [500, 1000], [750]]  # deny, comment, the band, the mean; y runs down
