@@ -23,6 +23,7 @@ from pointproc.poisson import Poisson
 from pointproc.sequence_classifier import HawkesClassifier
 from tests.apps.popularity.simulated import table, threads
 from tests.apps.stance.simulated import simulate
+from tests.gp import saved_kinds
 
 SAVED = Path(__file__).parent / "saved"
 N = np.arange(60)
@@ -47,6 +48,7 @@ KINDS = {
     "PopularityModel": (lambda: PopularityModel().fit(threads(20)), lambda m: m.forecast(POSTS).threads["expected"]),
     "StanceModel": (lambda: StanceModel().fit(simulate()), lambda m: m.label(simulate(1, seed=1))["deny"]),
 }
+KINDS |= saved_kinds.KINDS
 
 
 # Two types in three sequences, with marks. The numbers come from no generator, so they never change.
