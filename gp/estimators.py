@@ -12,9 +12,9 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from pointproc.base.distributions import CountLaw, PoissonLognormal, as_counts
 from pointproc.base.storage import Stored
 from pointproc.gp import saving
-from pointproc.gp.counts import Counts, LognormalCounts, as_counts
 from pointproc.gp.inference.ep import ProbitEP
 from pointproc.gp.inference.gaussian import Gaussian
 from pointproc.gp.inference.variational import poisson_inference
@@ -206,10 +206,10 @@ class GPPoisson(RegressorMixin, _GP):  # type: ignore[misc]
         self.mean_, self.method_ = posteriors[0].mean, posteriors[0].method
         return super()._adopt(posteriors)
 
-    def predict_counts(self, X: Any, exposure: Any = None, task: Any = None) -> Counts:
+    def predict_counts(self, X: Any, exposure: Any = None, task: Any = None) -> CountLaw:
         """The distribution of each count: `mean`, `variance`, `log_pmf`, `cdf`, `quantile` and `interval`."""
         mean, variance = self.predict_latent(X, task)
-        return LognormalCounts(mean + np.log(_exposure(exposure, len(mean))), variance)
+        return PoissonLognormal.of(mean + np.log(_exposure(exposure, len(mean))), variance)
 
     def predict(self, X: Any, exposure: Any = None, task: Any = None) -> Floats:
         """The expected counts."""

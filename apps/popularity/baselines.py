@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from pointproc.apps.popularity.cascade import cross_predict, learn_and_predict
-from pointproc.apps.popularity.laws import PoissonLaw, Prediction
 from pointproc.apps.popularity.task import Answer, Task
+from pointproc.base.distributions import PoissonLaw, Prediction
 
 
 def default(task: Task) -> Answer:

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from joblib import Parallel, delayed
 
-from pointproc.apps.popularity.laws import NegativeBinomial
 from pointproc.apps.popularity.response import Response
 from pointproc.apps.popularity.spans import Spans, spell
 from pointproc.apps.popularity.spread import fit_spread, spread
 from pointproc.apps.popularity.threads import ThreadAges
 from pointproc.apps.resampling import fold_rows
+from pointproc.base.distributions import NegativeBinomial
 from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError

@@ -8,17 +8,15 @@ group of threads, without any bin that the group holds out.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from pointproc.apps.popularity.laws import CountLaw
 from pointproc.apps.popularity.task import Answer, Task
+from pointproc.base.distributions import PoissonLognormal
 from pointproc.gp import LGCP
-from pointproc.gp.counts import LognormalCounts
 from pointproc.gp.inputs import row_sums, scale_rows
 from pointproc.gp.kernels import RBF, Bias, Coregional, Kernel, Linear, PerTask, TextTimeConvolution
 from pointproc.utils.checks import Floats, Ints
@@ -29,38 +27,17 @@ MAX_TEXT_BINS = 8000
 Question = Callable[[LGCP, int], Floats]
 
 
-@dataclass(frozen=True)
-class PoissonLogNormal(CountLaw):
-    """Poisson counts whose log mean is normal, with this variance."""
-
-    log_variance: Floats
-
-    @property
-    def median_rate(self) -> Floats:
-        """The median of the Poisson mean. Unlike `mean`, it does not grow with the uncertainty."""
-        return self.mean * np.exp(-self.log_variance / 2)
-
-    def _flat(self) -> LognormalCounts:
-        return LognormalCounts(np.log(self.median_rate).ravel(), self.log_variance.ravel())
-
-    def log_pmf(self, counts: Ints) -> Floats:
-        return self._flat().log_pmf(counts.ravel()).reshape(counts.shape)
-
-    def cdf(self, counts: Ints) -> Floats:
-        return self._flat().cdf(counts.ravel()).reshape(counts.shape)
-
-
 def predict(task: Task, model: str) -> Answer:
     """The distributions of the held-out counts."""
     law = every_bin(task, model)
-    return Answer(PoissonLogNormal(task.at_held_out(law.mean), task.at_held_out(law.log_variance)))
+    return Answer(PoissonLognormal.of(task.at_held_out(law.log_mean), task.at_held_out(law.log_variance)))
 
 
-def every_bin(task: Task, model: str, threads: Ints | None = None) -> PoissonLogNormal:
+def every_bin(task: Task, model: str, threads: Ints | None = None) -> PoissonLognormal:
     """The distribution of each `[thread, bin]`, held out or not."""
     question = partial(_log_intensity, task.centres / task.spans.horizon)
     location, variance = np.stack(ask(task, model, question, threads), axis=1)
-    return PoissonLogNormal(np.diff(task.edges) / task.spans.horizon * np.exp(location + variance / 2), variance)
+    return PoissonLognormal.of(location + np.log(np.diff(task.edges) / task.spans.horizon), variance)
 
 
 def arrival_times(task: Task, model: str, method: str, threads: Ints | None = None) -> list[Floats]:

@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 
 from pointproc.apps.popularity import baselines
-from pointproc.apps.popularity.laws import CountLaw
 from pointproc.apps.popularity.reference import apart
 from pointproc.apps.popularity.scores import ThreadScores
 from pointproc.apps.popularity.spans import Duration, Spans
 from pointproc.apps.popularity.task import Answer, Task
 from pointproc.apps.popularity.threads import ThreadAges, as_timed_posts
+from pointproc.base.distributions import CountLaw
 from pointproc.base.residuals import distance_from_uniform
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints

@@ -7,10 +7,10 @@ from joblib import Parallel, delayed
 
 from pointproc import Events, Hawkes
 from pointproc.apps.popularity.cascade import Outlook, join
-from pointproc.apps.popularity.laws import NegativeBinomial
 from pointproc.apps.popularity.task import Answer, Task
 from pointproc.apps.popularity.threads import ThreadAges
 from pointproc.apps.resampling import fold_rows
+from pointproc.base.distributions import NegativeBinomial
 from pointproc.utils.checks import Floats
 from pointproc.utils.errors import InputError
 from pointproc.utils.progress import track

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from pointproc.apps.popularity.cascade import Outlook, seen_ages
-from pointproc.apps.popularity.laws import CountLaw
 from pointproc.apps.popularity.spans import MAX_CELLS, Spans, spell
 from pointproc.apps.popularity.threads import ThreadAges
 from pointproc.apps.posts import SCHEMA
+from pointproc.base.distributions import CountLaw
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.errors import InputError

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 from scipy.optimize import minimize
 
-from pointproc.apps.popularity.laws import NegativeBinomial
+from pointproc.base.distributions import NegativeBinomial
 from pointproc.utils.checks import Floats, Ints
 
 # The bins of a thread, and its windows, are far from independent.

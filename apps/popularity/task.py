@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from pointproc.apps.popularity.laws import CountLaw, Prediction
 from pointproc.apps.popularity.spans import MAX_BINS, MAX_CELLS, Mask, Spans, spell
 from pointproc.apps.popularity.threads import ThreadAges
+from pointproc.base.distributions import CountLaw, Prediction
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.errors import InputError

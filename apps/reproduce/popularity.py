@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from pointproc.apps.popularity.arrivals import score_arrivals
-from pointproc.apps.popularity.cox import PoissonLogNormal
 from pointproc.apps.popularity.evaluation import FORWARD_ONLY, CountScores, make_task, score_counts
 from pointproc.apps.popularity.popular import popular_folds, score_popular
 from pointproc.apps.popularity.scores import ThreadScores
@@ -17,6 +16,7 @@ from pointproc.apps.popularity.task import SETTINGS, Task
 from pointproc.apps.posts import read_posts
 from pointproc.apps.reproduce.result import Cell, Reproduction
 from pointproc.apps.text import BrownClusters
+from pointproc.base.distributions import PoissonLognormal
 
 Published = tuple[float | None, float | None]
 NONE: Published = (None, None)
@@ -122,7 +122,7 @@ def _cell(scores: ThreadScores, score: str, column: str, published: Published) -
 
 def _count_cells(scores: CountScores, published: Sequence[Published], prefix: str = "") -> list[Cell]:
     law = scores.answer.bins
-    median = float(np.mean((law.median_rate - scores.counts) ** 2)) if isinstance(law, PoissonLogNormal) else None
+    median = float(np.mean((law.median_rate - scores.counts) ** 2)) if isinstance(law, PoissonLognormal) else None
     return [
         _cell(scores, "mse", f"{prefix}MSE", published[0]),
         Cell(scores.model, f"{prefix}MSE at median", median),

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy.special import ndtri
 
+from pointproc.base.distributions import CountLaw, Mixture, PoissonLognormal
 from pointproc.base.next_event import Arrivals
 from pointproc.events import Events, as_events, binning, labels
 from pointproc.events.binning import NO_GAPS, Gaps
 from pointproc.events.clock import Clock, as_array, zone_of
 from pointproc.events.plain_labels import plain
 from pointproc.gp import saving
-from pointproc.gp.counts import Counts, LognormalCounts, MixedCounts
 from pointproc.gp.kernels import Coregional, Kernel, Matern
 from pointproc.gp.kernels.base import as_kernel
 from pointproc.gp.lgcp import report
@@ -151,7 +151,7 @@ class LGCP(RateModel):
         lower, upper = (np.exp(mean + ndtri(tail) * np.sqrt(variance)) for tail in checks.tails(level))
         return lower, upper
 
-    def counts(self, edges: Any, task: Any = None, seed: Seed = 0, n_samples: int = 4000) -> Counts:
+    def counts(self, edges: Any, task: Any = None, seed: Seed = 0, n_samples: int = 4000) -> CountLaw:
         """The distribution of the count in each interval between `edges`.
 
         It has `mean`, `variance`, `log_pmf`, `cdf`, `quantile` and `interval`. If no interval spans several bins they
@@ -160,10 +160,10 @@ class LGCP(RateModel):
         edges, task = checks.increasing("edges", self._numbers(edges, "edges")), self._table.one_task(task)
         if len(self._cells(edges)) == len(edges):
             mean, variance = self._latent((edges[1:] + edges[:-1]) / 2, [task])
-            return LognormalCounts(mean[0] + np.log(np.diff(edges)), variance[0])
+            return PoissonLognormal.of(mean[0] + np.log(np.diff(edges)), variance[0])
         row = 0 if self._table.by_sequence else self._table.row(task)
         draws = self._integral_draws(edges, task, checks.count("n_samples", n_samples), np.random.default_rng(seed))
-        return MixedCounts(draws[:, row], self._integrals(edges, task)[row])
+        return Mixture.of_draws(draws[:, row], self._integrals(edges, task)[row])
 
     def simulate(self, end: Any, n_sequences: int = 1, seed: Seed = None, task: Any = None) -> Events:
         """Events on the model's clock, from the start of the first bin to `end` (a time, or a duration), by thinning.

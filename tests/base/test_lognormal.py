@@ -3,11 +3,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
-from pointproc.gp.counts import LognormalCounts, MixedCounts
+from pointproc.base.distributions import Mixture, PoissonLognormal
 
 
 def one(location, variance):
-    return LognormalCounts(np.array([location]), np.array([variance]))
+    return PoissonLognormal.of(np.array([location]), np.array([variance]))
 
 
 def test_a_count_far_from_the_latent_mean():
@@ -33,14 +33,14 @@ def test_against_adaptive_quadrature(location, variance, y):
 
 def test_without_uncertainty_it_is_poisson():
     y = np.arange(30)
-    for counts in one(np.log(7), 0.0), MixedCounts(np.full((5, 1), 3.0), np.array([7.0])):
+    for counts in one(np.log(7), 0.0), Mixture.of_draws(np.full((5, 1), 3.0), np.array([7.0])):
         assert_allclose(counts.log_pmf(y), stats.poisson.logpmf(y, 7), atol=1e-8)
         assert_allclose(counts.cdf(y - 1), stats.poisson.cdf(y - 1, 7), atol=1e-8)
         assert_allclose(np.ravel(counts.interval(0.9)), stats.poisson.interval(0.9, 7))
 
 
 def test_the_moments_are_those_of_the_probabilities():
-    counts, y = LognormalCounts(np.array([0.0, 1.0]), np.array([0.5, 0.2])), np.arange(200)[:, None]
+    counts, y = PoissonLognormal.of(np.array([0.0, 1.0]), np.array([0.5, 0.2])), np.arange(200)[:, None]
     chances = np.exp(counts.log_pmf(y))
     assert_allclose((chances * y).sum(axis=0), counts.mean)
     assert_allclose((chances * (y - counts.mean) ** 2).sum(axis=0), counts.variance, rtol=1e-6)

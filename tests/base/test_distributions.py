@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from pointproc.apps.popularity.laws import NegativeBinomial, PoissonLaw
+from pointproc.base.distributions import NegativeBinomial, PoissonLaw
 
 MEANS = np.array([1e-9, 0.04, 0.7, 3.0, 40.0, 2500.0])
 SIZES = np.array([1e-6, 0.1, 5.0, 0.3, 1e4, 2.0])
@@ -18,6 +18,8 @@ TWINS = [
 def test_laws_agree_with_scipy(law, twin):
     assert_allclose(law.log_pmf(COUNTS), twin.logpmf(COUNTS), atol=1e-8)
     assert_allclose(law.cdf(COUNTS), twin.cdf(COUNTS))
+    assert_allclose(law.cdf(COUNTS[:, None]), twin.cdf(COUNTS[:, None]))
+    assert_allclose(law.variance, twin.var())
     assert_allclose(law.below(COUNTS), twin.cdf(COUNTS - 1))
     for level in (0.05, 0.5, 0.95):
         assert_array_equal(law.quantile(level), twin.ppf(level))
