@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from pointproc.events import labels
-from pointproc.events.plain_labels import plain_list
+from pointproc.events.labels import plain_list
 from pointproc.utils.checks import Floats as Floats
 from pointproc.utils.errors import InputError, InputTypeError
 

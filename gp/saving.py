@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from pointproc.events import plain_labels
+from pointproc.events import labels
 from pointproc.gp import kernels
 from pointproc.gp.inputs import Inputs, Objects
 from pointproc.gp.kernels.base import Kernel
+from pointproc.utils import codec
 from pointproc.utils.errors import InputTypeError
 
 
@@ -30,7 +31,7 @@ def encode(value: Any) -> Any:
     if isinstance(value, tuple):
         return {"tuple": [encode(item) for item in value]}
     if isinstance(value, np.datetime64 | np.timedelta64):
-        return plain_labels.spell(plain_labels.plain(value))
+        return codec.encode(labels.plain(value))
     if isinstance(value, np.ndarray) and value.dtype == object:  # labels
         return encode(value.tolist())
     if sp.issparse(value):
@@ -40,7 +41,7 @@ def encode(value: Any) -> Any:
         return encode(value.to_numpy())
     if isinstance(value, Mapping):
         return {"pairs": [[encode(key), encode(item)] for key, item in value.items()]}
-    return [encode(item) for item in value] if isinstance(value, list | range) else plain_labels.spell(value)
+    return [encode(item) for item in value] if isinstance(value, list | range) else codec.encode(value)
 
 
 def decode(state: Any) -> Any:
@@ -58,7 +59,7 @@ def decode(state: Any) -> Any:
         return sp.csr_array(tuple(state["sparse"]), shape=tuple(state["shape"]))
     if "pairs" in state:
         return {decode(key): decode(item) for key, item in state["pairs"]}
-    return plain_labels.read(state)
+    return codec.decode(state) if "part" in state else labels.read_version_1(state)
 
 
 def encode_inputs(x: Inputs) -> dict[str, Any]:
@@ -68,7 +69,7 @@ def encode_inputs(x: Inputs) -> dict[str, Any]:
 
 def decode_inputs(state: dict[str, Any], kernel: Kernel) -> Inputs:
     """The inverse of `encode_inputs`, checked as a user's inputs are."""
-    task = None if state["codes"] is None else plain_labels.objects(decode(state["labels"]))[state["codes"]]
+    task = None if state["codes"] is None else labels.objects(decode(state["labels"]))[state["codes"]]
     return Inputs.of(kernel.read(decode(state["data"])), task)
 
 

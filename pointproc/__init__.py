@@ -7,6 +7,7 @@ from pointproc.utils import lazy
 if TYPE_CHECKING:
     from pointproc.base.estimator import ConvergenceWarning as ConvergenceWarning
     from pointproc.base.forecast import Forecast as Forecast
+    from pointproc.base.model import EventModel as EventModel
     from pointproc.base.residuals import Residuals as Residuals
     from pointproc.base.storage import load as load
     from pointproc.events import Events as Events
@@ -20,6 +21,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "ConvergenceWarning": "base.estimator",
+    "EventModel": "base.model",
     "Events": "events",
     "Forecast": "base.forecast",
     "Hawkes": "hawkes.estimator",

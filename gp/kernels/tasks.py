@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from pointproc.events import plain_labels
+from pointproc.events.labels import plain as plain_label
 from pointproc.gp.inputs import Floats, Indices, Inputs, Objects
 from pointproc.gp.kernels.base import Kernel, Wrapper, as_kernel, plain
 from pointproc.utils.errors import InputError
@@ -203,7 +203,7 @@ class PerTask(Wrapper):
 
 
 def _distinct(tasks: Any, owner: str) -> tuple[Hashable, ...]:
-    labels = tuple(map(plain_labels.plain, tasks))
+    labels = tuple(map(plain_label, tasks))
     if len(set(labels)) < len(labels):
         twice = next(label for label in labels if labels.count(label) > 1)
         raise InputError(f"{owner}'s tasks must be distinct, but {twice!r} is there twice.")

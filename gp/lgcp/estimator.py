@@ -12,8 +12,8 @@ from pointproc.base.distributions import CountLaw, Mixture, PoissonLognormal
 from pointproc.base.next_event import Arrivals
 from pointproc.events import Events, as_events, binning, labels
 from pointproc.events.binning import NO_GAPS, Gaps
-from pointproc.events.clock import Clock, as_array, zone_of
-from pointproc.events.plain_labels import plain
+from pointproc.events.clock import Clock
+from pointproc.events.labels import plain
 from pointproc.gp import saving
 from pointproc.gp.kernels import Coregional, Kernel, Matern
 from pointproc.gp.kernels.base import as_kernel
@@ -99,9 +99,8 @@ class LGCP(RateModel):
 
         NaN marks a bin that was not observed. The options `bins` and `tasks` play no part.
         """
-        given = as_array("edges", edges)
-        clock = Clock.starting_at(given, None, zone_of(edges)) if given.dtype.kind == "M" else Clock()
-        table = CountTable.of_counts(counts, checks.increasing("edges", clock.to_numbers(given, "edges")), tasks)
+        clock = Clock.for_times(edges)
+        table = CountTable.of_counts(counts, checks.increasing("edges", clock.to_numbers(edges, "edges")), tasks)
         self._fit(table)
         self.type_labels_, self.clock_, self._gaps = labels.encode("types", None, 0)[1], clock, NO_GAPS
         total, (start, end) = int(table.counts.sum()), table.edges[[0, -1]].tolist()

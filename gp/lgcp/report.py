@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pointproc.events.plain_labels import objects, plain
+from pointproc.events.labels import objects, plain
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
 

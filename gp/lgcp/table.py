@@ -10,8 +10,7 @@ import numpy as np
 from pointproc.base.distributions import as_counts
 from pointproc.events import Events, binning
 from pointproc.events.binning import Gaps
-from pointproc.events.labels import label_array
-from pointproc.events.plain_labels import objects, plain, plain_list
+from pointproc.events.labels import label_array, objects, plain, plain_list
 from pointproc.gp.inference.variational import poisson_inference
 from pointproc.gp.inputs import Inputs
 from pointproc.gp.kernels.base import Kernel

@@ -8,7 +8,7 @@ import numpy as np
 
 from pointproc.events.clock import Clock
 from pointproc.events.events import Events
-from pointproc.events.plain_labels import plain, plain_list
+from pointproc.events.labels import plain, plain_list
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.errors import InputError

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pointproc.events.clock import Clock, as_array
+from pointproc.events.clock import Clock
+from pointproc.events.moments import as_array
 from pointproc.hawkes.model.baselines import Constant, Fading, Periodic, PerSequence, Piecewise
 from pointproc.hawkes.model.kernels import Exponentials, PowerLaw
 from pointproc.hawkes.model.language import Language

@@ -13,9 +13,9 @@ from pointproc.base.residuals import Residuals, verdict
 from pointproc.base.storage import Stored
 from pointproc.events import Events, as_events, binning, labels, trusted
 from pointproc.events.binning import NO_GAPS, Gaps
-from pointproc.events.clock import Clock, as_array
-from pointproc.events.labels import Labels
-from pointproc.events.plain_labels import objects, plain_list
+from pointproc.events.clock import Clock
+from pointproc.events.labels import Labels, objects, plain_list
+from pointproc.events.moments import as_array
 from pointproc.utils import checks, limits
 from pointproc.utils.checks import Floats, Ints, Seed
 from pointproc.utils.errors import InputError

@@ -1,7 +1,8 @@
 """Argument checks whose errors name the argument and the first bad position."""
 
-from numbers import Integral
-from typing import Any, TypeAlias
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +12,12 @@ from pointproc.utils.errors import InputError, InputTypeError
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Codes: TypeAlias = NDArray[np.int32]
+Flags: TypeAlias = NDArray[np.bool_]
 Seed: TypeAlias = int | np.random.Generator | None
+Option = TypeVar("Option")
 
 
-def require_all(good: NDArray[np.bool_], name: str, values: NDArray[Any], rule: str) -> None:
+def require_all(good: Flags, name: str, values: NDArray[Any], rule: str) -> None:
     """Raise InputError at the first position where `good` is false: "`name` must `rule`, but ..."."""
     if not good.all():
         at = np.unravel_index(np.argmin(good), good.shape)
@@ -22,13 +25,25 @@ def require_all(good: NDArray[np.bool_], name: str, values: NDArray[Any], rule: 
         raise InputError(f"{name} must {rule}, but {name}{position} is {values[at]}.")
 
 
+def present(good: Flags, name: str) -> None:
+    """Raise InputError at the first position where `good` is false, as a missing value."""
+    require_all(good, name, np.broadcast_to("missing", good.shape), "not be missing")
+
+
+def unmasked(name: str, values: object) -> None:
+    """Refuse a masked array that hides an entry. NumPy's conversions would use the hidden value."""
+    if isinstance(values, np.ndarray) and hasattr(values, "mask"):
+        present(~np.ma.getmaskarray(values), name)
+
+
 def finite(name: str, values: Any) -> Floats:
     """A new float64 array of `values`, all of them finite."""
+    unmasked(name, values)
     try:
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
         array = np.array(values, dtype=np.float64, order="C")
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputTypeError(f"{name} must be real numbers: {error}.") from None
     require_all(np.isfinite(array), name, array, "be finite")
     return array
@@ -64,7 +79,7 @@ def count(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
-def one_of(name: str, value: Any, options: Any) -> Any:
+def one_of(name: str, value: Option, options: Collection[object]) -> Option:
     """`value`, which must be among `options`."""
     if not (value is None or isinstance(value, str | int)) or value not in options:
         raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, but is {value!r}.")
@@ -73,13 +88,13 @@ def one_of(name: str, value: Any, options: Any) -> Any:
 
 def tails(level: float) -> tuple[float, float]:
     """The two quantiles that enclose a central interval of probability `level`."""
-    if not 0 < level < 1:
+    if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"level must lie between 0 and 1, such as 0.9, but is {level!r}.")
     return (1 - level) / 2, (1 + level) / 2
 
 
-def same_length(name: str, values: Any, n: int) -> None:
+def same_length(name: str, values: NDArray[Any], n: int) -> None:
     """`values` must hold one entry for each of `n` events."""
-    if np.ndim(values) != 1 or len(values) != n:
+    if np.shape(values) != (n,):
         found = f"{len(values)}" if np.ndim(values) == 1 else f"shape {np.shape(values)}"
         raise InputError(f"{name} must have the length of times, {n}, but has {found}.")

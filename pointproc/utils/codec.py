@@ -7,6 +7,7 @@ A part is written as `{"part": tag, field: value, ...}`. Its class states the ta
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from enum import Enum
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -66,7 +67,9 @@ def encode(value: object) -> State:
         fields = {name: encode(getattr(value, attribute)) for attribute, name in spelling.fields.items()}
         return {"part": spelling.tag} | fields
     if isinstance(value, np.datetime64 | np.timedelta64):
-        return np.asarray(value)
+        return {"part": "scalar", "array": np.asarray(value)}
+    if isinstance(value, Enum):  # its class is the user's code, which a file cannot hold
+        return encode(value.value) if value == value.value else value.name
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, str | int | float | np.ndarray):
@@ -125,6 +128,7 @@ def _sparse(shape: list[int], entries: list[Any]) -> Any:
 
 _DECODERS: dict[str, Callable[..., Any]] = {
     "tuple": lambda items: tuple(items),
+    "scalar": lambda array: array[()],
     "mapping": lambda pairs: dict(pairs),
     "duration": lambda microseconds: microseconds * MICROSECOND,
     "date": lambda iso: date.fromisoformat(iso),

@@ -1,10 +1,13 @@
 """Rows that lie in runs of unequal length, such as the events of many sequences."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 
-from pointproc.utils.checks import Ints
+from pointproc.utils.checks import Codes, Flags, Ints
+
+Index: TypeAlias = int | slice | Sequence[int] | Ints | Codes | Flags
 
 
 def ranges(begins: Ints, sizes: Ints) -> Ints:
@@ -13,7 +16,7 @@ def ranges(begins: Ints, sizes: Ints) -> Ints:
     return rows
 
 
-def take(offsets: Ints, positions: Any) -> tuple[Ints, Ints, Ints]:
+def take(offsets: Ints, positions: Index) -> tuple[Ints, Ints, Ints]:
     """Of the runs `offsets[i]:offsets[i + 1]`, those that an index picks: their numbers, rows and new offsets."""
     chosen = np.atleast_1d(np.arange(len(offsets) - 1)[positions])
     sizes = np.diff(offsets)[chosen]

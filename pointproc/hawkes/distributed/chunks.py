@@ -8,8 +8,8 @@ import numpy as np
 
 from pointproc._ext.sweep_inputs import run_numbers
 from pointproc.events import labels, rounding
-from pointproc.events.clock import Clock, as_array, zone_of
-from pointproc.events.events import Events, clock_for
+from pointproc.events.clock import Clock
+from pointproc.events.events import Events
 from pointproc.events.labels import Labels
 from pointproc.hawkes.model.marks import extremes
 from pointproc.utils.checks import Codes, Floats, Ints
@@ -33,7 +33,7 @@ class Chunk:
 def clock_of(unit: str | None, frame: Any) -> Clock | None:
     """The clock that this partition would have by itself; None if it is empty."""
     times = frame["time"].dropna()
-    return clock_for(as_array("times", times), None, unit, zone_of(times), None) if len(times) else None
+    return Clock.for_times(times, unit) if len(times) else None
 
 
 def read(clock: Clock, number: int, frame: Any) -> Chunk | None:

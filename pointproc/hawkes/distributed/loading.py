@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pointproc.events import labels, windows
+from pointproc.events import labels, opening_hours, windows
 from pointproc.events.clock import Clock
-from pointproc.events.events import Events, clock_for
+from pointproc.events.events import Events
 from pointproc.hawkes.distributed import chunks, tasks
 from pointproc.hawkes.distributed.data import Remote
 from pointproc.hawkes.distributed.runs import Runs
@@ -21,7 +21,7 @@ MOST_CUTS = 32  # sequences that a partition takes over from others, on average;
 
 @dataclass(frozen=True)
 class Loaded:
-    """`outline` has the data set's labels, windows, clock and length, and a sample of any marks.
+    """`outline` has the data set's labels, opening_hours, windows, clock and length, and a sample of any marks.
 
     Its times and types are only placeholders.
     """
@@ -43,7 +43,7 @@ def load(data: Partitioned, marked: bool) -> Loaded:
     runs = runs.mended()
     starts, ends = _windows(runs, data.window, clock)
     if data.hours is None:
-        windows.refuse_closed_hours(runs.n_events, clock, runs.look)
+        opening_hours.refuse_closed_hours(runs.n_events, clock, runs.look)
     if data.resolution is None:
         tick = runs.inferred_tick()
     else:
@@ -67,7 +67,7 @@ def load(data: Partitioned, marked: bool) -> Loaded:
 
 def _clock(frame: Any, unit: str | None) -> Clock:
     """Date-times count from the earliest of all."""
-    plain = clock_for(np.zeros(1), None, unit, None, None)
+    plain = Clock.for_times([], unit)
     if frame["time"].dtype.kind in "iuf":
         return plain
     found = tasks.each(partial(chunks.clock_of, unit), frame[["time"]].to_delayed())

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pointproc.base.forecast import Forecast
-from pointproc.events import Events, labels
+from pointproc.events import Events, labels, trusted
 from pointproc.hawkes.forecasting.expectation import Past, background, expected_counts, expected_descendants
 from pointproc.hawkes.forecasting.simulation import Simulation
 from pointproc.hawkes.likelihood.timeline import Timeline
@@ -143,8 +143,7 @@ def simulate_onward(
     if n_sequences == 1:
         events.sequence_labels = history.sequence_labels
     past.sequence_labels, past.marks = events.sequence_labels, None if events.marks is None else past.marks
-    events._attach(past)
-    return events
+    return trusted.with_past(events, past)
 
 
 def _simulate(

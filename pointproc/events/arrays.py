@@ -1,0 +1,155 @@
+"""The arrays that make up `Events`, and how parts of them are taken."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from pointproc._ext.sweep_inputs import run_numbers
+from pointproc.events import rounding
+from pointproc.events.clock import Clock
+from pointproc.events.labels import Labels
+from pointproc.utils import ragged
+from pointproc.utils.checks import Codes, Flags, Floats, Ints
+from pointproc.utils.frozen import read_only
+
+
+class EventArrays:
+    """Events in the order of sequence and time. The compiled core trusts these arrays, so they are read-only."""
+
+    times: Floats
+    type_codes: Codes
+    type_labels: Labels
+    sequence_labels: Labels
+    offsets: Ints
+    starts: Floats
+    ends: Floats
+    marks: Floats | None = None
+    history: Self | None = None
+    clock: Clock = Clock()
+    has_sequence_labels: bool = True
+    _order: Ints | None = None  # None if the input was in order
+    _resolution: float | None = None  # None if it is to be inferred
+
+    @classmethod
+    def _assemble(cls, **parts: Any) -> Self:
+        """Events from attributes that are known to be consistent."""
+        events = cls.__new__(cls)
+        events.__setstate__(parts)
+        return events
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The attributes, without what was worked out from them and cached."""
+        return {name: vars(self)[name] for name in EventArrays.__annotations__ if name in vars(self)}
+
+    def __setstate__(self, parts: dict[str, Any]) -> None:
+        for value in parts.values():
+            if isinstance(value, np.ndarray):
+                read_only(value)
+        vars(self).update(parts)
+
+    def _with(self, **changes: Any) -> Self:
+        return self._assemble(**(self.__getstate__() | changes))
+
+    def _take(self, rows: Ints | Flags, **changes: Any) -> Self:
+        """These rows. The caller gives the `offsets`, if they change."""
+        taken = {
+            "times": self.times[rows],
+            "type_codes": self.type_codes[rows],
+            "marks": None if self.marks is None else self.marks[rows],
+            "_order": self.order[rows],
+        }
+        return self._with(**(taken | changes))
+
+    def _select(self, keep: Flags, **changes: Any) -> Self:
+        return self._take(keep, offsets=np.r_[0, np.cumsum(keep)][self.offsets], **changes)
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @property
+    def types(self) -> Labels:
+        """The type of each event."""
+        return self.type_labels[self.type_codes]
+
+    @property
+    def sequences(self) -> Labels:
+        """The sequence of each event."""
+        return self.sequence_labels[self.sequence_codes]
+
+    @property
+    def sequence_codes(self) -> Codes:
+        """Each event's position in `sequence_labels`."""
+        return run_numbers(self.offsets)
+
+    @property
+    def order(self) -> Ints:
+        """The position in the input of each event."""
+        return np.arange(len(self)) if self._order is None else self._order
+
+    @property
+    def n_types(self) -> int:
+        """The number of types, including those without events."""
+        return len(self.type_labels)
+
+    @property
+    def n_sequences(self) -> int:
+        """The number of sequences, including those without events."""
+        return len(self.sequence_labels)
+
+    @property
+    def window(self) -> tuple[float, float] | tuple[Floats, Floats]:
+        """(start, end): numbers if all sequences share them, else one per sequence."""
+        if np.ptp(self.starts) or np.ptp(self.ends):
+            return self.starts, self.ends
+        return float(self.starts[0]), float(self.ends[0])
+
+    @cached_property
+    def resolution(self) -> float:
+        """The tick of the clock, given or inferred; 0 if the times are exact."""
+        return rounding.infer(self.times, self.offsets) if self._resolution is None else self._resolution
+
+    def take_sequences(self, positions: ragged.Index) -> Self:
+        """The sequences at these positions in `sequence_labels`."""
+        chosen, rows, offsets = ragged.take(self.offsets, positions)
+        return self._take(
+            rows,
+            offsets=offsets,
+            starts=self.starts[chosen],
+            ends=self.ends[chosen],
+            sequence_labels=self.sequence_labels[chosen],
+            history=None if self.history is None else self.history.take_sequences(chosen),
+        )
+
+    def with_history(self) -> Self:
+        """These events and their history as one, with windows that reach back over both."""
+        past = self.history
+        if past is None:
+            return self
+        at = self.offsets[past.sequence_codes]
+        return self._with(
+            times=np.insert(self.times, at, past.times),
+            type_codes=np.insert(self.type_codes, at, past.type_codes),
+            marks=None if self.marks is None or past.marks is None else np.insert(self.marks, at, past.marks),
+            offsets=self.offsets + past.offsets,
+            starts=past.starts,
+            history=None,
+            _order=None,
+        )
+
+
+def sorted_rows(
+    times: Floats, types: Codes, marks: Floats | None, sequences: Codes, n_sequences: int
+) -> dict[str, Any]:
+    """The attributes that hold these rows in the order of sequence and time. Tied rows keep their order."""
+    offsets = np.array([0, len(times)], dtype=np.int64)
+    falls = times[1:] < times[:-1]
+    if n_sequences != 1:
+        offsets = np.r_[0, np.cumsum(np.bincount(sequences, minlength=n_sequences))]
+        falls = (falls & (sequences[1:] == sequences[:-1])) | (sequences[1:] < sequences[:-1])
+    order = None
+    if falls.any():
+        order = rounding.sort_order(times, sequences if n_sequences > 1 else None)
+        times, types = times[order], types[order]
+        marks = None if marks is None else marks[order]
+    return {"times": times, "type_codes": types, "marks": marks, "offsets": offsets, "_order": order}

@@ -1,0 +1,44 @@
+"""Events as a fitted model reads them: on its clock, and with its codes for their labels."""
+
+import numpy as np
+
+from pointproc.events import labels
+from pointproc.events.clock import Clock
+from pointproc.events.events import Events
+from pointproc.events.labels import ABSENT, Labels
+from pointproc.utils.checks import Codes
+
+
+def for_model(events: Events, clock: Clock, type_labels: Labels, keep_origin: bool = False) -> Events:
+    """The events and their history on a model's clock and with its types. For `keep_origin`, see `Events.on_clock`."""
+    return _with_types(events.on_clock(clock, keep_origin), type_labels)
+
+
+def _with_types(events: Events, type_labels: Labels) -> Events:
+    if events.type_labels is type_labels:
+        return events
+    history = None if events.history is None else _with_types(events.history, type_labels)
+    return events._with(type_codes=type_codes(events, type_labels), type_labels=type_labels, history=history)
+
+
+def type_codes(events: Events, type_labels: Labels) -> Codes:
+    """Each event's position among a model's types. A type that the model lacks is refused, if it has events."""
+    has_no_types = events.type_labels.tolist() == [0]
+    if events.type_labels is type_labels or (has_no_types and len(type_labels) == 1):
+        return events.type_codes
+    places = labels.find(events.type_labels, type_labels)
+    if np.array_equal(places, np.arange(len(places))):
+        return events.type_codes
+    if (places == ABSENT).any():
+        has_events = np.bincount(events.type_codes, minlength=events.n_types) > 0
+        labels.positions("types", events.type_labels[has_events], type_labels, "the model's types")
+    return places[events.type_codes]
+
+
+def sequence_positions(events: Events, sequence_labels: Labels) -> Codes:
+    """Each sequence's position among a model's; `ABSENT` for one that is new to it, as an unnamed one is."""
+    if events.sequence_labels is sequence_labels:
+        return np.arange(events.n_sequences, dtype=np.int32)
+    if not events.has_sequence_labels:
+        return np.full(events.n_sequences, ABSENT, np.int32)
+    return labels.find(events.sequence_labels, sequence_labels)
