@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pointproc._ext.grouping import numbered
 from pointproc.utils import checks, containers
 from pointproc.utils.checks import Codes
 from pointproc.utils.containers import Column
@@ -127,9 +126,19 @@ def _coded_by_library(name: str, values: Column, n: int) -> tuple[Codes, list[An
         return codes, labels.tolist()
     if containers.is_polars_series(values) and len(values) == n and not values.dtype.is_numeric():
         checks.present(values.is_not_null().to_numpy(), name)
-        codes, firsts = numbered(values.hash().to_numpy())
-        return codes, values.gather(firsts).to_list()
+        return _coded_by_polars(name, values)
     return None
+
+
+def _coded_by_polars(name: str, values: Column) -> tuple[Codes, list[Any]]:
+    import polars as pl
+
+    # Categories of its own, since the shared ones would keep every label for as long as the process lives.
+    keys = values.cast(pl.Categorical(pl.Categories.random())) if values.dtype == pl.String else values
+    codes, distinct = _distinct(name, keys.to_physical().to_numpy(), len(keys))
+    examples = np.empty(len(distinct), np.int64)
+    examples[codes] = np.arange(len(codes))
+    return codes, values.gather(examples).to_list()
 
 
 def _distinct_objects(name: str, array: Labels) -> tuple[Codes, Labels]:
