@@ -8,10 +8,10 @@ from typing import Any, Protocol
 import numpy as np
 import polars as pl
 
-from pointproc.apps.stance import default
-from pointproc.apps.stance.features import encode
+from pointproc.apps.stance.default import classifier
+from pointproc.apps.stance.default.features import encode
+from pointproc.apps.stance.default.structure import structure
 from pointproc.apps.stance.reading import Reader
-from pointproc.apps.stance.structure import structure
 from pointproc.apps.stance.threads import Features, Fold, Prediction, Rows, Threads
 
 
@@ -43,10 +43,10 @@ class DefaultMethod:
     def encode(self, posts: pl.DataFrame, threads: Threads, reader: Reader, rows: Rows) -> Features:
         return encode(posts, structure(posts, threads), rows, reader)
 
-    def tune(self, threads: Threads, features: Features, rows: Rows) -> default.Calibration:
-        return default.calibrate(threads.take(rows), features.take(rows), self.temporal)[0]
+    def tune(self, threads: Threads, features: Features, rows: Rows) -> classifier.Calibration:
+        return classifier.calibrate(threads.take(rows), features.take(rows), self.temporal)[0]
 
-    def predict(self, threads: Threads, features: Features, fold: Fold, settings: default.Calibration) -> Prediction:
-        model = default.fit(threads.take(fold.reference), features.take(fold.reference), settings)
+    def predict(self, threads: Threads, features: Features, fold: Fold, settings: classifier.Calibration) -> Prediction:
+        model = classifier.fit(threads.take(fold.reference), features.take(fold.reference), settings)
         known = np.searchsorted(fold.target, fold.known)
         return model.predict(threads.take(fold.target), features.take(fold.target).take, known, self.goal)

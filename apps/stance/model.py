@@ -15,11 +15,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from pointproc.apps.posts import STANCES, as_posts
-from pointproc.apps.stance import default
-from pointproc.apps.stance.baselines import BASELINES, Baseline
+from pointproc.apps.stance.default import classifier
 from pointproc.apps.stance.labels import attach
 from pointproc.apps.stance.methods import DefaultMethod, Method
 from pointproc.apps.stance.names import GOALS, MODELS
+from pointproc.apps.stance.papers.baselines import BASELINES, Baseline
 from pointproc.apps.stance.reading import Reader
 from pointproc.apps.stance.scores import Scores, compare
 from pointproc.apps.stance.threads import N_STANCES, UNLABELLED, Prediction, Threads
@@ -30,7 +30,7 @@ from pointproc.base.storage import Stored, load
 from pointproc.utils import checks
 from pointproc.utils.errors import InputError
 
-SHIPPED = Path(__file__).with_name("default.npz")
+SHIPPED = Path(__file__).with_name("classifier.npz")
 _log = logging.getLogger("pointproc")
 
 
@@ -99,8 +99,8 @@ class StanceModel(Estimator, Stored):
             settings = method.tune(training, features, np.arange(len(rows)))
             self._trained = Examples(self.model, training, features, settings)
         else:
-            calibration, decisions = default.calibrate(training, features, self.temporal)
-            self._trained = Weights(default.fit(training, features, calibration))
+            calibration, decisions = classifier.calibrate(training, features, self.temporal)
+            self._trained = Weights(classifier.fit(training, features, calibration))
             held_out = {goal: compare(training, labels) for goal, labels in decisions.items()}
         self._reader, self._held_out = reader, held_out or {}
         self._seen = np.unique(_digests(posts["thread_id"].gather(rows).unique()))

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, vstack
 
-from pointproc.apps.stance import features
-from pointproc.apps.stance.baselines import BASELINES, Settings
-from pointproc.apps.stance.decisions import Rule
-from pointproc.apps.stance.default import Calibration, Fitted, Linear
+from pointproc.apps.stance.default import features
+from pointproc.apps.stance.default.classifier import Calibration, Fitted, Linear
+from pointproc.apps.stance.default.decisions import Rule
+from pointproc.apps.stance.default.structure import structure
+from pointproc.apps.stance.default.temporal import TemporalPrior
+from pointproc.apps.stance.papers.baselines import BASELINES, Settings
 from pointproc.apps.stance.reading import Reader
-from pointproc.apps.stance.structure import structure
-from pointproc.apps.stance.temporal import TemporalPrior
 from pointproc.apps.stance.threads import N_STANCES, Features, Fold, Prediction, Rows, Threads
 from pointproc.utils.errors import InputError
 

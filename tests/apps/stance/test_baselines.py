@@ -8,8 +8,9 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 from pointproc.apps.posts import STANCES, as_posts
-from pointproc.apps.stance import MODELS, StanceModel, learners, score, telling_features
-from pointproc.apps.stance.baselines import BASELINES
+from pointproc.apps.stance import MODELS, StanceModel, score, telling_features
+from pointproc.apps.stance.papers import learners
+from pointproc.apps.stance.papers.baselines import BASELINES
 from pointproc.apps.stance.reading import Reader
 from pointproc.apps.stance.threads import Threads
 from pointproc.apps.text import BagOfWords

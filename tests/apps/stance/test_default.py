@@ -12,7 +12,8 @@ from sklearn.base import clone
 
 import pointproc
 from pointproc.apps.posts import STANCES, as_posts, read_posts
-from pointproc.apps.stance import StanceModel, default, features, score
+from pointproc.apps.stance import StanceModel, score
+from pointproc.apps.stance.default import classifier, features
 from pointproc.apps.stance.model import SHIPPED
 from pointproc.apps.stance.rebuild import build
 from tests.apps.stance.simulated import simulate, write_clusters
@@ -75,7 +76,7 @@ def test_earlier_stances_act_through_the_hawkes_prior(shipped):
 
 def test_chunks_and_the_stance_column_change_nothing(shipped, monkeypatch):
     expected = shipped.label(NEW.drop("stance"))
-    monkeypatch.setattr(default, "_CHUNK", 7)
+    monkeypatch.setattr(classifier, "_CHUNK", 7)
     assert_frame_equal(shipped.label(NEW), expected)
 
 

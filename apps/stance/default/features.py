@@ -11,9 +11,9 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
-from pointproc.apps.stance.columns import Block, Hashes, Kind, hash_pairs, hash_words, join
+from pointproc.apps.stance.default.columns import Block, Hashes, Kind, hash_pairs, hash_words, join
+from pointproc.apps.stance.default.structure import Structure
 from pointproc.apps.stance.reading import Reader
-from pointproc.apps.stance.structure import Structure
 from pointproc.apps.stance.threads import Features, Floats, Rows
 from pointproc.apps.text.cues import CUES, OPENINGS
 from pointproc.apps.text.embeddings import embed

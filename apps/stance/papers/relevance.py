@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from pointproc.apps.posts import STANCES, as_posts
-from pointproc.apps.stance import gaussian
-from pointproc.apps.stance.baselines import BASELINES, MAX_GP_POSTS
-from pointproc.apps.stance.learners import Sample
+from pointproc.apps.stance.papers import gaussian
+from pointproc.apps.stance.papers.baselines import BASELINES, MAX_GP_POSTS
+from pointproc.apps.stance.papers.learners import Sample
 from pointproc.apps.stance.reading import Reader
 from pointproc.apps.stance.threads import Threads
 from pointproc.apps.stance.training_set import training_rows, without_test

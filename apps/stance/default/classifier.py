@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
-from pointproc.apps.stance.adaptation import adapt
-from pointproc.apps.stance.columns import Hashes, Kind, is_term, kinds
-from pointproc.apps.stance.decisions import LIKELIEST, Rule, favouring_rare, for_accuracy, for_macro_f1
-from pointproc.apps.stance.regression import blend, regress_centred, softmax
-from pointproc.apps.stance.temporal import TemporalPrior
+from pointproc.apps.stance.default.adaptation import adapt
+from pointproc.apps.stance.default.columns import Hashes, Kind, is_term, kinds
+from pointproc.apps.stance.default.decisions import LIKELIEST, Rule, favouring_rare, for_accuracy, for_macro_f1
+from pointproc.apps.stance.default.regression import blend, regress_centred, softmax
+from pointproc.apps.stance.default.temporal import TemporalPrior
 from pointproc.apps.stance.threads import N_STANCES, Features, Floats, Prediction, Rows, Threads, balanced_blocks
 from pointproc.utils.progress import track
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import diags_array
 
-from pointproc.apps.stance.columns import Kind, kinds
-from pointproc.apps.stance.regression import log_evidence, regress, softmax
+from pointproc.apps.stance.default.columns import Kind, kinds
+from pointproc.apps.stance.default.regression import log_evidence, regress, softmax
 from pointproc.apps.stance.threads import Features, Floats, Threads
 
 # How far a new event is expected to move each weight. Threads differ much, and events on one platform hardly at all.

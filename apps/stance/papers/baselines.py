@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pointproc.apps.stance import gaussian, learners
-from pointproc.apps.stance.learners import Sample
+from pointproc.apps.stance.papers import gaussian, learners
+from pointproc.apps.stance.papers.learners import Sample
 from pointproc.apps.stance.reading import Reader
 from pointproc.apps.stance.threads import (
     N_STANCES,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pointproc.apps.stance.learners import Sample, spread
+from pointproc.apps.stance.papers.learners import Sample, spread
 from pointproc.apps.stance.threads import Prediction, Threads
 
 

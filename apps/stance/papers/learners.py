@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from pointproc.apps.stance.regression import softmax
+from pointproc.apps.stance.default.regression import softmax
 from pointproc.apps.stance.threads import N_STANCES, UNLABELLED, Floats, Prediction, Rows, Threads, run_offsets
 from pointproc.sequence_classifier import HawkesClassifier, word_log_probabilities
 

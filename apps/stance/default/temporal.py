@@ -28,7 +28,7 @@ class TemporalPrior:
         baseline, influence = np.zeros(N_STANCES), np.zeros((N_STANCES, N_STANCES))
         if (end := timed.hours.max(initial=0)) > 0:
             events = Events(timed.hours, timed.label, timed.thread, window=(0, end), resolution=0)
-            hawkes, seen = Hawkes(decay=DECAY, n_jobs=1).fit(events), np.asarray(events.type_labels)
+            hawkes, seen = Hawkes(decay=DECAY, method="exact", n_jobs=1).fit(events), np.asarray(events.type_labels)
             baseline[seen], influence[np.ix_(seen, seen)] = hawkes.baseline_, hawkes.influence_
         return cls(baseline, influence)
 

@@ -1,0 +1,1 @@
+"""The models of Lukasik's thesis, and of Lukasik, Cohn and Bontcheva (2015)."""
