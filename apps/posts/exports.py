@@ -5,13 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from pointproc.apps.posts.columns import LINK_NAMES, PostOptions, from_table
-from pointproc.apps.tables.json_records import documents, first_records, strings, unwrapped
+from pointproc.apps.tables.json_records import documents, read_documents, strings, unbroken, unwrapped
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, shown
 from pointproc.utils.errors import InputError
@@ -101,9 +101,13 @@ def _records(document: Any) -> list[Any]:
 
 def is_export(source: Source) -> bool:
     """Whether a UTF-8 JSON file is a platform's nested export, and no flat table."""
-    readers = {_reader(record) for document in first_records(source) for record in _records(document)[:100]} - {None}
+    readers = {
+        _reader(record)
+        for _, document in islice(unbroken(read_documents(source)), 64)
+        for record in _records(document)[:100]
+    } - {None}
     if readers == {_x_flattened}:  # so far like any table with an id and a text
-        return any("nested" in source.outline.keys.get(key, ()) for key in _X_NESTED)
+        return any(f'"{key}"'.encode() in source.data for key in _X_NESTED)
     return bool(readers)
 
 

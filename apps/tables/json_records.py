@@ -1,41 +1,178 @@
-"""JSON: one value, an array of records, or a value on each line."""
+"""JSON: one value, an array of records, or a value on each line.
 
+The standard library's decoder reads it all. Quicker parsers refuse what real exports hold: half an emoji, NaN, and
+threads that are nested thousands of levels deep.
+"""
+
+import codecs
 import json
 import re
 import sys
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
-from itertools import islice
-from typing import Any
+from array import array
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import TypeAlias
 
 import polars as pl
 
 from pointproc.apps.tables.source import Source
-from pointproc.apps.tables.table import Table, fold, has_empty_row, shown
+from pointproc.apps.tables.table import Table, fold, shown
 from pointproc.utils.errors import InputError
+
+Json: TypeAlias = "bool | int | str | list[Json] | dict[str, Json] | None"
+Record: TypeAlias = dict[str, Json]
 
 # Bluesky's deepest thread, of 1,000 replies, nests 2,000 levels. Python 3.12's decoder has a lower limit of its own.
 MAX_DEPTH = 1_400 if sys.version_info[:2] == (3, 12) else 4_000
 
-_SAMPLE_BYTES = 16 << 10
-_SAMPLE_RECORDS = 64
+_BLOCK_BYTES = 256 << 10  # of text that is decoded at a time, so that a file of lines is never in memory whole
+_GROWTH = 8  # of a block that ends inside a value, which then has to be parsed again
+_BATCH = 500  # records that are turned into columns at a time: few enough to stay in the processor's cache
 _MAX_FIELDS = 200  # beyond those sought; ids used as keys would fill the memory
 # Numbers with a point keep their spelling, so that an id saved as 1.2655e+18 can be told from a whole one.
 _DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None, strict=False)
-# Between values: spaces, commas, and lines of comment or of a code fence.
-_GAP = re.compile(r"(?:[\s,]+|(?:#|//|```).*)*+")
+# Between values: spaces, commas, lines of comment or of a code fence, and the assignment that opens X's archives.
+_GAP = r"(?:[\s,]+|(?:#|//|```).*|window\.[\w.]+ *=)*+"
+_NEXT_VALUE = re.compile(_GAP + r"(?=(?s:.))")
+_NEXT_RECORD_LINE = re.compile(r"\n(?=[{\[])")
 _WRAPPERS = ("data", "posts", "feed", "statuses", "events", "items", "records", "results")
+_MAX_WRAPPER_FIELDS = 3  # the list, and a cursor or a count or two
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class BrokenLine:
+    """A line that is no JSON, such as the last of a stream that was cut off. The lines after it can still be read."""
+
+    message: str
+
+
+Document: TypeAlias = "tuple[int, Json | BrokenLine]"
 
 
 def is_json(source: Source) -> bool:
     """Whether a UTF-8 file starts as JSON records do."""
-    start = _GAP.pattern + r'(\{\s*["}]|\[\s*([{\[\]"]|-?\d[\d.eE+-]*\s*[,\]]))'
+    start = _GAP + r'(\{\s*["}]|\[\s*([{\[\]"]|-?\d[\d.eE+-]*\s*[,\]]))'
     return re.match(start.encode(), source.head) is not None
 
 
+def documents(name: str, text: str) -> Iterator[tuple[int, Json]]:
+    """Each value in `text` with its line; the items of an outermost array count as values."""
+    return unbroken(_Scanner(name, iter([text])).documents())
+
+
+def read_documents(source: Source) -> Iterator[Document]:
+    """As `documents`, for a UTF-8 file that is read as it is needed, and in which single lines may be broken."""
+    return _Scanner(source.name, _blocks(source)).documents()
+
+
+def unbroken(found: Iterable[Document]) -> Iterator[tuple[int, Json]]:
+    """The same documents, with an error at the first broken line."""
+    for line, value in found:
+        if isinstance(value, BrokenLine):
+            raise InputError(value.message)
+        yield line, value
+
+
+def _blocks(source: Source) -> Iterator[str]:
+    """A file's text in blocks of whole lines. A last character that is cut in two is left out."""
+    decoder = codecs.getincrementaldecoder("utf-8-sig")()
+    with source.open() as file:
+        while block := file.read(_BLOCK_BYTES) + file.readline():
+            try:
+                yield decoder.decode(block)
+            except UnicodeDecodeError:
+                source.text()  # raises the error that names the line
+                raise
+
+
+class _Scanner:
+    """Takes one value after another from blocks of text."""
+
+    def __init__(self, name: str, blocks: Iterator[str]) -> None:
+        self._name = name
+        self._blocks = blocks
+
+    def documents(self) -> Iterator[Document]:
+        text, position = "", 0
+        line, counted = 1, 0  # `line` is the line of the character `counted`
+        in_array, arrays = False, 0
+        value: Json | BrokenLine
+        while True:
+            gap = _NEXT_VALUE.match(text, position)
+            start = gap.end() if gap else len(text)
+            line += text.count("\n", counted, start)
+            counted = start
+            if gap is None:
+                text, position, counted = self._read(1), 0, 0
+                if not text:
+                    break
+                continue
+            if text[start] == ("]" if in_array else "["):
+                position, in_array = start + 1, not in_array
+                arrays += in_array
+                continue
+            try:
+                value, position = self._decode(text, start, line)
+            except json.JSONDecodeError as error:
+                resume = _NEXT_RECORD_LINE.search(text, start)
+                may_go_on = resume is None or error.pos == len(text) or error.msg.startswith("Unterminated")
+                if may_go_on and (more := self._read(_GROWTH * (len(text) - start))):
+                    line_start = text.rfind("\n", 0, start) + 1
+                    text = text[line_start:] + more
+                    position = counted = start - line_start
+                    continue
+                position = resume.end() if resume else len(text)
+                value = BrokenLine(self._describe(error, start, line))
+                # Past the break in a value of many lines, or in a file's one array, any number of records are lost.
+                if "\n" in text[start:position].rstrip() or (in_array and arrays == 1):
+                    raise InputError(value.message) from None
+                in_array = False
+            yield line, value
+        if in_array:
+            raise InputError(f"{self._name}, line {line}: the file ends inside a JSON array; it is cut short")
+
+    def _read(self, characters: int) -> str:
+        """Further blocks that hold at least this many characters, or all that are left."""
+        blocks = []
+        for block in self._blocks:
+            blocks.append(block)
+            characters -= len(block)
+            if characters <= 0:
+                break
+        return "".join(blocks)
+
+    def _decode(self, text: str, start: int, line: int) -> tuple[Json, int]:
+        try:
+            try:
+                return _DECODER.raw_decode(text, start)
+            except RecursionError:
+                with _room_to_recurse():
+                    return _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError:
+            raise
+        except RecursionError:
+            problem = f"JSON is nested past the depth limit of {MAX_DEPTH:,} levels"
+        except ValueError:
+            problem = "a number has thousands of digits; put it in quotes"
+        raise InputError(f"{self._name}, line {line}: {problem}")
+
+    def _describe(self, error: json.JSONDecodeError, start: int, line: int) -> str:
+        """The message for a value that starts on `line`, with the field in which it breaks."""
+        before = error.doc[max(start, error.pos - 10_000) : error.pos].partition("\n")[0]
+        fields = re.findall(r'"([^"\\\n]{1,60})"\s*:', before)
+        field = f", field {shown(fields[-1])}" if fields else ""
+        place = f"character {error.colno}"
+        if lines_on := error.doc.count("\n", start, error.pos):
+            place = f"line {line + lines_on}, {place}"
+        cause = error.msg.removesuffix(" at")
+        return f"{self._name}, line {line}{field}: broken JSON ({cause} at {place}); mend or remove it"
+
+
 @contextmanager
-def _deep() -> Iterator[None]:
+def _room_to_recurse() -> Iterator[None]:
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, MAX_DEPTH + 200))
     try:
@@ -44,46 +181,9 @@ def _deep() -> Iterator[None]:
         sys.setrecursionlimit(limit)
 
 
-def documents(name: str, text: str) -> Iterator[tuple[int, Any]]:
-    """Each value in `text` with its line; the items of an outermost array count as values."""
-    position, line, counted, in_array = 0, 1, 0, False
-    while (position := _GAP.match(text, position).end()) < len(text):  # type: ignore[union-attr]
-        if text[position] == "[]"[in_array]:
-            position, in_array = position + 1, not in_array
-            continue
-        line, counted = line + text.count("\n", counted, position), position
-        value, position = _decode(name, text, position, line)
-        yield line, value
-    if in_array:
-        raise InputError(f"{name}, line {line}: the file ends inside a JSON array; it is cut short")
-
-
-def _decode(name: str, text: str, position: int, line: int) -> tuple[Any, int]:
-    try:
-        try:
-            return _DECODER.raw_decode(text, position)
-        except RecursionError:
-            with _deep():
-                return _DECODER.raw_decode(text, position)
-    except RecursionError:
-        raise InputError(f"{name}, line {line}: JSON is nested past the depth limit of {MAX_DEPTH:,} levels") from None
-    except json.JSONDecodeError as error:
-        fields = re.findall(
-            r'"([^"\\\n]{1,60})"\s*:', text[max(position, error.pos - 10_000) : error.pos].partition("\n")[0]
-        )
-        cause = error.msg.removesuffix(" at")
-        where = f", field {shown(fields[-1])}" if fields else ""
-        found = f" at line {error.lineno}," if error.lineno != line else " at"
-        raise InputError(
-            f"{name}, line {line}{where}: broken JSON ({cause}{found} character {error.colno}); mend or remove it"
-        ) from None
-    except ValueError:
-        raise InputError(f"{name}, line {line}: a number has thousands of digits; put it in quotes") from None
-
-
-def unwrapped(document: Any) -> list[Any]:
+def unwrapped(document: Json) -> list[Json]:
     """The records in a document such as {"posts": [...], "cursor": "x"}, or else the document alone."""
-    if isinstance(document, dict) and len(document) <= 3:
+    if isinstance(document, dict) and len(document) <= _MAX_WRAPPER_FIELDS:
         lists = [
             value for value in document.values() if isinstance(value, list) and value and isinstance(value[0], dict)
         ]
@@ -92,91 +192,74 @@ def unwrapped(document: Any) -> list[Any]:
     return [document]
 
 
-def _first_lines(source: Source) -> list[dict[str, Any]]:
-    """The first records of a JSON Lines file; none if it is other JSON."""
-    if not source.head.lstrip().startswith(b"{"):
-        return []
-    with source.open() as file:
-        lines = file.readlines(_SAMPLE_BYTES)
-    try:
-        records = [json.loads(line) for line in lines if line.strip()]
-    except (ValueError, RecursionError):
-        return []
-    return records if all(isinstance(record, dict) for record in records) else []
-
-
-def first_records(source: Source) -> list[Any]:
-    """The first records of any JSON file."""
-    return _first_lines(source) or [
-        value for _, value in islice(documents(source.name, source.text()), _SAMPLE_RECORDS)
-    ]
+Batch: TypeAlias = tuple[Sequence[int], Sequence[Record]]  # records, and before them the line of each
 
 
 def read_records(source: Source, known: Collection[str]) -> Table:
     """A table of strings from flat JSON records, with every field whose folded name is `known`."""
-    return _read_lines(source, known) or _read_singly(source.name, source.text(), known)
+    return tabulate(source.name, batches(source.name, read_documents(source)), known)
 
 
-def _read_lines(source: Source, known: Collection[str]) -> Table | None:
-    """Read JSON Lines with Polars; None where it refuses the file or would lose something."""
-    first = _first_lines(source)
-    if not first or unwrapped(first[0])[0] is not first[0]:
-        return None
-    usual = dict.fromkeys(key for record in first for key in record)
-    keys = {key: set[str]() for key in usual} | source.outline.keys
-    wanted = [key for key in keys if fold(key) in known] or list(usual)
-    # Polars would spell a rounded id as a whole number, and half an emoji as NUL.
-    if any("rounded" in keys[key] for key in wanted) or source.outline.has_half_emoji:
-        return None
-    try:
-        with source.open() as file:  # not by its path, which Polars would take for a pattern
-            frame = pl.read_ndjson(file, schema=dict.fromkeys(wanted, pl.String))
-    except pl.exceptions.PolarsError:  # NaN, or a broken line
-        return None
-    if len(wanted) < len(keys) and has_empty_row(frame):  # a record of other fields would pass for an empty row
-        return None
-    return Table(
-        source.name,
-        frame.drop(key for key in wanted if key not in usual and not frame[key].count()),  # keys of nested objects
-        lambda row: f"{source.name}, line {_line_of(source.data, row)}",
-        unread=tuple(key for key in usual if key not in wanted),
-    )
+def batches(name: str, found: Iterable[Document]) -> Iterator[Batch]:
+    """The records in some documents, a few hundred at a time. A bare value is a record with the one field "time"."""
+    found = iter(found)
+    while some := list(islice(found, _BATCH)):
+        lines: list[int] = []
+        records: list[Record] = []
+        for line, document in unbroken(some):
+            for record in unwrapped(document):
+                if isinstance(record, list):
+                    raise InputError(f'{name}, line {line}: expected a record such as {{"time": 1.5}}, got an array')
+                lines.append(line)
+                records.append(record if isinstance(record, dict) else {"time": record})
+        yield lines, records
 
 
-def _line_of(data: bytes, row: int) -> int:
-    start = next(islice(re.finditer(rb"\S.*", data), row, None)).start()
-    return data.count(b"\n", 0, start) + 1
-
-
-def _read_singly(name: str, text: str, known: Collection[str]) -> Table:
-    lines: list[int] = []
-    columns: dict[str, dict[int, Any]] = {}
-    for row, (line, record) in enumerate(
-        (line, item) for line, value in documents(name, text) for item in unwrapped(value)
-    ):
-        if isinstance(record, list):
-            raise InputError(f'{name}, line {line}: expected a record such as {{"time": 1.5}}, got an array')
-        lines.append(line)
-        for key, value in record.items() if isinstance(record, dict) else [("time", record)]:
-            columns.setdefault(key, {})[row] = value
-    fullest = sorted(columns, key=lambda key: -len(columns[key]))
-    kept = [key for rank, key in enumerate(fullest) if rank < _MAX_FIELDS or fold(key) in known]
-    frame = pl.DataFrame([strings(key, [columns[key].get(row) for row in range(len(lines))]) for key in kept])
+def tabulate(name: str, found: Iterable[Batch], known: Collection[str]) -> Table:
+    """The table of strings with a column for each `known` field, and for the first of the others."""
+    lines = array("Q")
+    columns: dict[str, dict[int, pl.Series]] = {}  # the pieces of each column, by their first row
+    for some_lines, records in found:
+        for key in dict.fromkeys(chain.from_iterable(records)):
+            if key in columns or len(columns) < _MAX_FIELDS or fold(key) in known:
+                columns.setdefault(key, {})[len(lines)] = strings(key, [record.get(key) for record in records])
+        lines.extend(some_lines)
+    frame = pl.DataFrame([_joined(pieces, len(lines)) for pieces in columns.values()])
     return Table(name, frame, lambda row: f"{name}, line {lines[row]}")
 
 
-def strings(name: str, values: list[Any]) -> pl.Series:
-    """JSON values as a column of strings."""
-    with suppress(TypeError, ValueError):
-        if values[:1] == [None] and values.count(None) == len(values):
-            return pl.Series(name, dtype=pl.String).clear(len(values))
+def _joined(pieces: dict[int, pl.Series], length: int) -> pl.Series:
+    """One column from its pieces, with nulls where there is none."""
+    parts, end = [], 0
+    for start, piece in pieces.items():
+        if start > end:
+            parts.append(piece.clear(start - end))
+        parts.append(piece)
+        end = start + len(piece)
+    return pl.concat([*parts, parts[0].clear(length - end)], rechunk=True)
+
+
+def strings(name: str, values: Sequence[object]) -> pl.Series:
+    """JSON values as a column of strings. An object is spelled "{...}", and an array "[...]"."""
+    name = _without_half_emoji(name)
+    kinds = set(map(type, values)) - {type(None)}
+    if not kinds:
+        return pl.Series(name, dtype=pl.String).clear(len(values))
+    if kinds != {str}:
+        values = [_string(value) for value in values]
+    try:
         return pl.Series(name, values, pl.String)
-    return pl.Series(_string(name), [_string(value) for value in values], pl.String)
+    except UnicodeEncodeError:
+        return pl.Series(name, [value and _without_half_emoji(str(value)) for value in values], pl.String)
 
 
-def _string(value: Any) -> str | None:
+def _string(value: object) -> str | None:
     if value is None:
         return None
-    if isinstance(value, dict | list):
-        return "{...}" if isinstance(value, dict) else "[...]"
-    return _SURROGATE.sub("\ufffd", str(value))
+    if isinstance(value, dict):
+        return "{...}"
+    return "[...]" if isinstance(value, list) else str(value)
+
+
+def _without_half_emoji(text: str) -> str:
+    return _SURROGATE.sub("\ufffd", text)

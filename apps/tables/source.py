@@ -8,18 +8,16 @@ import os
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
 from tarfile import TarError
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
-import numpy as np
 from isal import igzip, isal_zlib
 
-from pointproc._ext.scanning import has_half_pair, json_keys
 from pointproc.utils.errors import InputError
 from pointproc.utils.files import AnyPath
 
@@ -50,13 +48,6 @@ class EmptyFileError(InputError):
     """A file has no records, which need not stop the reading of others."""
 
 
-class Outline(NamedTuple):
-    """What is known of a JSON file without parsing it."""
-
-    keys: dict[str, set[str]]  # at any depth, each with the kinds of its values: plain, nested or rounded
-    has_half_emoji: bool
-
-
 @dataclass(frozen=True)
 class Source:
     """A file's name, as messages give it, and its decompressed content: in memory, or a plain file on disk."""
@@ -75,16 +66,6 @@ class Source:
         """The first bytes, from which the file's kind and header are told."""
         with self.open() as file:
             return file.read(_HEAD)
-
-    @cached_property
-    def outline(self) -> Outline:
-        """What a UTF-8 JSON file holds, from its first line to its last."""
-        data = self.content if isinstance(self.content, bytes) else np.memmap(self.content, mode="r")
-        keys: dict[str, set[str]] = {}
-        for spelling, kind in sorted(json_keys(data)):
-            with suppress(ValueError):
-                keys.setdefault(json.loads(b'"%s"' % spelling), set()).add(kind)
-        return Outline(keys, has_half_pair(data))
 
     def open(self) -> IO[bytes]:
         """The content as a binary file."""
