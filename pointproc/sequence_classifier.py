@@ -1,28 +1,44 @@
 """Labelling a stream of events by their features and by the labels that came before, with a Hawkes process."""
 
+import warnings
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-import pointproc
 from pointproc._ext.decoding import decode, log_intensities
 from pointproc.base.estimator import Estimator
+from pointproc.base.routing import Routed
 from pointproc.base.storage import Stored
-from pointproc.events import Events, labels
+from pointproc.events import Events, by_label, labels
 from pointproc.events.labels import Labels
+from pointproc.events.moments import Times
+from pointproc.hawkes.estimator import Hawkes
 from pointproc.utils import checks
-from pointproc.utils.checks import Floats
+from pointproc.utils.checks import Codes, Floats, Ints
+from pointproc.utils.containers import Column
 from pointproc.utils.errors import InputError, InputTypeError
+from pointproc.utils.frozen import read_only
 from pointproc.utils.limits import refuse_above
 
 MAX_BEAM = 1024
 MAX_BEAM_CELLS = 1_000_000_000  # beam width x events of the longest sequence, four bytes each
-_METHODS: dict[str, dict[str, Any]] = {"grad": {}, "approx": {"method": "approx"}}
+_HAWKES_METHODS = {"grad": "exact", "approx": "approx"}
+_LEAST_RATIO = 1e-300  # keeps the logarithm of a probability of 0 finite
+_SAVED = ("classes_", "text_model_", "_sizes", "_unit", "_product")  # these names are those in a model file
+
+# A dense or sparse [event, feature] of counts, or whatever the text model takes.
+Features: TypeAlias = Any
 
 
-class HawkesClassifier(Estimator, Stored):
+class _Decoded(NamedTuple):
+    events: Events
+    evidence: Floats  # the log-likelihoods of the features [event, label], in the order of `events`
+    path: Ints  # the best label of each event
+
+
+class HawkesClassifier(Estimator, Stored, Routed):
     """A sequence classifier whose prior for a label is its intensity under a Hawkes process with a type per label.
 
     The score of label y for an event is p(features | y) x intensity of y, given the labels of the earlier events of
@@ -30,21 +46,48 @@ class HawkesClassifier(Estimator, Stored):
 
     Parameters
     ----------
-    method : "grad" fits the process by exact maximum likelihood. "approx" uses the closed-form weights of the
-        thesis' product model, in which earlier events multiply an intensity; it needs a `decay`.
-    decay : how fast an event's influence fades, per unit of time. By default it is learned.
-    text_model : a classifier with `predict_proba`; its probabilities are divided by the training frequencies to give
-        p(features | y). By default the features are counts, with a multinomial for each label.
-    beam : 1 fixes each label in turn, from that event and earlier ones only. A wider beam keeps that many candidate
+    method : {"grad", "approx"}
+        "grad" fits the process by exact maximum likelihood. "approx" uses the closed-form weights of the thesis'
+        product model, in which earlier events multiply an intensity; it needs a `decay`.
+    decay : float, optional
+        How fast an event's influence fades, per unit of time. By default it is learned.
+    text_model : classifier, optional
+        One with `predict_proba`; its probabilities are divided by the training frequencies to give p(features | y).
+        By default the features are counts, with a multinomial for each label.
+    beam : int
+        1 fixes each label in turn, from that event and earlier ones only. A wider beam keeps that many candidate
         sequences, ranked by joint likelihood, so later events can revise a label.
-    smoothing : what the multinomial adds to each count.
+    smoothing : float
+        What the multinomial adds to each count.
 
     Attributes
     ----------
-    classes_ : the labels seen in training, sorted.
-    hawkes_ : the fitted `Hawkes`, with types in the order of `classes_`.
-    text_model_ : the fitted copy of `text_model`, or the multinomial's log-probabilities [class, feature].
+    classes_ : ndarray
+        The labels seen in training, sorted.
+    hawkes_ : Hawkes
+        The fitted process, with types in the order of `classes_`.
+    text_model_ : classifier or ndarray
+        The fitted copy of `text_model`, or the multinomial's log-probabilities [class, feature].
+
+    References
+    ----------
+    Lukasik, Srijith, Vu, Bontcheva, Zubiaga and Cohn (2016). Hawkes processes for continuous time sequence
+    classification: an application to rumour stance classification in Twitter. ACL.
+
+    Examples
+    --------
+    >>> X, y = [[2, 0], [1, 0], [0, 2], [0, 1]], ["for", "for", "against", "against"]
+    >>> model = HawkesClassifier(decay=1.0).fit(X, y, times=[0, 0.2, 9, 9.3])
+    >>> model.predict([[3, 0], [0, 0]], times=[0, 0.1]).tolist()  # the second has no words, and follows the first
+    ['for', 'for']
     """
+
+    _requested: ClassVar[dict[str, tuple[str, ...]]] = {
+        "fit": ("times", "sequences", "window", "unit", "hours", "resolution"),
+        "predict": ("times", "sequences", "known"),
+        "predict_proba": ("times", "sequences", "known"),
+        "score": ("times", "sequences"),
+    }
 
     def __init__(
         self,
@@ -60,11 +103,12 @@ class HawkesClassifier(Estimator, Stored):
         self.beam = beam
         self.smoothing = smoothing
 
-    def fit(self, X: Any, y: Any, times: Any, sequences: Any = None, **options: Any) -> Self:
+    def fit(self, X: Features, y: Column, times: Times, sequences: Column | None = None, **options: Any) -> Self:
         """Learn from events with features `X` and labels `y`. `options`, such as `window`, are those of `Events`."""
-        method = _METHODS[checks.one_of("method", self.method, _METHODS)]
+        method = _HAWKES_METHODS[checks.one_of("method", self.method, _HAWKES_METHODS)]
         if np.asarray(self.decay).ndim:
             raise InputError(f"decay must be one number or None, but is {self.decay!r}.")
+        by_label.refuse_misaligned(X=X, y=y, times=times, sequences=sequences)
         events = Events(times, y, sequences, **options)
         codes = np.empty(len(events), np.intp)
         codes[events.order] = events.type_codes
@@ -72,19 +116,21 @@ class HawkesClassifier(Estimator, Stored):
         text_model: Any
         if self.text_model is None:
             smoothing = float(checks.positive("smoothing", self.smoothing))
-            text_model = word_log_probabilities(_counts(X, len(events)), codes, len(sizes), smoothing)
+            text_model = read_only(word_log_probabilities(_counts(X, len(events)), codes, len(sizes), smoothing))
         elif hasattr(self.text_model, "predict_proba"):
             from sklearn.base import clone
 
             text_model = clone(self.text_model).fit(X, events.type_labels[codes])
         else:
             raise InputTypeError(f"text_model must have predict_proba, and {type(self.text_model).__name__} has not.")
-        self.hawkes_ = pointproc.Hawkes(decay=self.decay, **method).fit(events)
+        self.hawkes_ = Hawkes(decay=self.decay, method=method).fit(events)
         self.classes_, self.text_model_ = events.type_labels, text_model
         self._sizes, self._unit, self._product = sizes, events.clock.unit, self.method == "approx"
         return self
 
-    def predict(self, X: Any, times: Any, sequences: Any = None, known: Mapping[int, Any] | None = None) -> Labels:
+    def predict(
+        self, X: Features, times: Times, sequences: Column | None = None, known: Mapping[int, Any] | None = None
+    ) -> Labels:
         """The label of each event, in the order given. `known` maps positions to labels that are to be kept."""
         events, _, path = self._decode(X, times, sequences, known)
         codes = np.empty_like(path)
@@ -93,7 +139,7 @@ class HawkesClassifier(Estimator, Stored):
         return predicted
 
     def predict_proba(
-        self, X: Any, times: Any, sequences: Any = None, known: Mapping[int, Any] | None = None
+        self, X: Features, times: Times, sequences: Column | None = None, known: Mapping[int, Any] | None = None
     ) -> Floats:
         """Each event's probabilities for `classes_`, given the labels that `predict` gives the earlier events."""
         events, evidence, path = self._decode(X, times, sequences, known)
@@ -104,16 +150,30 @@ class HawkesClassifier(Estimator, Stored):
         chosen[events.order] = exps / exps.sum(axis=1, keepdims=True)
         return chosen
 
-    def score(self, X: Any, y: Any, times: Any, sequences: Any = None) -> float:
-        """The accuracy of `predict`."""
-        predicted, y = self.predict(X, times, sequences), labels.label_array(y)
-        checks.same_length("y", y, len(predicted))
-        return float(np.mean(predicted == y))
+    def score(self, X: Features, y: Column, times: Times | None = None, sequences: Column | None = None) -> float:
+        """The accuracy of `predict`. Without `times`, that of the features alone, with a warning.
 
-    def _decode(
-        self, X: Any, times: Any, sequences: Any, known: Mapping[int, Any] | None
-    ) -> tuple[Events, Floats, Any]:
-        """The sorted events, and in their order the log-likelihoods of their features and the best labels."""
+        scikit-learn's searches pass `times` here only after `sklearn.set_config(enable_metadata_routing=True)`.
+        """
+        by_label.refuse_misaligned(X=X, y=y)
+        truth = labels.label_array(y, "y")
+        predicted = self._predict_untimed(X, len(truth)) if times is None else self.predict(X, times, sequences)
+        checks.same_length("y", truth, len(predicted))
+        return float(np.mean(labels.find(predicted, self.classes_) == labels.find(truth, self.classes_)))
+
+    def _predict_untimed(self, X: Features, n: int) -> Labels:
+        """The likeliest labels when the prior is just their frequency in training."""
+        self._check_fitted("classes_")
+        warnings.warn(
+            "score was given no times, so it judges the features alone, and decay, method and beam make no difference. "
+            "To let a search pass the times on, call sklearn.set_config(enable_metadata_routing=True).",
+            stacklevel=3,
+        )
+        codes: Ints = np.argmax(self._evidence(X, n) + np.log(np.maximum(self._sizes, _LEAST_RATIO)), axis=1)
+        return self.classes_[codes]
+
+    def _decode(self, X: Features, times: Times, sequences: Column | None, known: Mapping[int, Any] | None) -> _Decoded:
+        by_label.refuse_misaligned(X=X, times=times, sequences=sequences)
         self._check_fitted("classes_")
         beam = checks.count("beam", self.beam)
         refuse_above(beam, MAX_BEAM, "sequences in the beam")
@@ -125,15 +185,20 @@ class HawkesClassifier(Estimator, Stored):
         refuse_above(beam * np.diff(events.offsets).max(), MAX_BEAM_CELLS, "steps of search", "Narrow the beam.")
         evidence = self._evidence(X, len(events))
         if known:
-            rows = np.array([checks.count("A position in known", row, 0) for row in known])
-            checks.require_all(rows < len(events), "known", rows, f"have positions below {len(events)}")
-            codes = labels.positions("known", labels.label_array(list(known.values())), self.classes_, "the classes")
-            evidence[rows] = -np.inf
-            evidence[rows, codes] = 0
+            self._rule_out_others(evidence, known)
         evidence = evidence[events.order]
-        return events, evidence, decode(events.times, events.offsets, evidence, *self._process(), beam)
+        path = decode(events.times, events.offsets, evidence, *self._process(), beam)
+        return _Decoded(events, evidence, path)
 
-    def _evidence(self, X: Any, n: int) -> Floats:
+    def _rule_out_others(self, evidence: Floats, known: Mapping[int, Any]) -> None:
+        """Leave each known event only its own label."""
+        rows = np.array([checks.count("A position in known", row, 0) for row in known])
+        checks.require_all(rows < len(evidence), "known", rows, f"have positions below {len(evidence)}")
+        codes = labels.positions("known", labels.label_array(list(known.values())), self.classes_, "the classes")
+        evidence[rows] = -np.inf
+        evidence[rows, codes] = 0
+
+    def _evidence(self, X: Features, n: int) -> Floats:
         """log p(features | label) for each event and label, up to a constant for each event."""
         if isinstance(self.text_model_, np.ndarray):
             counts = _counts(X, n)
@@ -147,7 +212,7 @@ class HawkesClassifier(Estimator, Stored):
         columns = labels.positions("text_model", labels.label_array(self.text_model_.classes_), self.classes_, "y")
         ratios = np.zeros((n, len(self.classes_)))
         ratios[:, columns] = given / self._sizes[columns]
-        return np.log(np.maximum(ratios, 1e-300))
+        return np.log(np.maximum(ratios, _LEAST_RATIO))
 
     def _process(self) -> tuple[Floats, Floats, float, bool]:
         k, hawkes = len(self.classes_), self.hawkes_
@@ -164,13 +229,15 @@ class HawkesClassifier(Estimator, Stored):
         return {"options": self.get_params(), "hawkes": self.hawkes_._state(), **fitted}
 
     @classmethod
+    def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        return state | {"hawkes": Hawkes._migrate(state["hawkes"], version)}
+
+    @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
         model = cls(**state["options"])
-        vars(model).update(
-            {name: state[name] for name in _SAVED}, hawkes_=pointproc.Hawkes._from_state(state["hawkes"])
-        )
+        vars(model).update({name: state[name] for name in _SAVED}, hawkes_=Hawkes._from_state(state["hawkes"]))
         if len(model.text_model_) != len(model._process()[0]):  # compiled code will trust these shapes
-            raise InputError("its text model and its Hawkes process have different numbers of classes.")
+            raise InputError("its text model and its Hawkes process have different numbers of classes")
         return model
 
     def __sklearn_tags__(self) -> Any:
@@ -182,10 +249,7 @@ class HawkesClassifier(Estimator, Stored):
         return tags
 
 
-_SAVED = ("classes_", "text_model_", "_sizes", "_unit", "_product")
-
-
-def word_log_probabilities(counts: Any, codes: Any, n_classes: int, smoothing: float = 1.0) -> Floats:
+def word_log_probabilities(counts: Features, codes: Ints | Codes, n_classes: int, smoothing: float = 1.0) -> Floats:
     """The multinomial language models [class, word] of rows of `counts` whose classes are `codes` (thesis eq. 7.4)."""
     members = np.zeros((len(codes), n_classes))
     members[np.arange(len(codes)), codes] = 1
@@ -194,7 +258,7 @@ def word_log_probabilities(counts: Any, codes: Any, n_classes: int, smoothing: f
     return result
 
 
-def _counts(X: Any, n: int) -> Any:
+def _counts(X: Features, n: int) -> Features:
     if sparse.issparse(X):
         counts = X.tocsr()
         checks.non_negative("X.data", counts.data)

@@ -1,13 +1,16 @@
 import itertools
 import pickle
+import signal
 
 import numpy as np
 import pytest
+import sklearn
 from scipy import sparse
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import Pipeline
 from sklearn.svm import LinearSVC
@@ -145,3 +148,36 @@ def test_bad_input():
             model.predict(**{"X": X, "times": TIMES} | arguments)
     with pytest.raises(ValueError, match="limit"):
         model.set_params(beam=10**6).predict(X, TIMES)
+
+
+def test_a_search_passes_the_times_on():
+    folds = list(KFold(3).split(X))
+    by_hand = [
+        HawkesClassifier(decay=1.0).fit(X[train], Y[train], TIMES[train]).score(X[test], Y[test], TIMES[test])
+        for train, test in folds
+    ]
+    with sklearn.config_context(enable_metadata_routing=True):
+        search = GridSearchCV(HawkesClassifier(), {"decay": [1.0]}, cv=folds).fit(X, Y, times=TIMES)
+        renamed = HawkesClassifier().set_fit_request(times="when").set_score_request(times="when")
+        again = GridSearchCV(renamed, {"decay": [1.0]}, cv=folds).fit(X, Y, when=TIMES)
+    assert search.best_score_ == again.best_score_ == pytest.approx(np.mean(by_hand))
+
+
+def test_a_score_without_times_says_that_it_judges_the_features_alone():
+    with pytest.warns(UserWarning, match="enable_metadata_routing"):
+        score = HawkesClassifier(decay=1.0).fit(X, Y, TIMES).score(X, Y)
+    assert score == MultinomialNB().fit(X, Y).score(X, Y)
+
+
+def test_decoding_hears_signals():
+    model = HawkesClassifier(decay=1.0, beam=1024).fit(X, Y, TIMES)
+    counts, _, times = bursts(1, 1600)
+    heard_in = []
+    previous = signal.signal(signal.SIGPROF, lambda _, frame: heard_in.append(frame.f_code.co_name))
+    signal.setitimer(signal.ITIMER_PROF, 0.01, 0.01)
+    try:
+        model.predict(counts, times)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, previous)
+    assert heard_in.count("_decode") > 3  # a loop that is deaf hears just one, at its end

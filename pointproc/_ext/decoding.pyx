@@ -10,12 +10,25 @@ with kernel(d) = decay * exp(-decay * d). A history is summed up in a state of 4
 event: [decayed count, count, summed age, count at the current time].
 """
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, exp, log
 from libc.string cimport memcpy, memset
 
 import numpy as np
 
-cdef double TINY = 1e-300
+cdef double TINY = 1e-300  # keeps logarithms finite
+cdef Py_ssize_t LOG_COST = 16  # of a logarithm, in steps of an inner loop
+cdef Py_ssize_t WORK_BETWEEN_SIGNALS = 1 << 24  # such steps: a few hundredths of a second
+
+
+cdef inline int hear_signals(Py_ssize_t* work, Py_ssize_t added) except -1 nogil:
+    """Count the work done, and now and then let Ctrl-C through."""
+    work[0] += added
+    if work[0] > WORK_BETWEEN_SIGNALS:
+        work[0] = 0
+        with gil:
+            PyErr_CheckSignals()
+    return 0
 
 
 cdef struct Model:
@@ -62,7 +75,7 @@ cdef _log_factors(const double[:, ::1] influence, double decay):
 def log_intensities(const double[::1] times, const Py_ssize_t[::1] offsets, const double[:, ::1] weights,
                     const double[::1] baseline, const double[:, ::1] influence, double decay, bint product):
     """The log intensity [event, label] just before each event, where event l counts as weights[l, x] of label x."""
-    cdef Py_ssize_t s, n, y, k = baseline.shape[0]
+    cdef Py_ssize_t s, n, y, work = 0, k = baseline.shape[0]
     cdef const double[:, ::1] log_factor = _log_factors(influence, decay)
     cdef const double[::1] children = np.sum(influence, axis=1)
     cdef Model m = Model(k, &baseline[0], &influence[0, 0], &log_factor[0, 0], decay, product)
@@ -80,6 +93,7 @@ def log_intensities(const double[::1] times, const Py_ssize_t[::1] offsets, cons
                 for y in range(k):
                     out[n, y] = log_intensity(&m, &state[0], y)
                     state[3 * k + y] += weights[n, y]
+                hear_signals(&work, k * (k + LOG_COST))
     return result
 
 
@@ -105,7 +119,7 @@ def decode(const double[::1] times, const Py_ssize_t[::1] offsets, const double[
     evidence[n, y] is the log-likelihood of event n's features under label y. Minus infinity rules a label out, and
     each row must leave one in.
     """
-    cdef Py_ssize_t s, n, b, y, first, size, found, now, k = baseline.shape[0]
+    cdef Py_ssize_t s, n, b, y, first, size, found, now, work = 0, k = baseline.shape[0]
     cdef const double[:, ::1] log_factor = _log_factors(influence, decay)
     cdef const double[::1] children = np.sum(influence, axis=1)
     cdef Model m = Model(k, &baseline[0], &influence[0, 0], &log_factor[0, 0], decay, product)
@@ -138,6 +152,7 @@ def decode(const double[::1] times, const Py_ssize_t[::1] offsets, const double[
                     memcpy(&states[1 - now, b, 0], &states[now, moves[n - first, b] // k, 0], 4 * k * sizeof(double))
                     states[1 - now, b, 3 * k + moves[n - first, b] % k] += 1
                 size, now = found, 1 - now
+                hear_signals(&work, size * k * (k + size + LOG_COST))
             b = 0
             for n in range(offsets[s + 1] - 1, first - 1, -1):
                 labels[n] = moves[n - first, b] % k

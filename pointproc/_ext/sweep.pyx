@@ -275,11 +275,14 @@ cdef class Sweeper:
         job.value = <double *>pointer(result, 8, lanes * spacing)
         job.gradient = job.value + n if gradient else NULL
         job.hessian = job.gradient + self.bank.size if curvature is not None else NULL
-        if self.carries is None:
-            self.carries = self.before if bank.link_start else self.chunk_states()
+        # Another thread may replace what `self` holds while the GIL is released. The local names keep the arrays alive.
+        carries = self.carries
+        if carries is None:
+            carries = self.carries = self.before if bank.link_start else self.chunk_states()
         job.carry_time = self.first_time
-        job.carry = <double *>pointer(self.carries, 8, track.n_chunks * 2 * n_cells(bank) * bank.n_components)
-        mixed, job.is_mixed = self.mixed, self.mixed is not None
+        job.carry = <double *>pointer(carries, 8, track.n_chunks * 2 * n_cells(bank) * bank.n_components)
+        mixed = self.mixed
+        job.is_mixed = mixed is not None
         job.most_sources = self.bank.most_sources
         if mixed is None and job.hessian and bank.n_slots == 1 and (bank.n_components > 1 or bank.link_start):
             if track.n * job.most_sources <= MOST_MIXED and np.diff(curvature[1]).all():

@@ -1,7 +1,7 @@
 """The arrays that make up `Events`, and how parts of them are taken."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -136,6 +136,9 @@ class EventArrays:
             history=None,
             _order=None,
         )
+
+
+AnyEvents = TypeVar("AnyEvents", bound=EventArrays)
 
 
 def sorted_rows(

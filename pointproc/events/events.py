@@ -2,17 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from types import EllipsisType
 from typing import Any, Self
 
 import numpy as np
 
-from pointproc.events import by_label, construction, histories, labels, moments, opening_hours, rounding, windows
+from pointproc.events import (
+    by_label,
+    construction,
+    histories,
+    labels,
+    moments,
+    opening_hours,
+    rounding,
+    stretches,
+    windows,
+)
 from pointproc.events.arrays import EventArrays, sorted_rows
 from pointproc.events.clock import Clock
 from pointproc.events.moments import Times
 from pointproc.events.opening_hours import Hours
 from pointproc.events.windows import Window
-from pointproc.utils import checks
+from pointproc.utils import checks, ragged
 from pointproc.utils.checks import Floats
 from pointproc.utils.containers import Column
 from pointproc.utils.errors import InputError, InputTypeError
@@ -153,6 +164,23 @@ class Events(EventArrays):
 
     def __repr__(self) -> str:
         return f"<Events: {self.describe()}>"
+
+    @property
+    def shape(self) -> tuple[int]:
+        """(the number of events,). With it and indexing, scikit-learn's cross-validation can split events."""
+        return (len(self),)
+
+    def __getitem__(self, rows: ragged.Index | tuple[ragged.Index, EllipsisType]) -> Self:
+        """The stretches of time that hold these events, each a sequence with the events before it as history.
+
+        `rows` are positions in `times`: a slice, integers or a mask. The log-likelihoods of `events[:n]` and
+        `events[n:]` add up to that of all.
+        """
+        chosen = np.zeros(len(self), dtype=bool)
+        chosen[rows] = True
+        return stretches.around(self, chosen)
+
+    __iter__ = None  # an event is no object of its own: loop over `times`
 
     def describe(self) -> str:
         """The counts and the window in one line."""

@@ -1,18 +1,14 @@
 """Earlier events, joined to those that they excite."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from pointproc.events import labels
-from pointproc.events.arrays import EventArrays, sorted_rows
+from pointproc.events.arrays import AnyEvents, EventArrays, sorted_rows
 from pointproc.events.labels import Labels
 from pointproc.utils import checks
 from pointproc.utils.checks import Codes
 from pointproc.utils.containers import Column
 from pointproc.utils.errors import InputError, InputTypeError
-
-AnyEvents = TypeVar("AnyEvents", bound=EventArrays)
 
 _ROUNDING_STEPS = 4  # by which a change of clock can move a time
 

@@ -1,13 +1,47 @@
 """How many threads the compiled loops may use."""
 
+import math
 import os
+from functools import cache
+from numbers import Integral
+from pathlib import Path
 
 from pointproc.utils import checks
 
 
 def resolve_jobs(n_jobs: int | None) -> int:
     """The number of threads: `None` or -1 means the cores available to this process, -2 all but one."""
-    if n_jobs is not None and not (isinstance(n_jobs, int) and n_jobs < 0):
-        return checks.count("n_jobs", n_jobs)
+    if n_jobs is None:
+        return available_cores()
+    if isinstance(n_jobs, Integral) and n_jobs < 0:
+        return max(1, available_cores() + 1 + int(n_jobs))
+    return checks.count("n_jobs", n_jobs)
+
+
+def available_cores() -> int:
+    """The cores that this process may run on, or fewer if its container has a quota of CPU time."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, cores + 1 + (n_jobs or -1))
+    return math.ceil(min(cores, cpu_quota()))
+
+
+@cache
+def cpu_quota(root: Path = Path("/")) -> float:
+    """The cores' worth of time that Linux's control groups allow this process; infinite if they set no limit.
+
+    joblib knows this too, but takes longer to import than a small fit takes.
+    """
+    groups = root / "sys/fs/cgroup"
+    version_1 = _words(groups / "cpu/cpu.cfs_quota_us") + _words(groups / "cpu/cpu.cfs_period_us")
+    memberships = [line for line in _words(root / "proc/self/cgroup") if line.startswith("0::/")]
+    group = Path(memberships[0].removeprefix("0::/") if memberships else ".")
+    version_2 = [_words(groups / level / "cpu.max") for level in (group, *group.parents)]
+    # Each is a quota and its period, in microseconds. No limit is written as "max" or -1.
+    limits = [words for words in (version_1, *version_2) if len(words) == 2 and words[0].isdigit()]
+    return min((int(quota) / int(period) for quota, period in limits), default=math.inf)
+
+
+def _words(path: Path) -> list[str]:
+    try:
+        return path.read_text().split()
+    except OSError:
+        return []

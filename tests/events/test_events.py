@@ -147,3 +147,27 @@ def test_arrays_stay_read_only():
     for events in (Events([1, 2]), pickle.loads(pickle.dumps(Events([1, 2])))):
         with pytest.raises(ValueError, match="read-only"):
             events.type_codes[0] = 7
+
+
+@given(ROWS, st.integers(0, 2**30))
+def test_complementary_rows_split_the_likelihood(rows, bits):
+    columns = map(list, zip(*rows, strict=True))
+    events = Events(*columns, window=(-2, 20), sequence_labels=range(5), resolution=0).between(-1)
+    model = Hawkes.from_params([0.3, 0.2, 0.1], np.full((3, 3), 0.2), 0.7, type_labels=["a", "b", "c"])
+    chosen = (bits >> np.arange(len(events))) % 2 == 1
+    parts = [events[mask] for mask in (chosen, ~chosen) if mask.any()]
+    assert sum(map(model.log_likelihood, parts)) == pytest.approx(model.log_likelihood(events))
+
+
+def test_scikit_learn_can_cross_validate():
+    from sklearn.model_selection import GridSearchCV
+
+    events = Hawkes.from_params(0.5, 0.6, 2.0).simulate(1000, seed=0)
+    assert GridSearchCV(Hawkes(), {"decay": [0.1, 2, 40]}, cv=3).fit(events).best_params_ == {"decay": 2}
+
+
+def test_the_last_sequence_as_lists():
+    events = Events([1, 2, 3], sequences=["a", "b", "b"], window=(0, 4))
+    assert events.to_lists(-1)[0].tolist() == [2, 3]
+    with pytest.raises(ValueError, match="among 2 sequences"):
+        events.to_lists(2)
