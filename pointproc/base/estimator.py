@@ -14,7 +14,8 @@ class NotFittedError(InputError, AttributeError):
     """A model was used before `fit`."""
 
 
-def _defaults(cls: type) -> dict[str, Any]:
+def _defaults(cls: type) -> dict[str, object]:
+    """The options of a class, with their default values."""
     return {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
 
 
@@ -47,7 +48,8 @@ class Estimator:
 
     def __repr__(self) -> str:
         defaults = _defaults(self.__class__)
-        changed = [f"{k}={v!r}" for k, v in self.get_params(deep=False).items() if repr(v) != repr(defaults[k])]
+        options = self.get_params(deep=False).items()
+        changed = [f"{name}={value!r}" for name, value in options if repr(value) != repr(defaults[name])]
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_tags__(self) -> Any:

@@ -1,7 +1,7 @@
 """Forecasts of event counts, the same for every model."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,13 +20,29 @@ if TYPE_CHECKING:
 class Forecast:
     """Counts of future events in the bins between `edges`.
 
-    `mean[bin, type]` is the expected count, and `samples[sample, bin, type]` are simulated counts.
-    For a model with marks, `largest_marks[sample, bin]` is the largest simulated mark, or -inf.
+    Attributes
+    ----------
+    edges : ndarray
+        Numbers on `clock`, which is that of the history.
+    mean : ndarray [bin, type]
+        The expected counts.
+    samples : ndarray [sample, bin, type]
+        Simulated counts.
+    largest_marks : ndarray [sample, bin] or None
+        For a model with marks, the largest simulated mark, or -inf.
+
+    Examples
+    --------
+    >>> from pointproc import Poisson
+    >>> forecast = Poisson.from_params([2.0, 1.0]).forecast(None, [0, 1, 3], seed=0)
+    >>> forecast.by_bin().mean.ravel()
+    array([3., 6.])
+    >>> lower, upper = forecast.total().interval(0.9)
     """
 
     edges: Floats
     mean: Floats
-    samples: NDArray[Any] = field(repr=False)
+    samples: NDArray[np.integer] = field(repr=False)
     type_labels: Labels | None = None
     clock: Clock = field(default_factory=Clock)
     largest_marks: Floats | None = field(default=None, repr=False)
@@ -62,4 +78,6 @@ class Forecast:
         """Draw the expected count per bin, all types together, with its interval."""
         from pointproc.base import plots
 
-        return plots.forecast(self, level, ax)
+        together = self.by_bin()
+        lower, upper = together.interval(level)
+        return plots.forecast(self.edges, together.mean[:, 0], (lower[:, 0], upper[:, 0]), level, self.clock, ax)

@@ -1,7 +1,5 @@
 """Matplotlib drawings shared by the models. Imported only when something is drawn."""
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -9,8 +7,11 @@ from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
 from pointproc.utils.checks import Floats
 
-if TYPE_CHECKING:
-    from pointproc.base.forecast import Forecast
+_MOST_EVENT_TICKS = 5000
+_MOST_NAMED_TYPES = 20  # on the axes of a heat map
+_MOST_UPRIGHT_NAMES = 6
+_MOST_TYPES_WITH_FIGURES = 8
+_MOST_QUANTILES = 2000
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -22,7 +23,7 @@ def axes(ax: Axes | None) -> Axes:
     return pyplot.subplots(layout="constrained")[1]
 
 
-def literal(label: Any) -> str:
+def literal(label: object) -> str:
     """A user's label as text that Matplotlib does not read as mathematics."""
     return str(label).replace("$", r"\$")
 
@@ -34,14 +35,16 @@ def time_axis(ax: Axes, clock: Clock) -> None:
         return
     from matplotlib import dates
 
+    if clock.zone is not None:
+        ax.set_xlabel("UTC")
     ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
 
 
 def intensity(grid: Floats, values: Floats, names: Labels, times: Floats, clock: Clock, ax: Axes | None) -> Axes:
-    """Curves `values[point, name]` over `grid`, above a tick for each of up to 5,000 events."""
+    """Curves `values[point, name]` over `grid`, above a tick for each event if they are few."""
     ax = axes(ax)
     lines = ax.plot(clock.to_datetimes(grid), values, linewidth=0.8)
-    if len(times) <= 5000:
+    if len(times) <= _MOST_EVENT_TICKS:
         ticks = clock.to_datetimes(times)
         ax.plot(ticks, np.full(len(times), 0.015), "k|", markersize=5, alpha=0.3, transform=ax.get_xaxis_transform())
     if len(names) > 1:
@@ -56,10 +59,10 @@ def influence(matrix: Floats, names: Labels, ax: Axes | None) -> Axes:
     ax = axes(ax)
     image = ax.imshow(matrix, vmin=0, vmax=matrix.max() or 1, cmap="Blues")
     ax.figure.colorbar(image, ax=ax, label="expected children")
-    if len(names) <= 20:
-        ax.set_xticks(range(len(names)), map(literal, names), rotation=90 * (len(names) > 6))
+    if len(names) <= _MOST_NAMED_TYPES:
+        ax.set_xticks(range(len(names)), map(literal, names), rotation=90 if len(names) > _MOST_UPRIGHT_NAMES else 0)
         ax.set_yticks(range(len(names)), map(literal, names))
-    if len(names) <= 8:
+    if len(names) <= _MOST_TYPES_WITH_FIGURES:
         for (source, target), value in np.ndenumerate(matrix):
             colour = "white" if value > matrix.max() / 2 else "black"
             ax.text(target, source, f"{value:.2f}", ha="center", va="center", color=colour)
@@ -68,24 +71,26 @@ def influence(matrix: Floats, names: Labels, ax: Axes | None) -> Axes:
 
 
 def quantiles(residuals: Floats, ax: Axes | None) -> Axes:
-    """Up to 2,000 quantiles of `residuals` against the unit exponential's, dense in the tail."""
+    """Quantiles of `residuals` against the unit exponential's, dense in the tail."""
     ax = axes(ax)
     n = len(residuals)
-    ranks = n - np.unique(np.rint(np.geomspace(1, n, 2000)).astype(int))
+    ranks = n - np.unique(np.rint(np.geomspace(1, n, _MOST_QUANTILES)).astype(int))
     ax.plot(-np.log1p(-(ranks + 0.5) / n), np.sort(residuals)[ranks], ".", markersize=3)
     ax.axline((0, 0), slope=1, color="black", linewidth=0.8)
     ax.set(xlabel="unit exponential quantile", ylabel="residual quantile")
     return ax
 
 
-def forecast(result: "Forecast", level: float, ax: Axes | None) -> Axes:
-    """Expected counts per bin over all types, with a central interval."""
+def forecast(
+    edges: Floats, mean: Floats, band: tuple[Floats, Floats], level: float, clock: Clock, ax: Axes | None
+) -> Axes:
+    """Expected counts per bin, inside the `band` that has this probability."""
     ax = axes(ax)
-    lower, upper = (ends[:, 0] for ends in result.by_bin().interval(level))
-    edges = result.clock.to_datetimes(result.edges)
+    lower, upper = band
+    edges = clock.to_datetimes(edges)
     ax.stairs(upper, edges, baseline=lower, fill=True, alpha=0.25, color="C0", label=f"{level:.0%} interval")
-    ax.stairs(result.mean.sum(axis=1), edges, baseline=None, color="C0", label="expected")
+    ax.stairs(mean, edges, baseline=None, color="C0", label="expected")
     ax.set_ylabel("events per bin")
-    time_axis(ax, result.clock)
+    time_axis(ax, clock)
     ax.legend()
     return ax

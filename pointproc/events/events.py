@@ -277,11 +277,6 @@ class Events(EventArrays):
         return self._take(rows, times=times[rows], ends=ends, _resolution=0.0)
 
 
-def _rebuild(parts: dict[str, Any]) -> Events:
-    """Pickles of version 0.1 name this function."""
-    return Events._assemble(**parts)
-
-
 def as_events(events: Events | Times) -> Events:
     """`events` itself, or `Events` from a bare array of times or a list of them per type."""
     if isinstance(events, Events):

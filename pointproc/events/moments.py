@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,11 +10,13 @@ from numpy.typing import NDArray
 
 from pointproc.events import zones
 from pointproc.utils import checks, containers
+from pointproc.utils.checks import Ints
 from pointproc.utils.containers import Column
 from pointproc.utils.errors import InputError
 
 # One time or a column of them: numbers, date-times of any library, ISO 8601 text, or durations.
 Times: TypeAlias = Any
+_FindZone: TypeAlias = Callable[[], str | None]  # put off until it is wanted, since it can take a search
 
 _SECOND = dt.timedelta(seconds=1)
 _EXPECTED = "must be numbers or ISO 8601 date-times"
@@ -33,30 +36,35 @@ class Moments(NamedTuple):
 
 def as_array(name: str, times: Times) -> NDArray[Any]:
     """`times` as a NumPy array of numbers, `timedelta64`, or `datetime64` (in UTC if they carry a zone)."""
-    return read(name, times).array
+    return _read(name, times)[0]
 
 
 def read(name: str, times: Times) -> Moments:
     """`times` as an array, and their zone."""
+    array, find_zone = _read(name, times)
+    return Moments(array, find_zone())
+
+
+def _read(name: str, times: Times) -> tuple[NDArray[Any], _FindZone]:
     if isinstance(times, Moments):
-        return times
-    times, zone = _without_zone(times)
+        return times.array, lambda: times.zone
+    column, zone = _without_zone(times)
     try:
-        array = containers.to_array(name, times)
+        array = containers.to_array(name, column)
     except InputError:
         raise
     except ValueError:  # lists of unequal length
         raise InputError(f"{name} must be one flat list; for a list per type, use Events.from_lists.") from None
     if array.dtype.kind not in "OUT" or not array.size:
-        return Moments(array, None if zone is None else zones.name_of(zone))
+        return array, lambda: None if zone is None else zones.name_of(zone)
     items = array.ravel().tolist()
     kinds = set(map(type, items))
     if any(issubclass(kind, str | dt.date | np.datetime64) for kind in kinds):
-        flat, zone = _date_times(name, items)
-        return Moments(flat.reshape(array.shape), zone)
+        flat, find_zone = _date_times(name, items)
+        return flat.reshape(array.shape), find_zone
     if any(issubclass(kind, dt.timedelta | np.timedelta64) for kind in kinds):
-        return Moments(_durations(name, items).reshape(array.shape))
-    return Moments(array)
+        array = _durations(name, items).reshape(array.shape)
+    return array, lambda: None
 
 
 def _without_zone(column: Column) -> tuple[Column, dt.tzinfo | str | None]:
@@ -83,7 +91,7 @@ def _durations(name: str, items: list[Any]) -> NDArray[np.timedelta64]:
     return np.array(exact, dtype="timedelta64")
 
 
-def _date_times(name: str, items: list[Any]) -> tuple[NDArray[np.datetime64], str | None]:
+def _date_times(name: str, items: list[Any]) -> tuple[NDArray[np.datetime64], _FindZone]:
     """Date-times given one by one, as UTC, and their zone. NumPy would warn of each offset, so it sees none."""
     clock_times, offsets = [], []
     for position, item in enumerate(items):
@@ -95,14 +103,18 @@ def _date_times(name: str, items: list[Any]) -> tuple[NDArray[np.datetime64], st
     array = _parsed(name, clock_times)
     distinct = set(offsets)
     if distinct == {None}:
-        return array, None
+        return array, lambda: None
     checks.present(~np.isnat(array), name)
     if None in distinct and any(distinct):
         position = offsets.index(None)
         raise InputError(f"{name}[{position}] is {items[position]!r}, which has no time zone, though others have one.")
     seconds = np.array([offset or 0 for offset in offsets], np.int64)
     array = array - seconds.astype("timedelta64[s]")
-    return array, _shared_zone(items) or zones.from_offsets(array.astype("datetime64[s]").view(np.int64), seconds)
+    return array, lambda: _shared_zone(items) or zones.from_offsets(_instants(array), seconds)
+
+
+def _instants(array: NDArray[np.datetime64]) -> Ints:
+    return array.astype("datetime64[s]").view(np.int64)
 
 
 def _split_text(text: str) -> tuple[str, int | None] | None:
@@ -158,7 +170,7 @@ def joined(columns: list[Moments]) -> Moments:
     array, names = np.concatenate([column.array for column in filled]), {column.zone for column in filled}
     if len(names) == 1:
         return Moments(array, names.pop())
-    instants = [column.array.astype("datetime64[s]").view(np.int64) for column in filled]
+    instants = [_instants(column.array) for column in filled]
     offsets = [
         np.broadcast_to(zones.offsets_over(column.zone, at.min(), at.max()).at(at), at.shape)
         for column, at in zip(filled, instants, strict=True)

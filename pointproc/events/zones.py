@@ -25,7 +25,8 @@ YEAR = 31_557_600
 # No zone changed its clocks before the first of these years. After the last, the last offset holds.
 _NAMED_YEARS = (1800, 2500)
 _NAMELESS_YEARS = (1950, 2070)  # over which rules without a name are written out
-_SEARCH_STEP = 3 * DAY  # no two changes of clocks have been closer than this
+_NAMED_STEP = 3 * DAY  # no two changes of clocks have been closer than this
+_NAMELESS_STEP = 20 * DAY  # such rules are seasonal, and slow to ask
 _MOST_CHANGES_A_YEAR = 2
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _FIXED = re.compile(r"(?:UTC)?(?:([+-])(\d\d):?(\d\d)?(?::(\d\d))?)?")
@@ -82,7 +83,7 @@ def name_of(zone: dt.tzinfo | str) -> str:
         name = getattr(zone, attribute, None)
         if isinstance(name, str) and _is_known(name := name.rpartition("zoneinfo/")[2]):
             return name
-    return _search(zone, *map(_start_of, _NAMELESS_YEARS)).spelled()
+    return _search(zone, *map(_start_of, _NAMELESS_YEARS), step=_NAMELESS_STEP).spelled()
 
 
 def _is_known(name: str) -> bool:
@@ -127,7 +128,7 @@ def offsets_over(zone: str | None, first: float, last: float) -> Offsets:
 def _named_year(name: str, year: int) -> Offsets:
     if not _is_known(name):
         raise InputError(f"The time zone {name!r} is unknown on this machine. The package tzdata brings all zones.")
-    return _search(ZoneInfo(name), _start_of(year), _start_of(year + 1))
+    return _search(ZoneInfo(name), _start_of(year), _start_of(year + 1), step=_NAMED_STEP)
 
 
 def _start_of(year: int) -> int:
@@ -139,10 +140,10 @@ def _offset_at(zone: dt.tzinfo, instant: int) -> int:
     return int(offset.total_seconds()) if offset else 0
 
 
-def _search(zone: dt.tzinfo, first: int, last: int) -> Offsets:
+def _search(zone: dt.tzinfo, first: int, last: int, *, step: int) -> Offsets:
     """Find the changes of clocks by bisection, since a `tzinfo` does not list them."""
     changes, offsets = [], [_offset_at(zone, first)]
-    for before, after in pairwise([*range(first, last, _SEARCH_STEP), last]):
+    for before, after in pairwise([*range(first, last, step), last]):
         if _offset_at(zone, after) == offsets[-1]:
             continue
         while after - before > 1:
