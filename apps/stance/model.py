@@ -30,7 +30,7 @@ from pointproc.base.storage import Stored, load
 from pointproc.utils import checks
 from pointproc.utils.errors import InputError
 
-SHIPPED = Path(__file__).with_name("classifier.npz")
+SHIPPED = Path(__file__).with_name("default.npz")
 _log = logging.getLogger("pointproc")
 
 
