@@ -9,6 +9,7 @@ import click
 from pointproc.apps.cli import common
 from pointproc.apps.durations import format_duration
 from pointproc.apps.markdown import markdown_table
+from pointproc.apps.notes import note
 
 if TYPE_CHECKING:
     from pointproc.apps.popularity import ThreadScores
@@ -19,7 +20,7 @@ _reference = click.option(
     multiple=True,
     type=common.INPUT,
     metavar="POSTS...",
-    help="Learn from these threads alone. [the others in POSTS]",
+    help="Learn from these threads alone. [those in POSTS]",
 )
 _horizon = click.option("--horizon", type=common.DURATION, default="1h", show_default=True, help="How far to predict.")
 _bin = click.option("--bin", "width", type=common.DURATION, help="The width of a bin. [a tenth of the horizon]")
@@ -62,16 +63,16 @@ def forecast(
 ) -> None:
     """Forecast each thread's new posts, and print those expected to grow most."""
     from pointproc.apps import popularity
-    from pointproc.apps.posts import read_posts, read_reference
+    from pointproc.apps.posts import CheckedPosts, read_posts, read_reference, with_one_now
     from pointproc.apps.tables.write import table_format, write_table
 
     for written in filter(None, (output, ranking)):
         table_format(written)
-    posts = read_posts(paths, as_of=as_of, needs_text=False, **reading)
+    posts = with_one_now(read_posts(paths, as_of=as_of, needs_text=False, **reading))
     common.say_as_of(posts)
     result = popularity.forecast(
-        posts,
-        read_reference(reference, **reading) if reference else None,
+        CheckedPosts(posts),
+        CheckedPosts(read_reference(reference, **reading)) if reference else None,
         as_of=posts["as_of"][0] if as_of else None,
         observed=observed,
         horizon=horizon,
@@ -79,8 +80,8 @@ def forecast(
         threshold=threshold,
         n_jobs=jobs,
     )
-    for note in result.notes:
-        common.echo(f"note: {note}", err=True)
+    for remark in result.notes:
+        note(remark)
     for table, path in ((result.bins, output), (result.threads, ranking)):
         if path:
             write_table(table, path)
@@ -157,7 +158,7 @@ def evaluate(
     """Score a model on held-out posts."""
     from pointproc.apps import popularity, text
     from pointproc.apps.popularity.reference import until
-    from pointproc.apps.posts import read_posts, read_reference
+    from pointproc.apps.posts import CheckedPosts, read_posts, read_reference
     from pointproc.apps.tables.write import table_format, write_table
 
     if "threshold" in options and task != "popular":
@@ -175,10 +176,10 @@ def evaluate(
 
     def run(name: str) -> "ThreadScores":
         if task == "arrivals":
-            return popularity.evaluate_arrivals(posts, name, **options)
+            return popularity.evaluate_arrivals(CheckedPosts(posts), name, **options)
         if task == "popular":
-            return popularity.evaluate_popular(posts, name, **options)
-        return popularity.evaluate(posts, name, setting=task, **options)
+            return popularity.evaluate_popular(CheckedPosts(posts), name, **options)
+        return popularity.evaluate(CheckedPosts(posts), name, setting=task, **options)
 
     scores, others = run(model), [run(name) for name in against]
     if output:

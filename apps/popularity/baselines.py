@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from pointproc.apps.popularity.cascade import cross_predict, learn_and_predict
+from pointproc.apps.popularity.cascade import predict_from_each_other, predict_from_reference
+from pointproc.apps.popularity.prior import shipped_prior
 from pointproc.apps.popularity.task import Answer, Task
 from pointproc.base.distributions import PoissonLaw, Prediction
 
@@ -12,14 +13,14 @@ from pointproc.base.distributions import PoissonLaw, Prediction
 def default(task: Task) -> Answer:
     """The default model, learned from other threads of every size, as `forecast` does."""
     if task.reference is not None:
-        return Answer(*learn_and_predict(task.reference, task.threads, task.spans))
-    outlook = cross_predict(task.everyone.without_text(), task.spans, task.n_jobs)
+        return Answer(*predict_from_reference(task.reference, task.threads, task.spans))
+    outlook = predict_from_each_other(task.everyone.without_text(), task.spans, shipped_prior(), task.n_jobs)
     return Answer(outlook.bins[task.scored], outlook.total[task.scored])
 
 
 def zero(task: Task) -> Answer:
     """No posts."""
-    return Answer(Prediction(task.at_held_out(0.0)))
+    return Answer(Prediction(task.at_held_out(np.zeros(1))))
 
 
 def hpp(task: Task) -> Answer:
@@ -32,8 +33,10 @@ def hpp(task: Task) -> Answer:
 def interpolate(task: Task) -> Answer:
     """The mean rate of the nearest observed bins to the left and the right, or of the one that there is."""
     rates = task.at_observed(task.counts / task.widths)
-    to_the_left = task.at_held_out((~task.held_out).cumsum(axis=1))
-    left, right = (np.take_along_axis(rates, (to_the_left + side).clip(0, rates.shape[1] - 1), 1) for side in (-1, 0))
+    n_to_the_left = task.at_held_out((~task.held_out).cumsum(axis=1))
+    last = rates.shape[1] - 1
+    left = np.take_along_axis(rates, (n_to_the_left - 1).clip(0, last), axis=1)
+    right = np.take_along_axis(rates, n_to_the_left.clip(0, last), axis=1)
     return Answer(Prediction((left + right) / 2 * task.at_held_out(task.widths)))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,12 +9,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from pointproc.apps.notes import note
 from pointproc.apps.popularity import baselines
 from pointproc.apps.popularity.reference import apart
 from pointproc.apps.popularity.scores import ThreadScores
 from pointproc.apps.popularity.spans import Duration, Spans
 from pointproc.apps.popularity.task import Answer, Task
 from pointproc.apps.popularity.threads import ThreadAges, as_timed_posts
+from pointproc.apps.posts import PostsLike
 from pointproc.base.distributions import CountLaw
 from pointproc.base.residuals import distance_from_uniform
 from pointproc.utils import checks
@@ -35,9 +36,22 @@ class CountScores(ThreadScores):
     The scores of a thread are `mse` (the mean over its bins) and, for a model that gives distributions,
     `log_likelihood` (the sum over its bins), `crps` (the mean) and `coverage` (the share inside the 90% interval).
 
-    Attributes:
-        counts: The true counts, as `[thread, held-out bin]`.
-        answer: The predicted `bins` and, if the model has one, the predicted `total`.
+    Attributes
+    ----------
+    counts : the true counts, as `[thread, held-out bin]`.
+    answer : the predicted `bins` and, if the model has one, the predicted `total`.
+
+    References
+    ----------
+    C. Czado, T. Gneiting and L. Held, "Predictive model assessment for count data", Biometrics 65 (2009).
+
+    Examples
+    --------
+    >>> times = ["2025-03-14 10:00", "2025-03-14 10:10", "2025-03-14 11:30", "2025-03-14 12:00"]
+    >>> posts = pl.DataFrame({"thread_id": "a", "post_id": ["a", "b", "c", "d"], "created_at": times})
+    >>> scores = evaluate(posts, "hpp", bin="1h", min_posts=1)
+    >>> scores.counts.tolist(), scores.answer.bins.mean.tolist(), scores.mean("mse")
+    ([[1]], [[2.0]], 1.0)
     """
 
     counts: Ints = field(repr=False)
@@ -54,7 +68,7 @@ class CountScores(ThreadScores):
         truths = {"bins": (self.answer.bins, self.counts), "total": (self.answer.total, self.counts.sum(axis=1))}
         return {name: law.pit(y, seed).ravel() for name, (law, y) in truths.items() if isinstance(law, CountLaw)}
 
-    def calibration(self) -> dict[str, dict[str, Any]]:
+    def calibration(self) -> dict[str, dict[str, float | list[float]]]:
         """For each set of PIT values, its Kolmogorov distance from the uniform and its share in each tenth."""
         return {name: _uniformity(values) for name, values in self.pit().items()}
 
@@ -65,7 +79,7 @@ class CountScores(ThreadScores):
 
 
 def evaluate(
-    posts: Any,
+    posts: PostsLike,
     model: str = "default",
     *,
     observed: Duration = "1h",
@@ -75,28 +89,29 @@ def evaluate(
 ) -> CountScores:
     """Predict held-out counts of each thread, and score them.
 
-    Args:
-        posts: A table of posts.
-        model: One of `MODELS`.
-        observed: The span at the start of each thread that is seen.
-        horizon: The span after it that is held out.
-        bin: The width of a bin, by default a tenth of the horizon.
-        **options: `min_posts` (15): score the threads with this many posts in the observed span. `setting`:
-            "interpolation" holds out as many bins, but at random, by `seed` (0). `text`: a scikit-learn transformer
-            for the text models (a bag of words). `n_groups` (3): how often hyperparameters are fitted.
-            `reference`: posts that "default" and "hawkes" learn from, in place of the other threads. `n_jobs`.
+    Parameters
+    ----------
+    posts : a table of posts.
+    model : one of `MODELS`.
+    observed : the span at the start of each thread that is seen.
+    horizon : the span after it that is held out.
+    bin : the width of a bin, by default a tenth of the horizon.
+    **options : `min_posts` (15): score the threads with this many posts in the observed span. `setting`:
+        "interpolation" holds out as many bins, but at random, by `seed` (0). `text`: a scikit-learn transformer
+        for the text models (a bag of words). `n_groups` (3): how often hyperparameters are fitted.
+        `reference`: posts that "default" and "hawkes" learn from, in place of the other threads. `n_jobs`.
     """
     return score_counts(make_task(posts, observed, horizon, bin, **options), model)
 
 
-def make_task(posts: Any, observed: Duration, horizon: Duration, bin: Duration | None, **options: Any) -> Task:
+def make_task(posts: PostsLike, observed: Duration, horizon: Duration, bin: Duration | None, **options: Any) -> Task:
     """The task on a table of posts."""
     spans = Spans.parse(observed, horizon, bin)
     threads = ThreadAges.from_posts(as_timed_posts(posts), text=True)
     if options.get("reference") is not None:
         options["reference"], notes = apart(ThreadAges.from_posts(as_timed_posts(options["reference"])), threads)
-        for note in notes:
-            logging.getLogger("pointproc").warning(note)
+        for remark in notes:
+            note(remark)
     return Task.build(threads, spans, **options)
 
 
@@ -135,5 +150,5 @@ def by_thread(task: Task, scores: dict[str, Floats]) -> pl.DataFrame:
     return pl.DataFrame({"thread_id": task.threads.ids, "posts": sizes, **scores}, nan_to_null=True)
 
 
-def _uniformity(pit: Floats) -> dict[str, Any]:
+def _uniformity(pit: Floats) -> dict[str, float | list[float]]:
     return {"distance": distance_from_uniform(pit), "tenths": (np.histogram(pit, 10, (0, 1))[0] / len(pit)).tolist()}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -12,15 +12,20 @@ from pointproc.apps.popularity.evaluation import by_thread, make_task
 from pointproc.apps.popularity.scores import ThreadScores
 from pointproc.apps.popularity.spans import Duration, Mask
 from pointproc.apps.popularity.task import Task
+from pointproc.apps.posts import PostsLike
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
+
+if TYPE_CHECKING:
+    from pointproc.gp.kernels import Kernel
+    from pointproc.gp.kernels.convolution import Streams
 
 POPULAR_MODELS = ("default", "majority", "text", "time", "text+time", "text-time")
 N_FOLDS = 5
 
 
 def evaluate_popular(
-    posts: Any,
+    posts: PostsLike,
     model: str = "default",
     *,
     observed: Duration = "1h",
@@ -45,7 +50,7 @@ def score_popular(task: Task, model: str, threshold: int) -> ThreadScores:
     checks.count("threshold", threshold)
     popular = task.at_held_out(task.counts).sum(axis=1) >= threshold
     chance = _chances(task, model, popular, threshold)
-    scores = {"accuracy": ((chance > 0.5) == popular) * 1.0, "error_chance": np.abs(chance - popular)}
+    scores = {"accuracy": ((chance > 0.5) == popular).astype(float), "error_chance": np.abs(chance - popular)}
     return ThreadScores(model, by_thread(task, scores))
 
 
@@ -69,16 +74,16 @@ def _chances(task: Task, model: str, popular: Mask, threshold: int) -> Floats:
     return chance
 
 
-def _fold(model: str, streams: Any, labels: Mask, test: Mask) -> Any:
+def _fold(model: str, streams: Streams | None, labels: Mask, test: Mask) -> Floats | float:
     from pointproc.gp import GPClassifier
 
     if streams is None or labels.all() or not labels.any():
-        return labels.mean()
+        return float(labels.mean())
     classifier = GPClassifier(stream_kernel(model, normalize=False)).fit(streams[~test], labels)
     return classifier.predict_proba(streams[test])[:, 1]
 
 
-def stream_kernel(name: str, *, normalize: bool) -> Any:
+def stream_kernel(name: str, *, normalize: bool) -> Kernel:
     """The convolution kernel of that name, plus a constant."""
     from pointproc.gp.kernels import Bias, convolution
 

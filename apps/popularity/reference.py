@@ -6,11 +6,10 @@ from datetime import datetime
 
 import polars as pl
 
+from pointproc.apps.popularity.bands import ENOUGH_THREADS
 from pointproc.apps.popularity.threads import ThreadAges
 from pointproc.apps.posts import as_posts
 from pointproc.utils.errors import InputError
-
-FEW_THREADS = 20
 
 
 def until(reference: pl.DataFrame, as_of: datetime) -> pl.DataFrame:
@@ -33,13 +32,13 @@ def apart(reference: ThreadAges, targets: ThreadAges) -> tuple[ThreadAges, list[
             "thread from the others, leave out --reference; in Python, call forecast(posts)."
         )
     if not shared.any():
-        return reference, few(len(reference))
+        return reference, _few(len(reference))
     overlap = f"Reference threads that are also forecast, and so were left out of the reference: {shared.sum():,}."
-    return reference.take(~shared), [overlap, *few(int((~shared).sum()))]
+    return reference.take(~shared), [overlap, *_few(int((~shared).sum()))]
 
 
-def few(n_threads: int) -> list[str]:
+def _few(n_threads: int) -> list[str]:
     """A note if there is little to learn from."""
-    if n_threads >= FEW_THREADS:
+    if n_threads >= ENOUGH_THREADS:
         return []
-    return [f"Threads to learn from: only {n_threads}, so the forecast is rough. Give more with --reference."]
+    return [f"Reference threads to learn from: only {n_threads}, so the forecast is rough."]

@@ -14,21 +14,34 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
-from scipy.optimize import minimize
 
+from pointproc.apps.popularity.newton import Local, Minimizer
 from pointproc.utils.checks import Floats, Ints
 
 # Parameters: the baseline's level, tilt and trend in age; the same for replies; a shared curvature; log s; growth.
 _STRETCH, _GROWTH = 7, 8
 _PRIOR_SD = np.array([3, 1, 1, 1, 1, 1, 1, 1, 0.3])
+_NARROWING = 0.5  # of a learned prior, so that the past of a single thread moves it only a little
 # Counts come in bursts and the windows of one thread overlap, so a count weighs far less than an independent one.
 _WEIGHT = 0.15
 # The loss is Poisson for small counts and relative beyond this many, so that one huge thread cannot decide the fit.
 _SIZE = 20.0
-_TINY = 1e-9
+_TINY = 1e-9  # added to every mean, so that no count is impossible
+_SCALE_RATIO = 3.0
+_SHORTEST_SCALE, _LONGEST_SCALE = 1 / 40, 3.0
+_CURVATURE_EXAMPLES = 300  # the curvature only steers the search, so a sample of the examples will do
+_MOST_SDS = 8  # how far from the prior's centre a parameter may go
+
+
+class NormalPrior(NamedTuple):
+    """Independent normal distributions of the parameters."""
+
+    centre: Floats
+    sd: Floats
 
 
 @dataclass(frozen=True)
@@ -41,8 +54,15 @@ class Response:
     @cached_property
     def scales(self) -> Floats:
         """The time scales, about threefold apart, from a fraction of the age or reach to a multiple of their sum."""
-        shortest, longest = min(self.age, self.reach) / 40, 3 * (self.age + self.reach)
-        return np.geomspace(shortest, longest, round(np.log(longest / shortest) / np.log(3)) + 1)
+        shortest = _SHORTEST_SCALE * min(self.age, self.reach)
+        longest = _LONGEST_SCALE * (self.age + self.reach)
+        return np.geomspace(shortest, longest, round(np.log(longest / shortest) / np.log(_SCALE_RATIO)) + 1)
+
+    @cached_property
+    def neutral(self) -> Floats:
+        """The parameters before any data: a reply has one descendant in all, as at a branching ratio of a half."""
+        level = -np.log(len(self.scales))
+        return np.array([level, 0, 0, level, 0, 0, 0, np.log(2), 0])
 
     def excitation(self, lags: Floats, groups: Ints, n_groups: int) -> Floats:
         """S as `[group, scale]`, from the lag and the group of each reply."""
@@ -56,38 +76,64 @@ class Response:
         _, rates = self._rates(parameters)
         return (amplitudes * np.exp(-gaps[:, None] * rates)) @ self._shapes(parameters, leads) + _TINY
 
-    def fit(self, ages: Floats, excitation: Floats, leads: Floats, counts: Ints, weights: Floats) -> Floats:
-        """The parameters that best predict the weighted counts between `age + leads`, under a weak prior."""
+    def prior(self, learned: Floats, trust: float) -> NormalPrior:
+        """A weak prior at the neutral parameters. With `trust`, from 0 to 1, it moves to learned ones and narrows."""
+        centre = trust * learned + (1 - trust) * self.neutral
+        return NormalPrior(centre, _PRIOR_SD * (1 - _NARROWING * trust))
+
+    def fit(
+        self,
+        ages: Floats,
+        excitation: Floats,
+        leads: Floats,
+        counts: Ints,
+        weights: Floats,
+        prior: NormalPrior,
+        minimize: Minimizer,
+    ) -> Floats:
+        """The parameters that best predict the weighted counts between `age + leads`."""
         state, trend = self._state(ages, excitation)
-        n_scales = len(self.scales)
-        # Before any data, a reply has one descendant in all, as at a branching ratio of a half.
-        prior = np.array([-np.log(n_scales), 0, 0, -np.log(n_scales), 0, 0, 0, np.log(2), 0])
         weights = _WEIGHT * weights
-        replies = np.arange(2 * n_scales) >= n_scales
+        some = np.flatnonzero(counts)
+        weighted_counts = (weights * counts).ravel()[some]
+        weighted_sizes = weights * (counts + _SIZE)
+        sample, stands_for = busiest(weights[:, 0] * (1 + excitation.sum(axis=1)), _CURVATURE_EXAMPLES)
+        sample_weights = weights[sample] * stands_for[:, None]
 
-        def loss(parameters: Floats) -> tuple[float, Floats]:
-            amplitudes, shapes = self._amplitudes(parameters, state, trend), self._shapes(parameters, leads)
+        def loss(parameters: Floats) -> Local:
+            amplitudes = self._amplitudes(parameters, state, trend)
+            shapes = self._shapes(parameters, leads)
+            slopes = self._slopes(parameters, shapes, leads)
             mean = amplitudes @ shapes + _TINY
-            value = np.vdot(weights, (counts + _SIZE) * np.log1p(mean / _SIZE) - counts * np.log(mean))
-            slope = weights * ((counts + _SIZE) / (mean + _SIZE) - counts / mean)
-            by_log_shape = (amplitudes.T @ slope) * shapes
-            by_log_weight = by_log_shape.sum(axis=1)
-            by_trend = (((amplitudes * trend[:, None]).T @ slope) * shapes).sum(axis=1)
-            speeds, rates = self._rates(parameters)
-            by_rate = -(by_log_shape * _centroids(rates, leads)).sum(axis=1)
-            gradient = np.r_[
-                by_log_weight @ self._design[0] + by_trend @ self._design[1],
-                -(by_log_weight + by_rate * speeds)[replies].sum(),
-                -by_rate.sum() / self.reach,
-            ]
-            distance = (parameters - prior) / _PRIOR_SD
-            return float(value + distance @ distance / 2), gradient + distance / _PRIOR_SD
+            mean_of_some = mean.ravel()[some]
+            value = np.vdot(weighted_sizes, np.log1p(mean / _SIZE)) - weighted_counts @ np.log(mean_of_some)
+            by_mean = weighted_sizes / (mean + _SIZE)
+            by_mean.ravel()[some] -= weighted_counts / mean_of_some
+            by_term = [amplitudes.T @ by_mean, amplitudes.T @ (by_mean * trend[:, None])]
+            gradient = np.ravel(by_term) @ slopes.reshape(-1, len(parameters))
 
-        bounds = list(zip(prior - 8 * _PRIOR_SD, prior + 8 * _PRIOR_SD, strict=True))
-        fitted: Floats = minimize(
-            loss, prior, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7, "maxcor": 20}
-        ).x
-        return fitted
+            terms = np.hstack([amplitudes[sample], amplitudes[sample] * trend[sample, None]])
+            jacobian = (terms @ slopes.reshape(len(slopes), -1)).reshape(-1, len(parameters))
+            precision = sample_weights * _SIZE / (mean[sample] * (mean[sample] + _SIZE))
+            information = jacobian.T @ (jacobian * precision.reshape(-1, 1))
+
+            distance = (parameters - prior.centre) / prior.sd
+            return Local(
+                value + distance @ distance / 2, gradient + distance / prior.sd, information + np.diag(prior.sd**-2)
+            )
+
+        return minimize(loss, prior.centre, _MOST_SDS * _PRIOR_SD)
+
+    def _slopes(self, parameters: Floats, shapes: Floats, leads: Floats) -> Floats:
+        """The mean's derivatives as `[term, bin, parameter]`, for the amplitudes and then for those times the trend."""
+        speeds, rates = self._rates(parameters)
+        centroids = _centroids(rates, leads)
+        replies = slice(len(self.scales), None)
+        log_slopes = np.zeros((2, *shapes.shape, len(parameters)))
+        log_slopes[..., :_STRETCH] = self._design[:, :, None]
+        log_slopes[0, replies, :, _STRETCH] = centroids[replies] * speeds[replies, None] - 1
+        log_slopes[0, :, :, _GROWTH] = centroids / self.reach
+        return np.concatenate(log_slopes * shapes[..., None])
 
     @cached_property
     def _design(self) -> Floats:
@@ -106,7 +152,10 @@ class Response:
 
     def _amplitudes(self, parameters: Floats, state: Floats, trend: Floats) -> Floats:
         level, slope = self._design @ parameters[:_STRETCH]
-        return np.asarray(state * np.exp(level + trend[:, None] * slope))
+        # The baseline's terms share one slope in the trend, and those of the replies another.
+        n_scales = len(self.scales)
+        factors = np.exp(trend[:, None] * slope[::n_scales]).repeat(n_scales, axis=1)
+        return np.asarray(state * np.exp(level) * factors)
 
     def _rates(self, parameters: Floats) -> tuple[Floats, Floats]:
         """How fast each term is spent, and how fast it falls once growth is allowed for."""
@@ -125,3 +174,11 @@ def _centroids(rates: Floats, leads: Floats) -> Floats:
     x = rates[:, None] * widths
     x = np.where(np.abs(x) < 1e-6, 1e-6, x)
     return np.asarray(leads[:-1] + widths * (1 - 1 / special.exprel(x)) / x)
+
+
+def busiest(activity: Floats | Ints, at_most: int) -> tuple[Ints, Floats]:
+    """A sample of all the busiest and ever fewer of the rest, and for how many each stands."""
+    if len(activity) <= at_most:
+        return np.arange(len(activity)), np.ones(len(activity))
+    ranks = np.arange(at_most) + np.geomspace(1, len(activity) - at_most + 1, at_most).astype(int) - 1
+    return np.argsort(-activity, kind="stable")[ranks], np.diff(ranks, prepend=-1.0)

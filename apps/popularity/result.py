@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from pointproc.apps.popularity.cascade import Outlook, seen_ages
+from pointproc.apps.popularity.cascade import Outlook
 from pointproc.apps.popularity.spans import MAX_CELLS, Spans, spell
 from pointproc.apps.popularity.threads import ThreadAges
 from pointproc.apps.posts import SCHEMA
-from pointproc.base.distributions import CountLaw
+from pointproc.base.distributions import NegativeBinomial
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.errors import InputError
@@ -23,14 +23,22 @@ from pointproc.utils.limits import refuse_above
 class PopularityForecast:
     """The posts that each thread is expected to get. Intervals are central, at 90%, with their ends included.
 
-    Attributes:
-        threads: One row a thread, the fastest growing first: `thread_id`, `rank`, `posts` (seen so far), `expected`,
-            `lower` and `upper` (new posts over the whole horizon), and `chance` (of at least `threshold` new posts).
-        bins: One row for each thread and bin, in the same order: `thread_id`, `bin_start`, `mean`, `lower`, `upper`.
-        as_of: The end of observation; the latest, if files differ.
-        notes: What a reader should know about this forecast, as sentences.
-        bin_law: The distribution of each `[thread, bin]`, for other intervals and for scoring.
-        total_law: The distribution of each thread's total.
+    Attributes
+    ----------
+    threads : one row a thread, the fastest growing first: `thread_id`, `rank`, `posts` (seen so far, reposts too),
+        `expected`, `lower` and `upper` (new posts over the whole horizon), and `chance` (of at least `threshold`).
+    bins : one row for each thread and bin, in the same order: `thread_id`, `bin_start`, `mean`, `lower`, `upper`.
+    as_of : the end of observation, which all threads share.
+    notes : what a reader should know about this forecast, as sentences.
+    bin_law : the distribution of each `[thread, bin]`, for other intervals and for scoring.
+    total_law : the distribution of each thread's total.
+
+    Examples
+    --------
+    >>> from pointproc.apps.popularity import forecast
+    >>> posts = pl.DataFrame({"thread_id": "a", "post_id": ["a", "b"], "created_at": "2025-03-14 10:00"})
+    >>> forecast(posts, horizon="1h", bin="20min").bins.shape
+    (3, 5)
     """
 
     threads: pl.DataFrame
@@ -40,8 +48,8 @@ class PopularityForecast:
     bin: timedelta
     threshold: int
     notes: list[str]
-    bin_law: CountLaw = field(repr=False)
-    total_law: CountLaw = field(repr=False)
+    bin_law: NegativeBinomial = field(repr=False)
+    total_law: NegativeBinomial = field(repr=False)
 
     @classmethod
     def of(
@@ -73,7 +81,6 @@ class PopularityForecast:
         end = int((threads.starts + _microseconds(threads.watched)).max())
         as_of = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=end)
         horizon, width = timedelta(seconds=spans.horizon), timedelta(seconds=spans.bin)
-        notes = [*notes, *_remarks(threads, spans, total)]
         return cls(pl.DataFrame(summary), pl.DataFrame(detail), as_of, horizon, width, threshold, notes, bins, total)
 
 
@@ -91,20 +98,3 @@ def check_request(threads: ThreadAges, spans: Spans, threshold: int) -> None:
 
 def _microseconds(seconds: Floats) -> Ints:
     return np.asarray(np.round(seconds * 1e6), dtype=np.int64)
-
-
-def _remarks(threads: ThreadAges, spans: Spans, total: CountLaw) -> list[str]:
-    if spans.observed:
-        young = int((seen_ages(threads, spans) < spans.observed).sum())
-        return [
-            f"Threads watched for less than {spell(spans.observed)}: {young:,}. Their forecasts are for the same "
-            "ages as the others', from the posts seen so far."
-        ] * bool(young)
-    if (total.quantile(0.5) > 0).any():
-        return []
-    silence = (threads.watched - threads.ages[threads.offsets[1:] - 1]).min()
-    return [
-        f"All threads have gone quiet: none is likely to get a post in the next {spell(spans.horizon)}"
-        + (f", and the latest post is {spell(silence)} old." if silence else ".")
-        + " To look back, give an earlier --as-of."
-    ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,18 @@ class Comparison:
 
     `lower` and `upper` bound the mean difference at 95%, by a bootstrap over threads. `p_value` is that of Wilcoxon's
     two-sided signed-rank test.
+
+    References
+    ----------
+    F. Wilcoxon, "Individual comparisons by ranking methods", Biometrics Bulletin 1 (1945).
+
+    Examples
+    --------
+    >>> def scores(mse):
+    ...     return ThreadScores("model", pl.DataFrame({"thread_id": ["a", "b"], "posts": 5, "mse": mse}))
+    >>> found = scores([1.0, 2.0]).compare(scores([2.0, 5.0]), "mse")
+    >>> found.lower, found.difference, found.upper
+    (-3.0, -2.0, -1.0)
     """
 
     difference: float
@@ -34,7 +46,13 @@ class Comparison:
 
 @dataclass(frozen=True)
 class ThreadScores:
-    """A model's scores. `by_thread` has `thread_id`, `posts` (in the observed span) and one column for each score."""
+    """A model's scores. `by_thread` has `thread_id`, `posts` (in the observed span) and one column for each score.
+
+    Examples
+    --------
+    >>> ThreadScores("zero", pl.DataFrame({"thread_id": ["a", "b"], "posts": 5, "mse": [1.0, 2.0]})).mean("mse")
+    1.5
+    """
 
     model: str
     by_thread: pl.DataFrame
@@ -84,16 +102,30 @@ class ThreadScores:
 
     def summary(self, others: Sequence[ThreadScores] = ()) -> str:
         """The scores for a reader: in all, against other models, and by the size of threads."""
-        rows = [[n, _cell(self.mean(n)), _cell(self.spread(n)), f"{len(self._defined(n)):,}"] for n in self.names]
-        parts = [f"Model {self.model}", markdown_table(["score", "mean", "sd", "threads"], rows)]
-        for other in others:
-            rows = [
-                [name, _cell(other.mean(name)), *map(_cell, astuple(self.compare(other, name))[:4])]
-                for name in self._shared(other)
-            ]
-            parts.append(markdown_table(["against", other.model, "difference", "95% from", "to", "Wilcoxon p"], rows))
-        sizes = [[f"{a} to {b}", f"{n:,}", *map(_cell, means)] for a, b, n, *means in self.by_size().iter_rows()]
-        return "\n\n".join([*parts, markdown_table(["posts seen", "threads", *self.names], sizes)])
+        parts = [f"Model {self.model}", self._overall(), *map(self._against, others), self._sizes()]
+        return "\n\n".join(parts)
+
+    def _overall(self) -> str:
+        rows = [
+            [name, _cell(self.mean(name)), _cell(self.spread(name)), f"{len(self._defined(name)):,}"]
+            for name in self.names
+        ]
+        return markdown_table(["score", "mean", "sd", "threads"], rows)
+
+    def _against(self, other: ThreadScores) -> str:
+        rows = []
+        for name in self._shared(other):
+            found = self.compare(other, name)
+            figures = other.mean(name), found.difference, found.lower, found.upper, found.p_value
+            rows.append([name, *map(_cell, figures)])
+        return markdown_table(["against", other.model, "difference", "95% from", "to", "Wilcoxon p"], rows)
+
+    def _sizes(self) -> str:
+        rows = [
+            [f"{fewest} to {most}", f"{n_threads:,}", *map(_cell, means)]
+            for fewest, most, n_threads, *means in self.by_size().iter_rows()
+        ]
+        return markdown_table(["posts seen", "threads", *self.names], rows)
 
     def _shared(self, other: ThreadScores) -> list[str]:
         return [name for name in self.names if name in other.names]

@@ -57,6 +57,11 @@ class Spans:
         return self.horizon / self.n_bins
 
     @property
+    def end(self) -> float:
+        """For how long a thread must have been watched to show a whole horizon."""
+        return (self.observed or 0.0) + self.horizon
+
+    @property
     def leads(self) -> Floats:
         """The edges of the bins, from the start of the horizon."""
         return np.arange(self.n_bins + 1) * self.horizon / self.n_bins

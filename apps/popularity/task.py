@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import logging
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pointproc.apps.notes import note
 from pointproc.apps.popularity.spans import MAX_BINS, MAX_CELLS, Mask, Spans, spell
 from pointproc.apps.popularity.threads import ThreadAges
 from pointproc.base.distributions import CountLaw, Prediction
@@ -18,9 +19,12 @@ from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
 
 if TYPE_CHECKING:
+    from sklearn.base import TransformerMixin
+
     from pointproc.gp.kernels.convolution import Streams
 
 SETTINGS = ("extrapolation", "interpolation")
+Number = TypeVar("Number", bound=np.generic)
 
 
 class Answer(NamedTuple):
@@ -34,13 +38,14 @@ class Answer(NamedTuple):
 class Task:
     """Threads cut into bins, some of which are held out.
 
-    Attributes:
-        everyone: All threads of the table. Those in `scored` are predicted.
-        reference: Other threads for the models that forecast to learn from, in place of the table's own.
-        edges: The ages that bound the bins, from 0 to the end of the horizon.
-        held_out: `[scored thread, bin]`, true for as many bins of each thread as the horizon has.
-        text: A scikit-learn transformer from texts to vectors, or None for a bag of words.
-        n_groups: Into how many groups the folds are dealt. Hyperparameters are fitted once a group.
+    Attributes
+    ----------
+    everyone : all threads of the table. Those in `scored` are predicted.
+    reference : other threads for the models that forecast to learn from, in place of the table's own.
+    edges : the ages that bound the bins, from 0 to the end of the horizon.
+    held_out : `[scored thread, bin]`, true for as many bins of each thread as the horizon has.
+    text : a scikit-learn transformer from texts to vectors, or None for a bag of words.
+    n_groups : into how many groups the folds are dealt. Hyperparameters are fitted once a group.
     """
 
     everyone: ThreadAges
@@ -50,7 +55,7 @@ class Task:
     edges: Floats
     held_out: Mask
     setting: str
-    text: Any
+    text: TransformerMixin | None
     n_groups: int
     seed: int
     n_jobs: int | None
@@ -64,7 +69,7 @@ class Task:
         reference: ThreadAges | None = None,
         min_posts: int = 15,
         setting: str = "extrapolation",
-        text: Any = None,
+        text: TransformerMixin | None = None,
         n_groups: int = 3,
         seed: int = 0,
         n_jobs: int | None = None,
@@ -134,11 +139,11 @@ class Task:
         """The width of each bin, in units of a whole one."""
         return np.diff(self.edges) / self.spans.bin
 
-    def at_held_out(self, values: Any) -> Any:
+    def at_held_out(self, values: NDArray[Number]) -> NDArray[Number]:
         """From values by bin, or by `[thread, bin]`, those of the held-out bins."""
         return np.broadcast_to(values, self.held_out.shape)[self.held_out].reshape(len(self.scored), -1)
 
-    def at_observed(self, values: Any) -> Any:
+    def at_observed(self, values: NDArray[Number]) -> NDArray[Number]:
         """From values by bin, or by `[thread, bin]`, those of the other bins."""
         return np.broadcast_to(values, self.held_out.shape)[~self.held_out].reshape(len(self.scored), -1)
 
@@ -159,5 +164,5 @@ def _select(threads: ThreadAges, observed: float, end: float, min_posts: int) ->
             "end of observation with --as-of."
         )
     if unfinished := int((large & ~whole).sum()):
-        logging.getLogger("pointproc").warning(f"threads not watched for {spell(end)}, so not scored: {unfinished:,}")
+        note(f"threads not watched for {spell(end)}, so not scored: {unfinished:,}")
     return np.flatnonzero(whole)

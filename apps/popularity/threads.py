@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-import logging
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from pointproc.apps.notes import note
 from pointproc.apps.popularity.spans import Mask
-from pointproc.apps.posts import as_posts
+from pointproc.apps.posts import PostsLike, as_posts
 from pointproc.apps.resampling import balanced_blocks
 from pointproc.utils import ragged
 from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
 
+_LONGEST = np.finfo(float).max  # stands for an infinite age, which times 1j would be NaN
 
-def as_timed_posts(frame: Any, as_of: str | datetime | None = None) -> pl.DataFrame:
+
+def as_timed_posts(frame: PostsLike, as_of: str | datetime | None = None) -> pl.DataFrame:
     """The table of posts in a frame that may have no text."""
     return as_posts(frame, as_of=as_of, needs_text=False)
 
@@ -54,7 +56,7 @@ class ThreadAges:
         if undated == len(posts):
             raise InputError("Popularity needs the times of posts, but no post has one. Name them with --time-column.")
         if undated:
-            logging.getLogger("pointproc").warning(f"posts without a time, left out of the counts: {undated:,}")
+            note(f"posts without a time, left out of the counts: {undated:,}")
             posts = posts.drop_nulls("created_at")
         lengths, ids = posts["thread_id"].rle().struct.unnest()
         sizes = lengths.to_numpy().astype(np.int64)
@@ -76,7 +78,7 @@ class ThreadAges:
         return np.arange(len(self)).repeat(np.diff(self.offsets))
 
     @cached_property
-    def _keys(self) -> np.ndarray:
+    def _keys(self) -> NDArray[np.complex128]:
         # NumPy orders complex numbers by their real part and then their imaginary part, so these are sorted.
         return self.owner + 1j * self.ages
 
@@ -84,7 +86,7 @@ class ThreadAges:
         """The number of posts younger than each age. The first axis of `ages` runs over `threads` (default: all)."""
         threads = np.arange(len(self)) if threads is None else threads
         threads = threads.reshape(-1, *[1] * (np.ndim(ages) - 1))
-        counts: Ints = np.searchsorted(self._keys, threads + 1j * np.nan_to_num(ages)) - self.offsets[threads]
+        counts: Ints = np.searchsorted(self._keys, threads + 1j * np.minimum(ages, _LONGEST)) - self.offsets[threads]
         return counts
 
     def counts(self, edges: Floats) -> Ints:

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from pointproc import load
 from pointproc.apps.popularity import PopularityModel, forecast, suggest_horizon
-from pointproc.apps.posts import as_posts, read_posts
+from pointproc.apps.posts import as_posts, read_posts, write_posts
 from tests.apps.popularity.simulated import cascade, moment, table, threads
 
 REFERENCE = threads(150, seed=1, hours=4, prefix="r")
@@ -66,13 +66,13 @@ def test_threads_of_any_age_are_calibrated(span, horizon):
 
 def test_a_handful_of_threads_gets_honest_intervals_and_a_note():
     inside = []
-    for seed in range(12):
+    for seed in range(40):
         posts, future = live(5, 6, 1, seed)
         result = forecast(posts)
         future = future[result.threads["thread_id"].str.slice(1).cast(int)]
         inside += list((result.threads["lower"].to_numpy() <= future) & (future <= result.threads["upper"].to_numpy()))
     assert np.mean(inside) > 0.85
-    assert "only 4" in result.notes[0]
+    assert "built-in growth model" in result.notes[0]
 
 
 def test_minutes_and_weeks_give_the_same_counts():
@@ -137,6 +137,21 @@ def test_one_post_gets_a_forecast():
     assert result.threads["posts"][0] == 1
 
 
+def test_files_that_are_forecast_together_share_one_now(tmp_path):
+    burst, trickle = np.linspace(0, 0.1, 20), np.linspace(0, 0.2, 5)
+    for name, ages, start in [("dead", burst, 0), ("live", trickle, 3)]:
+        write_posts(table([ages], [start], prefix=name), tmp_path / f"{name}.csv")
+    files, folder = read_posts(sorted(tmp_path.iterdir())), read_posts(tmp_path)
+    for ask in (forecast, PopularityModel().fit(REFERENCE).forecast):
+        assert ask(files).threads["thread_id"].to_list() == ["live0", "dead0"]
+        assert_frame_equal(ask(files).bins, ask(folder).bins)
+
+
+def test_a_sample_without_replies_is_not_called_quiet():
+    (*_, remark) = forecast(table([np.zeros(1)] * 30, np.arange(30) / 10)).notes
+    assert remark.startswith("This export is a sample without replies")
+
+
 def test_quiet_threads_are_called_quiet():
     rng = np.random.default_rng(0)
     ages = [cascade(rng, 2) for _ in range(25)]
@@ -187,8 +202,7 @@ def test_the_suggested_horizon_follows_the_pace():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: forecast(threads(1)), "no usable reference threads.*there is none"),
-        (lambda: forecast(threads(5), horizon="1w"), "no usable reference threads.*7 d.*2 h"),
+        (lambda: forecast(threads(5), REFERENCE, horizon="1w"), "no usable reference threads.*7 d.*4 h"),
         (lambda: forecast(threads(5), threads(5)), "every one is among the threads to forecast"),
         (
             lambda: forecast(threads(5), table([np.zeros(1)], [9], prefix="r"), as_of="2020-01-01T01:00:00Z"),

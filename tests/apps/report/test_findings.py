@@ -92,7 +92,7 @@ def test_a_lone_thread_without_text_or_times_still_gets_a_page(tmp_path, times):
     )
     assert write_report(frame, tmp_path / "r.html").threads["posts"].to_list() == [len(times)]
     words = text_of(tmp_path / "r.html")
-    assert "There is no forecast" in words
+    assert ("There is no forecast" in words) == (times[0] is None)
     assert "Source missing" in words
 
 

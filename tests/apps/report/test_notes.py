@@ -12,7 +12,7 @@ def test_the_command_says_what_the_page_lacks(tmp_path):
     path = tmp_path / "p.csv"
     path.write_text("thread_id,post_id,created_at,text\n1,1,2015-03-14 10:00,Bridge shut\n1,2,2015-03-14 10:05,\n")
     result = CliRunner().invoke(main, ["report", str(path), "-o", str(tmp_path / "r.html")])
-    for note in ("There is no forecast", "Replies without text: 1."):
+    for note in ("built-in growth model", "Replies without text: 1."):
         assert note in result.stderr
         assert note in (tmp_path / "r.html").read_text(encoding="utf-8")
 
