@@ -79,11 +79,11 @@ BASELINE_FORMS = "constant, fading, per_sequence, piecewise:PIECES, changes:T1,T
 def baseline_form(option: str, text: str, clock: "Clock", moment: Callable[[str], float]) -> Any:
     """One of `BASELINE_FORMS`, or None if the text names none. `moment` reads a time."""
     from pointproc.hawkes import Fading, Periodic, PerSequence, Piecewise
-    from pointproc.hawkes.model.baselines import BY_NAME
+    from pointproc.hawkes.model.catalogue import BASELINES
 
     name, _, rest = text.partition(":")
     match word(name), rest.split(",") if rest else []:
-        case plain, [] if plain in BY_NAME:
+        case plain, [] if plain in BASELINES:
             return plain
         case "fading", [time]:
             return Fading(length(option, time, clock))

@@ -8,7 +8,7 @@ _Floats = NDArray[np.float64]
 _Codes = NDArray[np.int32]
 _Ints = NDArray[np.int64]
 
-class Brood:
+class Population:
     def __init__(
         self,
         times: _Floats,
@@ -19,7 +19,15 @@ class Brood:
         draw: Callable[[int], Any],
         make_room: Callable[[int], _Floats | None],
     ) -> None: ...
-    def branch(self, edge_start: _Ints, targets: _Codes, rates: _Floats, reach: _Floats, horizon: float) -> None: ...
+    def branch(
+        self,
+        edge_start: _Ints,
+        targets: _Codes,
+        rates: _Floats,
+        children: _Floats,
+        horizon: float,
+        draw_lags: Callable[[int], Any] | None = None,
+    ) -> None: ...
     def thin(
         self, edge_start: _Ints, cells: _Ints, heights: _Floats, cell_rates: _Floats, cell_targets: _Codes
     ) -> None: ...
@@ -31,8 +39,8 @@ def likeliest_parents(
     types: _Codes,
     sequences: _Codes,
     weights: _Floats,
-    link_start: _Ints,
-    link_source: _Codes,
+    pair_start: _Ints,
+    pair_source: _Codes,
     heights: _Floats,
     rates: _Floats,
     cutoff: float,

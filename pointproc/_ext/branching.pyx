@@ -1,4 +1,4 @@
-"""Who begets whom in a Hawkes process: simulation forwards, and the likeliest parent backwards.
+"""The branching structure of a Hawkes process: simulation forwards, and the likeliest parent backwards.
 
 A model is a list of edges, each a kernel `height * exp(-rate * lag)` from a source type to a target type.
 """
@@ -15,19 +15,20 @@ from pointproc._ext.buffers cimport pointer
 cdef enum:
     LONG_CHAIN = 16  # candidates for a parent, from which a first guess saves more than it costs
     WORK_BETWEEN_SIGNALS = 1 << 22  # kernel terms: about a tenth of a second
+    DRAWS_AT_ONCE = 8192  # which fit the cache
 
 cdef object empty = np.empty, INT32 = np.dtype(np.int32), UINT64 = np.dtype(np.uint64)
 
 
 @cython.final
-cdef class Brood:
+cdef class Population:
     """Simulated events, which start as the given ones and grow by their descendants.
 
     `draw(n)` gives n unit exponentials. `make_room(n)` is called before the arrays grow to n events; it may refuse,
     and returns the weights of events 0 to n - 1, or None. `ends` holds the end of each sequence.
     """
 
-    cdef object draw, make_room, arrays, held_draws, held_ends
+    cdef object draw, draw_lags, make_room, arrays, held_draws, held_lags, held_ends
     cdef double *times
     cdef int32_t *types
     cdef int32_t *sequences
@@ -35,6 +36,8 @@ cdef class Brood:
     cdef const double *ends
     cdef const double *draws
     cdef const double *draws_end
+    cdef const double *lags
+    cdef const double *lags_end
     cdef int64_t n, capacity
 
     def __init__(self, times, types, sequences, ends, int64_t capacity, draw, make_room):
@@ -56,7 +59,7 @@ cdef class Brood:
         return 0
 
     cdef int refill(self) except -1 with gil:
-        cdef int64_t n = min(2 * (self.capacity - self.n) + 16, 8192)
+        cdef int64_t n = min(2 * (self.capacity - self.n) + 16, DRAWS_AT_ONCE)
         PyErr_CheckSignals()
         self.held_draws = self.draw(n)
         self.draws = <double *>pointer(self.held_draws, 8, n)
@@ -69,6 +72,19 @@ cdef class Brood:
         self.draws += 1
         return (self.draws - 1)[0]
 
+    cdef int refill_lags(self) except -1 with gil:
+        cdef int64_t n = min(self.capacity - self.n + 16, DRAWS_AT_ONCE)
+        self.held_lags = np.ascontiguousarray(self.draw_lags(n), float)
+        self.lags = <double *>pointer(self.held_lags, 8, n)
+        self.lags_end = self.lags + n
+        return 0
+
+    cdef inline double drawn_lag(self) except? -1 nogil:
+        if self.lags == self.lags_end:
+            self.refill_lags()
+        self.lags += 1
+        return (self.lags - 1)[0]
+
     cdef inline int add(self, double time, int32_t type, int32_t sequence) except -1 nogil:
         if self.n == self.capacity:
             self.grow(self.capacity + self.capacity // 2 + 16)
@@ -76,23 +92,26 @@ cdef class Brood:
         self.n += 1
         return 0
 
-    def branch(self, edge_start, targets, rates, reach, double horizon):
+    def branch(self, edge_start, targets, rates, children, double horizon, draw_lags=None):
         """Give every event its children, generation by generation.
 
-        Source s has the edges from `edge_start[s]`. `reach` is the running sum, within each source, of the edges'
+        Source s has the edges from `edge_start[s]`. `children` is the running sum, within each source, of the edges'
         expected children within `horizon`. Laid end to end, all events' expected children form one line, and the
-        children are a unit Poisson process on it: the place tells the parent and the edge.
+        children are a unit Poisson process on it: the place tells the parent and the edge. A lag is exponential with its
+        edge's rate, unless `draw_lags(n)` is there to give n lags within the horizon.
         """
         cdef int64_t n_types = len(edge_start) - 1, parent = 0, edge, span, s
         cdef const int64_t *first = <int64_t *>pointer(edge_start, 8, n_types + 1)
         cdef const int32_t *target = <int32_t *>pointer(targets, 4, first[n_types])
         cdef const double *rate = <double *>pointer(rates, 8, first[n_types])
-        cdef const double *running = <double *>pointer(reach, 8, first[n_types])
+        cdef const double *running = <double *>pointer(children, 8, first[n_types])
         totals = empty(n_types)
         cdef double *total = <double *>pointer(totals, 8, n_types)
         cdef double place, weight = 1, lag, spot
         for s in range(n_types):
             total[s] = running[first[s + 1] - 1] if first[s + 1] > first[s] else 0
+        cdef bint has_lags = draw_lags is not None
+        self.draw_lags, self.lags, self.lags_end = draw_lags, NULL, NULL
         cdef bint all_alike = n_types == 1 and not self.weights and total[0] > 0
         with nogil:
             place = 0
@@ -116,7 +135,7 @@ cdef class Brood:
                 while span > 1:
                     edge += span // 2 * (running[edge + span // 2 - 1] <= spot)
                     span -= span // 2
-                lag = self.exponential() / rate[edge]
+                lag = self.drawn_lag() if has_lags else self.exponential() / rate[edge]
                 if lag > horizon:
                     lag = fmod(lag, horizon)  # which leaves an exponential cut off at the horizon
                 if self.times[parent] + lag <= self.ends[self.sequences[parent]]:
@@ -126,12 +145,13 @@ cdef class Brood:
              const double[::1] cell_rates, const int32_t[::1] cell_targets):
         """Ogata's thinning for the descendants of the given events, which are in the order of sequence and time.
 
-        Edges with the same rate and target add to one cell. Between events the intensity only falls, so its present
-        value bounds it; the bound is renewed at every candidate.
+        Edges with the same target and rate add to one cell, and cells come in the order of their targets. Between events
+        the positive cells only fall, so their present sum bounds the intensity; the bound is renewed at every candidate.
         """
         cdef double[::1] levels = np.zeros(len(cell_rates))
         cdef int64_t n_roots = self.n, root = 0, latest, cell, edge, n_cells = len(cell_rates)
         cdef int32_t sequence = -1
+        cdef bint ends_target
         cdef double time = 0, bound = 0, candidate, arrival, level, spot
         with nogil:
             while True:
@@ -144,21 +164,24 @@ cdef class Brood:
                     levels[:] = 0
                     continue
                 spot, latest, level = bound * exp(-self.exponential()), -1, 0
+                bound = 0
                 for cell in range(n_cells):
                     levels[cell] *= exp(-cell_rates[cell] * (min(candidate, arrival) - time))
                     level += levels[cell]
-                    if latest < 0 and candidate < arrival and spot < level:
+                    bound += max(levels[cell], 0)
+                    ends_target = cell + 1 == n_cells or cell_targets[cell + 1] != cell_targets[cell]
+                    if latest < 0 and candidate < arrival and spot < level and ends_target:
                         latest = self.n
                         self.add(candidate, cell_targets[cell], sequence)
                 if arrival <= candidate:
                     latest = root
                     root += 1
-                time, bound = min(candidate, arrival), level
+                time = min(candidate, arrival)
                 if latest >= 0:
                     for edge in range(edge_start[self.types[latest]], edge_start[self.types[latest] + 1]):
                         level = heights[edge] * (self.weights[latest] if self.weights else 1)
                         levels[cells[edge]] += level
-                        bound += level
+                        bound += max(level, 0)
 
     def events(self):
         """The times, types and sequences, in the order of birth."""
@@ -220,19 +243,19 @@ cdef inline void add_rung(rung_t *chain, int64_t event, int64_t heavier) noexcep
 
 
 def likeliest_parents(const double[::1] times, const int32_t[::1] types, const int32_t[::1] sequences,
-                      const double[::1] weights, const int64_t[::1] link_start, const int32_t[::1] link_source,
+                      const double[::1] weights, const int64_t[::1] pair_start, const int32_t[::1] pair_source,
                       const double[:, ::1] heights, const double[:, ::1] rates, double cutoff, double exponent):
     """For each event, the earlier one that adds most to its intensity, or -1, and how much it adds.
 
-    Target j has the links from `link_start[j]`; `heights` and `rates` are [link, component]. With an `exponent`,
+    Target j has the pairs from `pair_start[j]`; `heights` and `rates` are [pair, component]. With an `exponent`,
     the kernel is height * (lag + cutoff)^-exponent. Kernels fall, so of a source's events only those that outweigh
     all its later ones are candidates. A stretch of them is skipped if its largest weight, at its shortest lag, would
     add less than a parent that is known already.
     """
-    cdef int64_t n = len(times), n_components = rates.shape[1], i, known = 0, link, candidate, last, work = 0
+    cdef int64_t n = len(times), n_components = rates.shape[1], i, known = 0, pair, candidate, last, work = 0
     parents, shares = np.full(n, -1, np.int64), np.zeros(n)
-    cdef int64_t[::1] parent = parents, latest = np.full(len(link_start) - 1, -1, np.int64)
-    cdef int64_t[::1] favourite = np.full(len(link_source), -1, np.int64)  # each link's last parent
+    cdef int64_t[::1] parent = parents, latest = np.full(len(pair_start) - 1, -1, np.int64)
+    cdef int64_t[::1] favourite = np.full(len(pair_source), -1, np.int64)  # each pair's last parent
     cdef double[::1] share = shares
     rungs = empty(3 * n, np.int64)
     cdef rung_t *chain = <rung_t *>pointer(rungs, 8, 3 * n)
@@ -248,18 +271,18 @@ def likeliest_parents(const double[::1] times, const int32_t[::1] types, const i
                 add_rung(chain, known, candidate)
                 latest[types[known]] = known
                 known += 1
-            for link in range(link_start[types[i]], link_start[types[i] + 1]):
-                candidate, last, to_beat = latest[link_source[link]], favourite[link], 0
+            for pair in range(pair_start[types[i]], pair_start[types[i] + 1]):
+                candidate, last, to_beat = latest[pair_source[pair]], favourite[pair], 0
                 if candidate < 0 or sequences[candidate] != sequences[i]:
                     continue
                 if chain[candidate].depth >= LONG_CHAIN and last >= 0 and sequences[last] == sequences[i]:
-                    to_beat = weights[last] * kernel_at(times[i] - times[last], &heights[link, 0], &rates[link, 0],
+                    to_beat = weights[last] * kernel_at(times[i] - times[last], &heights[pair, 0], &rates[pair, 0],
                                                         n_components, cutoff, exponent)
                 while candidate >= 0:
-                    kernel = kernel_at(times[i] - times[candidate], &heights[link, 0], &rates[link, 0],
+                    kernel = kernel_at(times[i] - times[candidate], &heights[pair, 0], &rates[pair, 0],
                                        n_components, cutoff, exponent)
                     if kernel * weights[candidate] > share[i]:
-                        parent[i], share[i], favourite[link] = candidate, kernel * weights[candidate], candidate
+                        parent[i], share[i], favourite[pair] = candidate, kernel * weights[candidate], candidate
                     if kernel * weights[chain[candidate].jump] < max(to_beat, share[i]):
                         candidate = chain[candidate].jump
                     candidate = chain[candidate].heavier if kernel > 0 else -1

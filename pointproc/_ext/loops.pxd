@@ -19,8 +19,8 @@ cdef extern from "sweep.h" nogil:
         const double *rates
         const double *scales
         const double *slopes
-        const int64_t *link_start
-        const int32_t *link_source
+        const int64_t *pair_start
+        const int32_t *pair_source
 
     ctypedef struct sweep_t:
         int64_t begin, end, first_target, end_target

@@ -20,7 +20,7 @@ from pointproc._ext.sweep_inputs cimport LEAST_CHUNK, MOST_CHUNKS, Bank, Track, 
 cdef enum:
     APART = 16  # doubles between the sums of two tasks, so that they share no cache line
     MOST_PARTIAL_SUMS = 1 << 22  # doubles, over all chunks
-    MOST_MIXED = 1 << 24  # doubles in which a solve keeps features that are dear: of mixtures, and of links
+    MOST_MIXED = 1 << 24  # doubles in which a solve keeps features that are dear: of mixtures, and of pairs
     TASK_WORK = 1 << 30  # multiplications: about a tenth of a second, after which Ctrl-C is heard
 
 cdef double FORGOTTEN = 750  # exp(-FORGOTTEN) is 0
@@ -116,7 +116,7 @@ cdef class Sweeper:
     cdef double first_time
 
     def __init__(self, Track track, Bank bank, int64_t n_threads, before=None, double first_time=0):
-        if track.n_types != bank.c.n_types or (track.c.type_start == NULL) != (bank.c.link_start == NULL):
+        if track.n_types != bank.c.n_types or (track.c.type_start == NULL) != (bank.c.pair_start == NULL):
             raise ValueError("The track and the bank do not belong together.")
         self.track, self.bank, self.n_threads, self.before, self.first_time = track, bank, n_threads, before, first_time
 
@@ -187,11 +187,11 @@ cdef class Sweeper:
         cdef int64_t n = bank.n_types, cells = n_cells(bank), cell, source
         cdef int64_t lane = index // bank.n_components, k = index % bank.n_components
         cdef double *work = tasks.out + tasks.lanes * tasks.spacing + index * (2 * n + APART)
-        if not bank.link_start:
+        if not bank.pair_start:
             self.add_integrals(self.track.cuts[lane], self.track.cuts[lane + 1] if tasks.lanes > 1 else self.track.n, k,
                                self.track.totals, n, work, tasks.out + index * cells)
-        for cell in range(cells if bank.link_start else 0):
-            source = bank.link_source[cell] if own_rates else cell
+        for cell in range(cells if bank.pair_start else 0):
+            source = bank.pair_source[cell] if own_rates else cell
             self.add_integrals(type_start[source], type_start[source + 1], k * cells + cell if own_rates else k,
                                self.track.totals + source, 1, work, tasks.out + k * cells + cell)
         return 0
@@ -202,7 +202,7 @@ cdef class Sweeper:
         cdef const bank_t *bank = &self.bank.c
         cdef bint own_rates = bank.n_columns > 1
         cdef int64_t n = bank.n_types, cells = n_cells(bank), size = bank.n_components * cells
-        cdef int64_t parts = track.n_chunks if track.c.sequences else 1, part, j, k, s, sources, link
+        cdef int64_t parts = track.n_chunks if track.c.sequences else 1, part, j, k, s, sources, pair
         by_cell, result = zeros(parts * size + parts * bank.n_components * (2 * n + APART)), zeros(self.bank.size)
         cdef double *sums = <double *>pointer(by_cell, 8, len(by_cell))
         cdef double *row = <double *>pointer(result, 8, self.bank.size)
@@ -217,9 +217,9 @@ cdef class Sweeper:
                 sources = n_sources(bank, j)
                 for k in range(bank.n_components):
                     for s in range(sources):
-                        link = bank.link_start[j] + s if bank.link_start else s
-                        link = bank.link_source[link] if bank.link_start and not own_rates else link
-                        row[(k * sources if bank.n_slots > 1 else 0) + s] += sums[k * cells + link]
+                        pair = bank.pair_start[j] + s if bank.pair_start else s
+                        pair = bank.pair_source[pair] if bank.pair_start and not own_rates else pair
+                        row[(k * sources if bank.n_slots > 1 else 0) + s] += sums[k * cells + pair]
                 memcpy(row + bank.n_slots * sources, pieces, 8 * bank.n_pieces)
                 row += bank.n_slots * sources + bank.n_pieces
         return result
@@ -233,13 +233,13 @@ cdef class Sweeper:
         cdef double *costs = <double *>pointer(work, 8, bank.n_types)
         for j in range(bank.n_types):
             size = job.chosen_start[j + 1] - job.chosen_start[j] if job.hessian else 1
-            costs[j] = bank.n_components * n_sources(bank, j) * (64 if bank.link_start else 4)
+            costs[j] = bank.n_components * n_sources(bank, j) * (64 if bank.pair_start else 4)
             costs[j] = (size > 0) * self.track.counts[j] * (costs[j] + (0 if job.diagonal else size * size / 4))
             total += costs[j]
         most = <double>TASK_WORK * lanes
         if lanes < 4:
             most = min(most, max(total / MOST_CHUNKS * lanes, 1e7))
-        if not bank.link_start:  # each group passes over all events, which is to stay a small part of its work
+        if not bank.pair_start:  # each group passes over all events, which is to stay a small part of its work
             most = max(most, min(500.0 * self.track.n * bank.n_components, total / 2 * lanes))
         cuts = [0]
         for j in range(bank.n_types - 1):
@@ -278,13 +278,13 @@ cdef class Sweeper:
         # Another thread may replace what `self` holds while the GIL is released. The local names keep the arrays alive.
         carries = self.carries
         if carries is None:
-            carries = self.carries = self.before if bank.link_start else self.chunk_states()
+            carries = self.carries = self.before if bank.pair_start else self.chunk_states()
         job.carry_time = self.first_time
         job.carry = <double *>pointer(carries, 8, track.n_chunks * 2 * n_cells(bank) * bank.n_components)
         mixed = self.mixed
         job.is_mixed = mixed is not None
         job.most_sources = self.bank.most_sources
-        if mixed is None and job.hessian and bank.n_slots == 1 and (bank.n_components > 1 or bank.link_start):
+        if mixed is None and job.hessian and bank.n_slots == 1 and (bank.n_components > 1 or bank.pair_start):
             if track.n * job.most_sources <= MOST_MIXED and np.diff(curvature[1]).all():
                 mixed = empty(track.n * job.most_sources)
         job.mixed = <double *>pointer(mixed, 8, track.n * job.most_sources)

@@ -23,6 +23,6 @@ class Bank:
         n_types: int,
         n_slots: int,
         n_pieces: int,
-        link_start: NDArray[np.int64] | None,
-        link_source: NDArray[np.int32] | None,
+        pair_start: NDArray[np.int64] | None,
+        pair_source: NDArray[np.int32] | None,
     ) -> None: ...

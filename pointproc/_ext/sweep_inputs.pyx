@@ -67,16 +67,16 @@ cdef class Track:
 cdef class Bank:
     """The arrays of `bank_t`."""
 
-    def __init__(self, rates, scales, slopes, n_types, n_slots, n_pieces, link_start, link_source):
-        self.arrays = rates, scales, slopes, link_start, link_source
+    def __init__(self, rates, scales, slopes, n_types, n_slots, n_pieces, pair_start, pair_source):
+        self.arrays = rates, scales, slopes, pair_start, pair_source
         self.c.n_types, self.c.n_slots, self.c.n_pieces = n_types, n_slots, n_pieces
         self.c.n_components, self.c.n_columns = rates.shape
         cdef int64_t n = self.c.n_components * self.c.n_columns
         self.c.rates = <double *>pointer(rates, 8, n)
         self.c.scales = <double *>pointer(scales, 8, n)
         self.c.slopes = <double *>pointer(slopes, 8, n)
-        self.c.link_start = <int64_t *>pointer(link_start, 8, self.c.n_types + 1)
-        if self.c.link_start:
-            self.c.link_source = <int32_t *>pointer(link_source, 4, self.c.link_start[self.c.n_types])
-        self.most_sources = np.diff(link_start).max() if self.c.link_start else n_types
+        self.c.pair_start = <int64_t *>pointer(pair_start, 8, self.c.n_types + 1)
+        if self.c.pair_start:
+            self.c.pair_source = <int32_t *>pointer(pair_source, 4, self.c.pair_start[self.c.n_types])
+        self.most_sources = np.diff(pair_start).max() if self.c.pair_start else n_types
         self.size = row_start(&self.c, self.c.n_types)

@@ -22,6 +22,7 @@ from pointproc.events.arrays import EventArrays, sorted_rows
 from pointproc.events.clock import Clock
 from pointproc.events.moments import Times
 from pointproc.events.opening_hours import Hours
+from pointproc.events.outline import Outline
 from pointproc.events.windows import Window
 from pointproc.utils import checks, ragged
 from pointproc.utils.checks import Floats
@@ -182,21 +183,25 @@ class Events(EventArrays):
 
     __iter__ = None  # an event is no object of its own: loop over `times`
 
+    @property
+    def outline(self) -> Outline:
+        """The labels, windows and sizes, without the events."""
+        origins = self.starts if self.history is None else self.history.starts
+        return Outline(
+            self.clock,
+            self.type_labels,
+            self.sequence_labels,
+            self.offsets,
+            self.starts,
+            self.ends,
+            origins,
+            self.has_sequence_labels,
+            0 if self.history is None else len(self.history),
+        )
+
     def describe(self) -> str:
         """The counts and the window in one line."""
-        parts = ["1 event" if len(self) == 1 else f"{len(self):,} events"]
-        if self.n_types != 1:
-            parts.append(f"{self.n_types:,} types")
-        if self.n_sequences != 1:
-            parts.append(f"{self.n_sequences:,} sequences")
-        if self.history:
-            parts.append(f"{len(self.history):,} more as history")
-        if not self.n_sequences:
-            return ", ".join(parts)
-        span = f"{self.clock.show(self.starts.min())} to {self.clock.show(self.ends.max())}"
-        if isinstance(self.window[0], float):
-            return f"{', '.join(parts)}; window {span}"
-        return f"{', '.join(parts)}; a window for each sequence, within {span}"
+        return self.outline.describe()
 
     def to_lists(self, sequence: int = 0) -> list[Floats]:
         """The times of each type in the sequence at this position."""

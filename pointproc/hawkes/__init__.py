@@ -1,6 +1,24 @@
-"""Hawkes processes. `pointproc.Hawkes` is the model; these are the baselines and mark laws that its options take."""
+"""Hawkes processes. `pointproc.Hawkes` is the model; these are the kernels, baselines and mark laws that it takes.
 
-from pointproc.hawkes.model.baselines import Fading, Periodic, PerSequence, Piecewise
-from pointproc.hawkes.model.marks import Empirical, GutenbergRichter, Pareto
+To write a kernel or a baseline of your own, see `pointproc.hawkes.kernels` and `pointproc.hawkes.baselines`.
+"""
 
-__all__ = ["Empirical", "Fading", "GutenbergRichter", "Pareto", "PerSequence", "Periodic", "Piecewise"]
+from pointproc.hawkes.baselines import Baseline, Fading, Periodic, PerSequence, Piecewise
+from pointproc.hawkes.kernels import Exponential, Free, Kernel, Parameter, PowerLaw
+from pointproc.hawkes.model.mark_laws import Empirical, GutenbergRichter, Pareto
+
+__all__ = [
+    "Baseline",
+    "Empirical",
+    "Exponential",
+    "Fading",
+    "Free",
+    "GutenbergRichter",
+    "Kernel",
+    "Parameter",
+    "Pareto",
+    "PerSequence",
+    "Periodic",
+    "Piecewise",
+    "PowerLaw",
+]

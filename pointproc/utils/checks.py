@@ -13,6 +13,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Codes: TypeAlias = NDArray[np.int32]
 Flags: TypeAlias = NDArray[np.bool_]
+Matrix: TypeAlias = Any  # what NumPy takes as an array, or a SciPy sparse array, whose class is slow to import
 Seed: TypeAlias = int | np.random.Generator | None
 Option = TypeVar("Option")
 

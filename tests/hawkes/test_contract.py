@@ -11,6 +11,7 @@ from scipy import stats
 from sklearn.base import clone
 
 from pointproc import Hawkes, load
+from pointproc.events import trusted
 from pointproc.hawkes import Periodic, Piecewise
 from tests.hawkes.twin import BASELINES, CHANGES, PERIOD, random_twin
 
@@ -22,11 +23,12 @@ OPTIONS = {
     "target": {"decay_by": "target"},
     "pair": {"decay_by": "pair"},
 }
+MARKS = [None, "exp", "power"]
+# Every kernel meets every baseline and every kind of marks, and every baseline every kind of marks.
 VARIANTS = [
-    (kernel, form, [None, "exp", "power"][i % 3])
-    for i, (form, kernel) in enumerate(itertools.product(BASELINES, OPTIONS), 0)
+    (kernel, form, MARKS[(i + j) % len(MARKS)])
+    for (i, form), (j, kernel) in itertools.product(enumerate(BASELINES), enumerate(OPTIONS))
 ]
-VARIANTS += [(kernel, "constant", "exp") for kernel in ("exp", "power_law")] + [("exp", "periodic", "power")]
 N_SEQUENCES, END = 30, 40.0
 
 
@@ -55,6 +57,12 @@ def variant(request):
     return Variant(*request.param)
 
 
+def test_the_variants_cross_all_pairs_of_parts():
+    for first, second in itertools.combinations(range(3), 2):
+        sizes = [len(OPTIONS), len(BASELINES), len(MARKS)]
+        assert len({(variant[first], variant[second]) for variant in VARIANTS}) == sizes[first] * sizes[second]
+
+
 def test_the_fit_is_an_optimum(variant):
     model, events = variant.model, variant.events
     value, gradient = model.log_likelihood_and_gradient(events)
@@ -80,7 +88,7 @@ def test_simulations_pass_the_residual_test(variant, method):
     onward = variant.truth.simulate(
         25, 300, seed=1, method=method, history=variant.events.between(None, 20).take_sequences(0)
     )
-    onward.sequence_labels = np.zeros(300, int)  # all go on with the first sequence's gamma
+    onward = trusted.replace(onward, sequence_labels=np.zeros(300, int))  # all go on with the first sequence's gamma
     assert variant.truth.residuals(onward).pvalue > 1e-3
 
 
@@ -134,9 +142,8 @@ def test_plots(variant):
 
 def test_standard_errors_invert_the_full_hessian(variant):
     model, errors = variant.model, variant.model.standard_errors().to_dict()
-    if model.kernel == "free":
-        return
-    twin = type(variant.twin)(**vars(variant.twin) | {name: getattr(model, name + "_") for name in errors})
+    fitted = {name: getattr(model, name + "_") for name in errors}
+    twin = type(variant.twin)(**vars(variant.twin) | fitted)
     cells = [
         (name, at) for name in errors for at in np.ndindex(np.shape(errors[name])) if np.asarray(errors[name])[at] > 0
     ]

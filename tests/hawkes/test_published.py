@@ -98,11 +98,11 @@ def test_two_far_apart_decays_are_recovered(seed):
 
 
 def test_a_sparse_network_is_recovered():
-    links = np.random.default_rng(0).random((30, 30)) < 0.05
-    influence = links * 0.6 / np.abs(np.linalg.eigvals(links)).max()
+    pairs = np.random.default_rng(0).random((30, 30)) < 0.05
+    influence = pairs * 0.6 / np.abs(np.linalg.eigvals(pairs)).max()
     events = Hawkes.from_params(np.full(30, 0.1), influence, 1.5).simulate(8000, seed=0)
     model = Hawkes().fit(events)
     found = model.influence_graph(false_discovery_rate=0.01).toarray() > 0
-    assert (found & links).sum() / found.sum() >= 0.95
-    assert (found & links).sum() / links.sum() >= 0.95
+    assert (found & pairs).sum() / found.sum() >= 0.95
+    assert (found & pairs).sum() / pairs.sum() >= 0.95
     assert model.decay_ == pytest.approx(1.5, rel=0.05)

@@ -13,7 +13,7 @@
 #define SWEEP_H
 #include <stdint.h>
 
-/* Events in the order of sequence and time; for a bank with links, in the order of type first. */
+/* Events in the order of sequence and time; for a bank with listed pairs, in the order of type first. */
 typedef struct {
     const double *times;
     const int32_t *types;
@@ -22,25 +22,25 @@ typedef struct {
     const double *weights;     /* NULL: 1 */
     const int32_t *pieces;     /* the baseline's feature that is not 0. NULL: the first */
     const double *levels;      /* its value. NULL: 1 */
-    const int64_t *type_start; /* with links, where each type begins */
+    const int64_t *type_start; /* with listed pairs, where each type begins */
 } track_t;
 
-/* Without links every type excites every other. With them, target j has the sources
- * link_source[link_start[j]:link_start[j + 1]]. */
+/* Without listed pairs every type excites every other. With them, target j has the sources
+ * pair_source[pair_start[j]:pair_start[j + 1]]. */
 typedef struct {
     int64_t n_types, n_components, n_pieces;
     int64_t n_slots;                        /* n_components, or 1 if they share their weights */
-    int64_t n_columns;                      /* 1, or the number of links if each has rates of its own */
+    int64_t n_columns;                      /* 1, or the number of pairs if each has rates of its own */
     const double *rates, *scales, *slopes; /* [component][column]; slopes may be NULL */
-    const int64_t *link_start;
-    const int32_t *link_source;
+    const int64_t *pair_start;
+    const int32_t *pair_source;
 } bank_t;
 
 typedef struct {
-    int64_t begin, end;               /* events; the first is not tied with the one before it. Unused with links */
+    int64_t begin, end;               /* events; the first is not tied with the one before it. Unused with listed pairs */
     int64_t first_target, end_target; /* the targets to score */
     const double *carry;              /* [component][2][cell]: the moments `decayed` and `lagged` at `begin` */
-    double carry_time;                /* with links, `carry` may be NULL; else it holds at this time, in one sequence */
+    double carry_time;                /* with listed pairs, `carry` may be NULL; else it holds at this time, in one sequence */
     double *mixed;                    /* NULL, or room for `most_sources` features an event, of a bank with one slot */
     int64_t most_sources;
     int is_mixed;                     /* read them; else write those of the scored events */
@@ -76,15 +76,15 @@ typedef struct {
 /* The index-th set of loops that this processor can run, from the slowest; NULL past the last. */
 const loops_t *sweep_loops(int index);
 
-/* A cell is a source type, or a link if links have rates of their own. */
+/* A cell is a source type, or a pair if pairs have rates of their own. */
 static inline int64_t n_cells(const bank_t *bank) { return bank->n_columns > 1 ? bank->n_columns : bank->n_types; }
 
 static inline int64_t n_sources(const bank_t *bank, int64_t j) {
-    return bank->link_start ? bank->link_start[j + 1] - bank->link_start[j] : bank->n_types;
+    return bank->pair_start ? bank->pair_start[j + 1] - bank->pair_start[j] : bank->n_types;
 }
 
 /* Where the weights of target j begin in theta. */
 static inline int64_t row_start(const bank_t *bank, int64_t j) {
-    return bank->n_slots * (bank->link_start ? bank->link_start[j] : j * bank->n_types) + j * bank->n_pieces;
+    return bank->n_slots * (bank->pair_start ? bank->pair_start[j] : j * bank->n_types) + j * bank->n_pieces;
 }
 #endif

@@ -1,4 +1,4 @@
-/* The sweep of one target at a time, with vectors along its events: for one type, and for a bank with links. */
+/* The sweep of one target at a time, with vectors along its events: for one type, and for a bank with listed pairs. */
 
 typedef struct {
     double decayed, lagged; /* at the target's latest event */
@@ -81,12 +81,12 @@ INLINE void fill_columns(column_t *c, const bank_t *bank, const sweep_t *sweep, 
     for (int64_t k = 0; k < bank->n_components && !sweep->is_mixed; k++) {
         double filled = -1;
         for (int64_t s = 0; s < sources; s++) {
-            int64_t link = bank->link_start ? bank->link_start[j] + s : 0, slot = bank->n_slots > 1 ? k : 0;
-            int64_t own = bank->n_columns > 1 ? k * bank->n_columns + link : k;
+            int64_t pair = bank->pair_start ? bank->pair_start[j] + s : 0, slot = bank->n_slots > 1 ? k : 0;
+            int64_t own = bank->n_columns > 1 ? k * bank->n_columns + pair : k;
             cell_t *cell = cells + k * sources + s;
             if (bank->rates[own] != filled) fill_decays(c->gaps, filled = bank->rates[own], c->count, c->decays);
-            if (bank->link_start)
-                add_merged(c, cell, track->type_start[bank->link_source[link] + 1], filled, bank->slopes != NULL);
+            if (bank->pair_start)
+                add_merged(c, cell, track->type_start[bank->pair_source[pair] + 1], filled, bank->slopes != NULL);
             else
                 add_own(c, bank->slopes != NULL);
             advance(c, cell, bank->scales[own], bank->slopes ? bank->slopes + own : NULL, k > slot,
@@ -152,15 +152,15 @@ INLINE void score_columns(const column_t *c, const sweep_t *sweep, int64_t j, in
                 dot(columns + (int64_t)chosen[a] * BLOCK, columns + (int64_t)chosen[b] * BLOCK, count);
 }
 
-/* The cell of component k and this link at the first event of its target j. */
+/* The cell of component k and this pair at the first event of its target j. */
 INLINE cell_t linked_cell(const track_t *track, const bank_t *bank, const sweep_t *sweep, int64_t j, int64_t k,
-                          int64_t link) {
-    const int64_t source = bank->link_source[link], own_rates = bank->n_columns > 1;
+                          int64_t pair) {
+    const int64_t source = bank->pair_source[pair], own_rates = bank->n_columns > 1;
     cell_t cell = {.cursor = track->type_start[source]};
     if (sweep->carry && track->type_start[j] < track->type_start[j + 1]) {
-        const double *carry = sweep->carry + 2 * k * n_cells(bank) + (own_rates ? link : source);
+        const double *carry = sweep->carry + 2 * k * n_cells(bank) + (own_rates ? pair : source);
         double gap = track->times[track->type_start[j]] - sweep->carry_time;
-        double fall = exp(-bank->rates[own_rates ? k * bank->n_columns + link : k] * gap);
+        double fall = exp(-bank->rates[own_rates ? k * bank->n_columns + pair : k] * gap);
         cell.decayed = fall * carry[0], cell.lagged = fall * (carry[n_cells(bank)] + gap * carry[0]);
     }
     return cell;
@@ -174,12 +174,12 @@ FUNCTION int sweep_columns(const track_t *track, const bank_t *bank, const sweep
     double *columns = take(&scratch, (bank->n_slots * most + bank->n_pieces) * BLOCK);
     for (int64_t j = sweep->first_target; j < sweep->end_target && !scratch.failed; j++) {
         if (!is_wanted(sweep, j)) continue;
-        int64_t sources = n_sources(bank, j), end = bank->link_start ? track->type_start[j + 1] : sweep->end;
-        c->track = track, c->begin = bank->link_start ? track->type_start[j] : sweep->begin;
+        int64_t sources = n_sources(bank, j), end = bank->pair_start ? track->type_start[j + 1] : sweep->end;
+        c->track = track, c->begin = bank->pair_start ? track->type_start[j] : sweep->begin;
         for (int64_t k = 0; k < bank->n_components; k++)
             for (int64_t s = 0; s < sources; s++)
-                cells[k * sources + s] = bank->link_start
-                    ? linked_cell(track, bank, sweep, j, k, bank->link_start[j] + s)
+                cells[k * sources + s] = bank->pair_start
+                    ? linked_cell(track, bank, sweep, j, k, bank->pair_start[j] + s)
                     : (cell_t){.decayed = sweep->carry[2 * k], .lagged = sweep->carry[2 * k + 1]};
         for (c->at = c->begin; c->at < end; c->at += BLOCK) {
             c->count = smaller(BLOCK, end - c->at);

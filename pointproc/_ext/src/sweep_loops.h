@@ -18,7 +18,7 @@
 FUNCTION int run_sweep(const track_t *track, const bank_t *bank, const sweep_t *sweep) {
     int failed;
     int (*volatile loop)(const track_t *, const bank_t *, const sweep_t *) =
-        bank->link_start || bank->n_types == 1 ? sweep_columns : sweep_rows;
+        bank->pair_start || bank->n_types == 1 ? sweep_columns : sweep_rows;
     WITHOUT_SUBNORMALS(failed = loop(track, bank, sweep));
     return failed;
 }

@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from pointproc.events import Events
+from pointproc.events.outline import Outline
 from pointproc.hawkes.distributed import parts, tasks
+from pointproc.hawkes.distributed.parts import Pieces
 from pointproc.hawkes.distributed.runs import Runs, positions_by
 from pointproc.hawkes.likelihood import subsample
+from pointproc.hawkes.likelihood.protocols import HessianRequest
 from pointproc.hawkes.model.layout import Layout
-from pointproc.hawkes.model.process import Process, Shape
+from pointproc.hawkes.model.parameters import Values
+from pointproc.hawkes.model.process import Process
+from pointproc.hawkes.model.shape import Coordinates, Shape
 from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.ragged import ranges
 
@@ -21,22 +25,26 @@ from pointproc.utils.ragged import ranges
 class Remote:
     """`Data` on workers. `pieces` come in the order of sequence and time, and each lies in `parts[owners[i]]`.
 
-    `runs` and `outline` are those of the whole data set, also in a pilot.
+    `runs` and `outline` are those of the whole data set, also in a subsample.
     """
 
     runs: Runs
-    outline: Events
-    parts: list[Any]
-    pieces: Any
+    outline: Outline
+    parts: list[tasks.Kept]
+    pieces: Pieces
     owners: Ints
 
     @staticmethod
-    def of(runs: Runs, outline: Events) -> "Remote":
+    def of(runs: Runs, outline: Outline) -> "Remote":
         """All the events. The parts take the place of the runs' chunks, whose rows they keep."""
         begins = runs.offsets[:-1]
         whole = _cut(runs, outline, begins, begins, runs.offsets[1:], outline.starts, outline.ends)
         runs.chunks = whole.parts
         return whole
+
+    @property
+    def events(self) -> None:
+        return None
 
     @cached_property
     def counts(self) -> Floats:
@@ -52,17 +60,20 @@ class Remote:
     def extreme_marks(self) -> Floats | None:
         return self.runs.extreme_marks
 
+    def some_marks(self) -> Floats | None:
+        return None if self.runs.extreme_marks is None else self.runs.some_marks()
+
     def at(self, layout: Layout, shape: Shape) -> "RemoteSums":
         return RemoteSums(self, layout, shape)
 
     @cached_property
-    def cuts(self) -> tuple[Any, list[Ints]]:
+    def cuts(self) -> tuple[Pieces, list[Ints]]:
         """The pieces that are less than a sequence, and which of those each part holds."""
         cut = parts.is_cut(self.pieces)
         return self.pieces[cut], positions_by(self.owners[cut], len(self.parts))
 
-    def pilot(self, layout: Layout) -> "Remote | None":
-        """The events that a fit in memory takes as its pilot, so that both searches take the same steps."""
+    def subsample(self, layout: Layout) -> "Remote | None":
+        """The events that a fit in memory takes as its subsample, so that both searches take the same steps."""
         runs, outline = self.runs, self.outline
         if bounds := subsample.stretch_bounds(runs.n_events, layout):
             times = self._times_at(np.maximum(np.ravel(bounds) - 1, 0))
@@ -88,7 +99,7 @@ class Remote:
         return outcome, n_events
 
 
-def _cut(runs: Runs, outline: Events, begins: Ints, scored: Ints, ends: Ints, *windows: Floats) -> Remote:
+def _cut(runs: Runs, outline: Outline, begins: Ints, scored: Ints, ends: Ints, *windows: Floats) -> Remote:
     """Data of the sequences that span the rows from `begins` to `ends`, and are scored from the rows `scored` on."""
     first, last = runs.holding(begins), runs.holding(ends - 1)
     run, sequence = ranges(first, last - first + 1), np.repeat(np.arange(len(first)), last - first + 1)
@@ -101,8 +112,9 @@ def _cut(runs: Runs, outline: Events, begins: Ints, scored: Ints, ends: Ints, *w
     pieces["opens"] = run == first[sequence]
     pieces["until"] = np.where(run == last[sequence], np.nan, runs.first[np.roll(run, -1)])
     used, owners = np.unique(runs.chunk[run], return_inverse=True)
-    make, own = partial(parts.make, outline.n_types, outline.clock), positions_by(owners, len(used))
-    planned = tasks.plan(make, [runs.chunks[at] for at in used], [pieces[rows] for rows in own])
+    make = partial(parts.make, len(outline.type_labels), outline.clock)
+    held = positions_by(owners, len(used))
+    planned = tasks.plan(make, [runs.chunks[at] for at in used], [pieces[rows] for rows in held])
     return Remote(runs, outline, tasks.keep(planned), pieces, owners)
 
 
@@ -115,24 +127,22 @@ class RemoteSums:
         opening: parts.Opening = tasks.total(self.question.opening, data.parts)
         self.cost = opening.cost
         pieces, held = data.cuts
-        passing = np.concatenate([own[~np.isnan(pieces["until"][own])] for own in held])
+        passing = np.concatenate([rows[~np.isnan(pieces["until"][rows])] for rows in held])
         left = dict(zip(passing.tolist(), opening.states, strict=True))
-        before = _chained(pieces, left, shape.kernel.mixture(layout, data.span)[0])
-        self.before = [[before[at] for at in own] for own in held]
+        before = _chained(pieces, left, shape.kernel.mixture(layout, data.span).rates)
+        self.before = [[before[at] for at in rows] for rows in held]
 
-    def sums(self, theta: Floats, gradient: bool = True, curvature: Any = None) -> Floats:
+    def sums(self, theta: Floats, gradient: bool = True, curvature: HessianRequest | None = None) -> Floats:
         ask = partial(self.question.sums, theta, gradient, curvature)
         return np.array(tasks.total(ask, self.parts, self.before))  # a copy, as the solver writes to it
 
-    def derivatives(self, theta: Floats, names: Collection[str]) -> tuple[Floats, dict[str, Any]]:
+    def derivatives(self, theta: Floats, names: Collection[str]) -> tuple[Floats, Values]:
         flat = tasks.total(partial(self.question.derivatives, theta, list(names)), self.parts, self.before)
-        values = self.shape.values
-        sizes = [self.layout.n_types + self.layout.size, *(np.size(values[name]) for name in names)]
-        sums, *slopes = np.split(flat, np.cumsum(sizes)[:-1])
-        return sums, {name: slope.reshape(np.shape(values[name])) for name, slope in zip(names, slopes, strict=True)}
+        sums, slopes = np.split(flat, [self.layout.n_types + self.layout.size])
+        return sums, dict(Coordinates(self.shape, list(names)).unflatten(slopes))
 
 
-def _chained(pieces: Any, left: dict[int, Floats], rates: Floats) -> list[Floats | None]:
+def _chained(pieces: Pieces, left: dict[int, Floats], rates: Floats) -> list[Floats | None]:
     """The state at each piece's first event, from what each piece's own events have `left` for the next."""
     before: list[Floats | None] = [None] * len(pieces)
     for at in sorted(left):

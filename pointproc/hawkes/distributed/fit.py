@@ -1,60 +1,67 @@
 """A fit of partitioned data from start to end."""
 
-from typing import TYPE_CHECKING, Any
+from dataclasses import fields, replace
 
-from pointproc.hawkes.attributes import UNASKED_WEIGHTS
 from pointproc.hawkes.distributed import tasks
 from pointproc.hawkes.distributed.loading import load
 from pointproc.hawkes.distributed.source import Partitioned
-from pointproc.hawkes.fitting import selection, uncertainty
-from pointproc.hawkes.fitting.fit import fit_data
-from pointproc.hawkes.fitting.result import Fit, spread_note
-from pointproc.hawkes.model.baselines import BY_NAME, Fading, PerSequence
-from pointproc.hawkes.model.process import Process
+from pointproc.hawkes.fitting.assessment import Assessment
+from pointproc.hawkes.fitting.fit import fit_exactly
+from pointproc.hawkes.fitting.from_events import spread_note
+from pointproc.hawkes.fitting.options import Options
+from pointproc.hawkes.likelihood.subsample import GAP_SAMPLE
+from pointproc.hawkes.model import catalogue
+from pointproc.hawkes.model.parameters import Part
 from pointproc.utils import parallel
 from pointproc.utils.errors import InputError
 from pointproc.utils.extras import require
 
-if TYPE_CHECKING:
-    from pointproc.hawkes.estimator import Hawkes
+# What is tested against the fit in memory. All else is refused, so a new option cannot slip through untested.
+METHODS = ("exact",)
+OPTIONS = {
+    *("kernel", "decay", "n_components", "decay_by", "horizon", "baseline"),
+    *("marks", "mark_reference", "mark_law"),
+    *("bounds", "mask", "l1", "l2", "method", "max_iter", "n_jobs"),
+}
 
 
-def fit_partitioned(model: "Hawkes", source: Any) -> tuple[Process, Fit]:
-    """Fit a `Partitioned`, or its `source` with the default columns."""
-    _refuse_unsupported(model)
+def fit_partitioned(options: Options, source: Partitioned) -> Assessment:
+    """Fit data where they lie."""
+    _refuse_unsupported(options)
     dask = require("dask", "dask")
     tasks.stay_with_data()
-    with dask.config.set(num_workers=parallel.resolve_jobs(model.n_jobs)):  # the threads, if there is no client
-        loaded = load(source if isinstance(source, Partitioned) else Partitioned(source), model.marks is not None)
-        outline, data = loaded.outline, loaded.data
-        process, fit = fit_data(model, data, outline)
-        fit.described, fit.window = outline.describe(), [float(outline.starts.min()), float(outline.ends.max())]
-        fit.notes += loaded.notes + [spread_note(loaded.tick, outline.clock)] * bool(loaded.tick)
-        if model.mark_law is None and outline.marks is not None and len(outline.marks) < len(outline):
-            fit.notes.append(
-                f"Future marks are drawn from a sample of {len(outline.marks):,}; mark_law sets another law."
-            )
-        fit.residual_test, n_tested = data.residual_test(process)
-        if n_tested < fit.n_events:
-            fit.notes.append(f"The residual test looks at {n_tested:,} of the events, in one partition.")
-        # What a summary shows is worked out now, so that the model outlives the cluster and pins no memory there.
-        if process.layout.size <= UNASKED_WEIGHTS and fit.rules is not None:
-            fit.standard_errors = uncertainty.standard_errors(process, data, fit.rules, fit.learned)
-        else:
-            fit.data = data
-    return process, fit
+    with dask.config.set(num_workers=parallel.resolve_jobs(options.n_jobs)):  # the threads, if there is no client
+        loaded = load(source, options.marks is not None)
+        data = loaded.data
+        fit = fit_exactly(options, data).with_notes(*loaded.notes)
+        if loaded.tick:
+            fit = fit.with_notes(spread_note(loaded.tick, data.outline.clock))
+        if options.marks is not None and options.mark_law is None and data.outline.n_events > GAP_SAMPLE:
+            fit = fit.with_notes(f"Future marks are drawn from a sample of {GAP_SAMPLE:,}; mark_law sets another law.")
+        assessment = Assessment.of(fit, data)
+        n_tested = assessment.residual_test[1]
+        if n_tested < fit.result.n_events:
+            fit = fit.with_notes(f"The residual test looks at {n_tested:,} of the events, in one partition.")
+        # The model is to outlive the cluster, and to pin no memory there.
+        return replace(assessment.detached(), result=fit.result)
 
 
-def _refuse_unsupported(model: "Hawkes") -> None:
-    baseline = BY_NAME.get(model.baseline) if isinstance(model.baseline, str) else model.baseline
-    unsupported = {
-        'baseline="fading"': isinstance(baseline, Fading),
-        'baseline="per_sequence"': isinstance(baseline, PerSequence),
-        'method="approx"': model.method == "approx",
-        '"auto" for kernel, l1 or l2': selection.is_open(model),
-    }
-    if names := [name for name, holds in unsupported.items() if holds]:
+def _refuse_unsupported(options: Options) -> None:
+    others = [each.name for each in fields(options) if each.name not in OPTIONS]
+    refused = [name for name in others if getattr(options, name) is not None]
+    if options.method not in METHODS:
+        refused.append(f'method="{options.method}"')
+    if options.leaves_a_choice:
+        refused.append('"auto" for kernel, l1 or l2')
+    parts: dict[str, Part] = {"baseline": catalogue.baseline_of(options.baseline)[0]}
+    if not isinstance(options.kernel, str):
+        parts["kernel"] = options.kernel
+    for name, part in parts.items():
+        if not catalogue.runs_on_clusters(part):
+            option = getattr(options, name)
+            refused.append(f'{name}="{option}"' if isinstance(option, str) else f"{name}={type(option).__name__}(...)")
+    if refused:
         raise InputError(
-            f"Hawkes does not support {' or '.join(names)} for partitioned data. Leave it out, or load the data into "
+            f"Hawkes does not support {' or '.join(refused)} for partitioned data. Leave it out, or load the data into "
             "memory with Events.from_frame."
         )

@@ -8,12 +8,13 @@ import numpy as np
 
 from pointproc.events import labels, opening_hours, windows
 from pointproc.events.clock import Clock
-from pointproc.events.events import Events
+from pointproc.events.outline import Outline
 from pointproc.hawkes.distributed import chunks, tasks
 from pointproc.hawkes.distributed.data import Remote
 from pointproc.hawkes.distributed.runs import Runs
 from pointproc.hawkes.distributed.source import Partitioned
 from pointproc.utils import checks
+from pointproc.utils.checks import Floats
 from pointproc.utils.errors import InputError
 
 MOST_CUTS = 32  # sequences that a partition takes over from others, on average; each costs a call and a state
@@ -21,18 +22,15 @@ MOST_CUTS = 32  # sequences that a partition takes over from others, on average;
 
 @dataclass(frozen=True)
 class Loaded:
-    """`outline` has the data set's labels, opening_hours, windows, clock and length, and a sample of any marks.
-
-    Its times and types are only placeholders.
-    """
+    """The data, the tick within which their times were spread, and notes on how they were read."""
 
     data: Remote
-    outline: Events
     tick: float
     notes: list[str]
 
 
 def load(data: Partitioned, marked: bool) -> Loaded:
+    """Read, sort and check the data where they lie. The column of marks is read only if the model is `marked`."""
     frame = data.frame(marked)
     clock = _clock(frame, data.unit)
     runs, notes = _in_order(frame, clock)
@@ -51,18 +49,9 @@ def load(data: Partitioned, marked: bool) -> Loaded:
     if tick:
         ends = np.maximum(ends, runs.last[runs.closes] + tick)
         runs = runs.spread(tick)
-    outline = Events._assemble(
-        times=np.broadcast_to(np.nan, runs.n_events),
-        type_codes=np.broadcast_to(np.int32(0), runs.n_events),
-        type_labels=type_labels,
-        sequence_labels=runs.sequence_labels,
-        offsets=runs.offsets,
-        starts=starts,
-        ends=ends,
-        clock=clock,
-        marks=None if runs.extreme_marks is None else runs.some_marks(),
-    )
-    return Loaded(Remote.of(runs, outline), outline, tick, notes)
+    has_labels = "sequence" in frame.columns
+    outline = Outline(clock, type_labels, runs.sequence_labels, runs.offsets, starts, ends, starts, has_labels)
+    return Loaded(Remote.of(runs, outline), tick, notes)
 
 
 def _clock(frame: Any, unit: str | None) -> Clock:
@@ -97,7 +86,7 @@ def _in_order(frame: Any, clock: Clock) -> tuple[Runs, list[str]]:
     return runs, [f"{reason}, so the events were first shuffled by {key}. Storing them in that order saves this."]
 
 
-def _windows(runs: Runs, window: Any, clock: Clock) -> tuple[Any, Any]:
+def _windows(runs: Runs, window: Any, clock: Clock) -> tuple[Floats, Floats]:
     firsts, lasts = runs.first[runs.opens], runs.last[runs.closes]
     extremes, offsets = np.column_stack([firsts, lasts]).ravel(), 2 * np.arange(len(firsts) + 1)
     starts, ends = windows.resolve(window, extremes, offsets, runs.sequence_labels, clock)

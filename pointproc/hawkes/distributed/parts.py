@@ -2,29 +2,31 @@
 
 The integral of the intensity is a sum over the events, so every piece of a sequence integrates its own events' kernels
 to the end of the whole window, and only the first piece adds the baseline. The intensity at an event also needs the
-state that the earlier pieces leave: two numbers for each type, or link, and exponential.
+state that the earlier pieces leave: two numbers for each type, or pair, and exponential.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pointproc.events import Events
+from pointproc.events import trusted
 from pointproc.events.clock import Clock
-from pointproc.hawkes.attributes import UNASKED_RUNS
+from pointproc.hawkes.distributed.chunks import Chunk
 from pointproc.hawkes.likelihood import diagnostics
 from pointproc.hawkes.likelihood.linear import Likelihood
+from pointproc.hawkes.likelihood.protocols import HessianRequest
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.layout import Layout
-from pointproc.hawkes.model.process import Process, Shape
+from pointproc.hawkes.model.process import Process
+from pointproc.hawkes.model.shape import Coordinates, Shape
 from pointproc.utils.checks import Codes, Floats, Ints
 from pointproc.utils.ragged import ranges
 
-TESTED_EVENTS = 500_000
+TESTED_EVENTS = 500_000  # by the residual test, which then takes well under a second
 
 # A piece of a sequence is `size` rows from `begin`, of which the first `history` only excite. `start` and `end` are the
 # sequence's window, `opens` marks its first piece, and `until` is the first time of the next piece, or NaN.
@@ -39,11 +41,12 @@ PIECE = np.dtype(
         ("opens", "?"),
     ]
 )
+Pieces: TypeAlias = NDArray[np.void]  # of the type PIECE
 
 
-def is_cut(pieces: Any) -> Any:
+def is_cut(pieces: Pieces | np.void) -> NDArray[np.bool_]:
     """Which pieces are less than their whole sequence."""
-    return ~pieces["opens"] | ~np.isnan(pieces["until"])
+    return np.asarray(~pieces["opens"] | ~np.isnan(pieces["until"]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,7 @@ class Part:
     times: Floats
     types: Codes
     marks: Floats | None
-    pieces: Any
+    pieces: Pieces
     n_types: int
     clock: Clock
     targets: NDArray[np.bool_] | None = None
@@ -69,38 +72,40 @@ class Part:
         return np.asarray(np.r_[0, np.cumsum(self.pieces["size"])])
 
     @cached_property
-    def blocks(self) -> list[tuple[Timeline, Any]]:
+    def blocks(self) -> list[tuple[Timeline, np.void]]:
         """A timeline for each cut piece and then one for all whole sequences, each with its first piece."""
         cut = is_cut(self.pieces)
         groups = [*self.pieces[cut, None], self.pieces[~cut]]
         return [(self._timeline(pieces), pieces[0]) for pieces in groups if len(pieces)]
 
-    def _timeline(self, pieces: Any) -> Timeline:
+    def _timeline(self, pieces: Pieces) -> Timeline:
         rows, offsets = _rows(pieces), np.r_[0, np.cumsum(pieces["size"])]
         times, types, starts, ends = self.times[rows], self.types[rows], pieces["start"].copy(), pieces["end"].copy()
         scored = None if self.targets is None else self.targets[types]
         if pieces["history"].any():
             scored = np.arange(len(times)) >= np.repeat(offsets[:-1] + pieces["history"], pieces["size"])
         marks = None if self.marks is None else self.marks[rows]
-        arrays = {
-            "times": times,
-            "type_codes": types,
-            "marks": marks,
-            "offsets": offsets,
-            "starts": starts,
-            "ends": ends,
-        }
-        events = Events._assemble(**arrays, sequence_labels=np.arange(len(pieces)), clock=self.clock, _resolution=0.0)
+        events = trusted.assemble(
+            times=times,
+            type_codes=types,
+            marks=marks,
+            offsets=offsets,
+            starts=starts,
+            ends=ends,
+            type_labels=np.arange(self.n_types),
+            sequence_labels=None,
+            clock=self.clock,
+        )
         return Timeline(events, self.n_types, times, types, marks, offsets, starts, ends, scored)
 
 
-def _rows(pieces: Any) -> Any:
+def _rows(pieces: Pieces) -> slice | Ints:
     """A slice if the pieces adjoin, so that nothing is copied."""
     begins, ends = pieces["begin"], pieces["begin"] + pieces["size"]
     return slice(begins[0], ends[-1]) if (begins[1:] == ends[:-1]).all() else ranges(begins, pieces["size"])
 
 
-def make(n_types: int, clock: Clock, pieces: Any, source: Any) -> Part:
+def make(n_types: int, clock: Clock, pieces: Pieces, source: Chunk | Part) -> Part:
     """The part that holds these pieces of a chunk, or of another part."""
     rows, pieces = _rows(pieces), pieces.copy()
     pieces["begin"] = np.cumsum(pieces["size"]) - pieces["size"]
@@ -139,13 +144,10 @@ class Question:
     shape: Shape
     span: float
 
-    def _likelihoods(self, before: list[Floats | None], part: Part) -> Iterator[tuple[Likelihood, Any]]:
+    def _likelihoods(self, before: list[Floats | None], part: Part) -> Iterator[tuple[Likelihood, np.void]]:
         for at, (timeline, piece) in enumerate(part.blocks):
             state = before[at] if at < len(before) else None
-            likelihood = Likelihood(timeline, self.layout, self.shape, 1, self.span, state)
-            if not piece["opens"]:
-                likelihood.exposure = np.zeros(self.layout.n_pieces)
-            yield likelihood, piece
+            yield Likelihood(timeline, self.layout, self.shape, 1, self.span, state, bool(piece["opens"])), piece
 
     def opening(self, part: Part) -> Opening:
         cost, states = np.zeros(self.layout.size), []
@@ -155,21 +157,25 @@ class Question:
                 states.append(likelihood.state_at(piece["until"]))
         return Opening(cost, states)
 
-    def sums(self, theta: Floats, gradient: bool, curvature: Any, before: list[Floats | None], part: Part) -> Floats:
-        return np.asarray(sum(own.sums(theta, gradient, curvature) for own, _ in self._likelihoods(before, part)))
+    def sums(
+        self, theta: Floats, gradient: bool, curvature: HessianRequest | None, before: list[Floats | None], part: Part
+    ) -> Floats:
+        return np.asarray(sum(each.sums(theta, gradient, curvature) for each, _ in self._likelihoods(before, part)))
 
-    def derivatives(self, theta: Floats, names: Collection[str], before: list[Floats | None], part: Part) -> Floats:
+    def derivatives(self, theta: Floats, names: list[str], before: list[Floats | None], part: Part) -> Floats:
         """Both results of `Likelihood.derivatives`, laid flat."""
-        found = (own.derivatives(theta, names) for own, _ in self._likelihoods(before, part))
-        return np.asarray(sum(np.hstack([sums, *(slopes[name] for name in names)]) for sums, slopes in found))
+        coordinates = Coordinates(self.shape, names)
+        found = (each.derivatives(theta, names) for each, _ in self._likelihoods(before, part))
+        return np.asarray(sum(np.r_[sums, coordinates.flatten(slopes)] for sums, slopes in found))
 
 
 def residual_test(process: Process, part: Part) -> tuple[dict[str, Any], int]:
     """The test's outcome and its number of events, on the largest block here that needs no earlier events."""
     timeline, piece = max(part.blocks, key=lambda block: block[1]["opens"] * len(block[0].times))
-    events = timeline.events._with(type_labels=process.type_labels)
-    fitting = min(int(np.searchsorted(events.offsets[1:], TESTED_EVENTS, side="right")), UNASKED_RUNS // part.n_types)
-    events = events.take_sequences(slice(max(fitting, 1)))
+    events = trusted.replace(timeline.events, type_labels=process.type_labels)
+    n_sequences = int(np.searchsorted(events.offsets[1:], TESTED_EVENTS, side="right"))
+    n_sequences = min(n_sequences, diagnostics.TESTED_RUNS // part.n_types)
+    events = events.take_sequences(slice(max(n_sequences, 1)))
     if len(events) > TESTED_EVENTS or is_cut(piece):
         events = events.between(None, events.times[:TESTED_EVENTS][-1])
     return diagnostics.residuals(process, events, 1).to_dict(), len(events)

@@ -28,7 +28,7 @@ class Runs:
     sequences.
     """
 
-    def __init__(self, planned: list[Any]) -> None:
+    def __init__(self, planned: list[tasks.Kept]) -> None:
         kept = tasks.keep(planned)
         found = tasks.each(chunks.survey, kept)
         self.chunks = [chunk for chunk, survey in zip(kept, found, strict=True) if survey is not None]
@@ -55,8 +55,8 @@ class Runs:
         self.overlap = bool((self.first < self.previous).any())
         self._by_chunk = positions_by(self.chunk, len(self.chunks))
 
-    def by_chunk(self, values: Any) -> list[Any]:
-        return [values[own] for own in self._by_chunk]
+    def by_chunk(self, values: Floats | Ints) -> list[Floats | Ints]:
+        return [values[runs] for runs in self._by_chunk]
 
     def look(self, function: Callable[..., Any]) -> list[Any]:
         """`function(times, offsets)` for each chunk, such that each gap of the data set is seen once."""
@@ -67,12 +67,12 @@ class Runs:
         tied = self.first == self.previous
         if not tied.any():
             return self
-        givers = [own[tied[own]] for own in self._by_chunk]
+        givers = [runs[tied[runs]] for runs in self._by_chunk]
         found = tasks.each(
-            chunks.heads, self.chunks, *([part[own] for own in givers] for part in (self.begin, self.size))
+            chunks.heads, self.chunks, *([part[runs] for runs in givers] for part in (self.begin, self.size))
         )
         heads = {
-            run: head for own, some in zip(givers, found, strict=True) for run, head in zip(own, some, strict=True)
+            run: head for runs, some in zip(givers, found, strict=True) for run, head in zip(runs, some, strict=True)
         }
         # A run that is all one tie passes on what it would have received.
         takers = np.maximum.accumulate(np.where(tied & (self.first == self.last), 0, np.arange(len(tied))))
@@ -120,7 +120,7 @@ class Runs:
         holders, within = self.locate(rows)
         held = positions_by(holders, len(self.chunks))
         asked = within, *values
-        return np.concatenate(tasks.each(function, self.chunks, *([part[own] for own in held] for part in asked)))
+        return np.concatenate(tasks.each(function, self.chunks, *([part[at] for at in held] for part in asked)))
 
     def locate(self, rows: Ints) -> tuple[Ints, Ints]:
         """The chunk that holds each of these rows of the data set, and its row there."""

@@ -20,6 +20,11 @@ class Partitioned:
         first has to exist. None leaves out the types or the sequences. Marks are read only for a model with `marks`.
     window, resolution, unit, type_labels : as for `Events`.
     hours : `"all"` says that hours which are empty on every day were watched all the same.
+
+    Examples
+    --------
+    >>> Partitioned("events/*.parquet", time="created", window="each").time
+    'created'
     """
 
     source: Any
@@ -64,7 +69,12 @@ class Partitioned:
         return frame[list(names.values())].rename(columns={name: role for role, name in names.items()})
 
 
-def _is_frame(source: Any) -> bool:
+def is_partitioned(events: object) -> bool:
+    """Whether `Hawkes.fit` is to leave these events where they lie."""
+    return isinstance(events, str | os.PathLike | Partitioned) or hasattr(events, "__dask_graph__")
+
+
+def _is_frame(source: object) -> bool:
     return hasattr(source, "__dask_graph__") and getattr(source, "ndim", 0) == 2 and hasattr(source, "columns")
 
 

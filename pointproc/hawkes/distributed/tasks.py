@@ -6,12 +6,14 @@ Every task is a pure function of its partition, so Dask rebuilds what a lost wor
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from operator import add
-from typing import Any
+from typing import Any, TypeAlias
 from uuid import uuid4
 
 from pointproc.utils.extras import require
 
-FAN_IN = 8
+Kept: TypeAlias = Any  # a `dask.delayed` value, whose class cannot be named without importing Dask
+
+FAN_IN = 8  # results that one task adds up
 PREFIX = "pointproc"  # of the tasks' keys
 
 
@@ -27,33 +29,33 @@ def _exempt_from_stealing() -> None:
     require("distributed.stealing", "dask").fast_tasks.add(PREFIX)
 
 
-def plan(function: Callable[..., Any], parts: Iterable[Any], *own: Iterable[Any]) -> list[Any]:
-    """A delayed `function(*items, part)` for each part, with its item of each of `own`."""
+def plan(function: Callable[..., Any], parts: Iterable[Kept], *arguments: Iterable[Any]) -> list[Any]:
+    """A delayed `function(*items, part)` for each part, with its item of each of `arguments`."""
     delayed = require("dask", "dask").delayed
     # Bound arguments are not searched for Dask's collections, and not hashed.
     return [
         delayed(partial(function, *items), pure=False)(part, dask_key_name=f"{PREFIX}-{uuid4().hex}")
-        for part, *items in zip(parts, *own, strict=True)
+        for part, *items in zip(parts, *arguments, strict=True)
     ]
 
 
-def keep(planned: list[Any]) -> list[Any]:
+def keep(planned: list[Kept]) -> list[Any]:
     """Compute these, and leave the results on the workers."""
     return list(require("dask", "dask").persist(*planned, optimize_graph=False))
 
 
-def fetch(planned: list[Any]) -> list[Any]:
+def fetch(planned: list[Kept]) -> list[Any]:
     return list(require("dask", "dask").compute(*planned, optimize_graph=False))
 
 
-def each(function: Callable[..., Any], parts: Iterable[Any], *own: Iterable[Any]) -> list[Any]:
+def each(function: Callable[..., Any], parts: Iterable[Kept], *arguments: Iterable[Any]) -> list[Any]:
     """The results of `plan`."""
-    return fetch(plan(function, parts, *own))
+    return fetch(plan(function, parts, *arguments))
 
 
-def total(function: Callable[..., Any], parts: Iterable[Any], *own: Iterable[Any]) -> Any:
+def total(function: Callable[..., Any], parts: Iterable[Kept], *arguments: Iterable[Any]) -> Any:
     """The sum of the results of `plan`, added up on the workers in a fixed order."""
-    planned, add_up = plan(function, parts, *own), require("dask", "dask").delayed(_add_up, pure=False)
+    planned, add_up = plan(function, parts, *arguments), require("dask", "dask").delayed(_add_up, pure=False)
     while len(planned) > FAN_IN:
         planned = [add_up(*planned[at : at + FAN_IN]) for at in range(0, len(planned), FAN_IN)]
     return _add_up(*fetch(planned))

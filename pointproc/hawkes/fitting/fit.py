@@ -1,105 +1,139 @@
-"""One fit from start to end."""
+"""The fit of one model, in stages: plan, search, penalise, judge and tidy."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pointproc.events import Events
-from pointproc.hawkes.fitting import options
-from pointproc.hawkes.fitting.options import Plan
-from pointproc.hawkes.fitting.profile import Data, Local, Profile, Solution
-from pointproc.hawkes.fitting.result import Fit, judge, spread_note
-from pointproc.hawkes.fitting.search import Search
-from pointproc.hawkes.likelihood.linear import Likelihood
-from pointproc.hawkes.likelihood.timeline import Timeline
-from pointproc.hawkes.model.baselines import PerSequence
-from pointproc.hawkes.model.kernels import Exponentials
+from pointproc.hawkes.fitting.ending import judge
+from pointproc.hawkes.fitting.options import Options
+from pointproc.hawkes.fitting.plan import Plan, make_plan, time_scales
+from pointproc.hawkes.fitting.profile import Profile, Solution
+from pointproc.hawkes.fitting.result import Fit, Result
+from pointproc.hawkes.fitting.search import CLOSE, Search
+from pointproc.hawkes.likelihood.in_memory import InMemory
+from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model.mark_laws import Empirical, Law
 from pointproc.hawkes.model.process import Process
 from pointproc.utils.errors import InputError
 
-if TYPE_CHECKING:
-    from pointproc.hawkes.estimator import Hawkes
+NOTEWORTHY = 2.0  # nats by which a trend must beat a constant rate to be mentioned
 
 
-def fit_events(model: "Hawkes", events: Events) -> tuple[Process, Fit]:
-    if not len(events):
-        raise InputError("events holds no events, so there is nothing to fit.")
-    exact = events.spread()
-    timeline = Timeline.of(exact, exact.type_labels, exact.clock.unit)
-    process, fit = fit_data(model, Local(timeline, model.n_jobs), exact)
-    fit.data = exact
-    if exact is not events:
-        fit.notes.append(spread_note(events.resolution, events.clock))
-    return process, fit
+def fit_closed_form(options: Options, data: InMemory) -> Fit:
+    """The thesis' approximate updates."""
+    plan = make_plan(options, data, time_scales(data))
+    likelihood = data.at(plan.layout, plan.shape)
+    theta = likelihood.closed_form()
+    process = Process(plan.layout, plan.shape, theta, data.outline.type_labels, data.outline.clock)
+    return Fit(process, Result(likelihood.value(theta), int(data.counts.sum()), 0, approximate=True), plan.rules)
 
 
-def fit_data(model: "Hawkes", data: Data, events: Events) -> tuple[Process, Fit]:
-    """Fit events in memory, or on a cluster, where `events` gives only their labels, windows and clock."""
-    if not (events.ends > events.starts).any():
-        raise InputError(
-            "The window has length 0, as all events are at one time: give window=(start, end), or --start and --end."
-        )
-    labels, clock = events.type_labels, events.clock
-    plan = options.plan(model, data, events)
-    layout, rules = plan.layout, plan.rules
-    fit = Fit(0.0, int(data.counts.sum()), 0, rules=rules)
-    fit.learned = rules.free(plan.shape)
-    if model.method == "approx":
-        sums = data.at(layout, plan.shape)
-        assert isinstance(sums, Likelihood)  # on a cluster it has been refused
-        theta = sums.closed_form()
-        fit.approximate, fit.log_likelihood = True, sums.value(theta)
-        return Process(layout, plan.shape, theta, labels, clock), fit
+def fit_exactly(options: Options, data: Data) -> Fit:
+    """Maximum likelihood, for options that leave nothing to be chosen."""
+    plan = make_plan(options, data, time_scales(data))
+    solution, notes = search(data, plan)
+    return finish(options, data, plan, solution, notes)
+
+
+def search(data: Data, plan: Plan) -> tuple[Solution, list[str]]:
+    """The best solution under the plan, and any notes on how it was found."""
     # A penalty on children would favour kernels that are mere spikes, so the shape is learned without it.
-    searched = replace(rules, l1=0.0, l2=0.0) if fit.learned and (rules.l1 or rules.l2) else rules
-    search = Search(data, layout, searched, plan.short_gap, "decay" in fit.learned and "decay" not in plan.given)
-    found = search.run(plan.shape)
-    solution, low, high = found.solution, search.profile.low, search.profile.high
-    if solution.value == -np.inf:
+    lifts_penalty = _learns_unpenalised(plan)
+    found = Search(data, replace(plan, rules=replace(plan.rules, l1=0.0, l2=0.0)) if lifts_penalty else plan).run()
+    if found.solution.value == -np.inf:
         raise InputError(
             "An event has an intensity of 0 under every allowed model: the baseline is held at 0 and nothing earlier "
-            "can excite it. Make the first event history (events.after_first(), or --first-as-history), or free the "
-            "baseline."
+            "can excite it. Make the first event history, with events.after_first(), or free the baseline."
         )
-    fit.n_parameters = int(np.count_nonzero(low < high)) - isinstance(plan.shape.baseline, PerSequence)
-    fit.n_parameters += sum(np.size(plan.shape.values[name]) for name in fit.learned)
     if found.too_slow:
-        solution = _without_excitation(data, plan, solution, fit)
-    elif searched is not rules:
-        penalised = Profile(data, layout, rules).solve(solution.shape)
-        solution = replace(penalised, converged=penalised.converged and solution.converged, drifting=solution.drifting)
-    judge(solution, plan, fit)
-    if searched is not rules:
-        fit.learned = []  # for the standard errors: the shape is no optimum of the penalised likelihood
-    theta, shape = solution.theta, solution.shape
-    weights = theta[layout.weight_index] if rules.l1 or rules.l2 else np.zeros(0)
-    fit.log_likelihood = solution.value + float(rules.l1 * weights.sum() + rules.l2 * np.vdot(weights, weights) / 2)
-    if isinstance(shape.baseline, PerSequence) and "baseline" not in plan.given:
-        theta[layout.baseline_index] *= shape.baseline.gamma.mean()
-        shape = shape.moved({"gamma": shape.baseline.gamma / shape.baseline.gamma.mean()})
-    if layout.n_pieces > 1 and (unseen := solution.cost[layout.baseline_index[:, 0]] <= 0).any():
-        theta[layout.baseline_index[unseen]] = theta[layout.baseline_index[~unseen]].mean(axis=0)
-        fit.notes.append(f"{unseen.sum()} pieces of the baseline were never watched; they have the others' mean rate.")
-    if isinstance(shape.kernel, Exponentials) and shape.kernel.is_sum and "decay" in rules.free(shape):
-        order = np.argsort(shape.kernel.decay)
-        theta[layout.weight_index] = theta[layout.weight_index[order]]
-        shape = shape.moved({"decay": shape.kernel.decay[order]})
-    return Process(layout, shape, theta, labels, clock, options.future_marks(model, events)), fit
+        return _without_excitation(data, plan, found.solution)
+    return _penalised(data, plan, found.solution) if lifts_penalty else found.solution, []
 
 
-def _without_excitation(data: Data, plan: Plan, slowest: Solution, fit: Fit) -> Solution:
+def finish(options: Options, data: Data, plan: Plan, solution: Solution, notes: list[str]) -> Fit:
+    """The process and the result of a solution."""
+    n_events = int(data.counts.sum())
+    ending = judge(solution, plan, n_events)
+    log_likelihood = solution.value
+    if plan.rules.is_penalised:
+        log_likelihood += plan.rules.penalty(solution.theta[plan.layout.weight_index])
+    solution, unwatched = _with_unwatched_pieces(_in_usual_form(solution, plan), plan)
+    result = Result(
+        log_likelihood,
+        n_events,
+        count_parameters(plan),
+        ending.problem,
+        (*notes, *ending.notes, *unwatched),
+        # The shape is then no optimum of the penalised likelihood, and gets no standard errors.
+        learned=() if _learns_unpenalised(plan) else tuple(ending.learned),
+    )
+    outline, law = data.outline, _future_marks(options, data)
+    process = Process(plan.layout, solution.shape, solution.theta, outline.type_labels, outline.clock, law)
+    return Fit(process, result, plan.rules)
+
+
+def count_parameters(plan: Plan) -> int:
+    """Those that the fit was free to move."""
+    low, high = plan.rules.limits(plan.layout)
+    n_shape = sum(np.size(plan.shape.values[name]) for name in plan.rules.free(plan.shape))
+    return int(np.count_nonzero(low < high)) + n_shape - plan.shape.baseline.n_constraints
+
+
+def _learns_unpenalised(plan: Plan) -> bool:
+    return plan.rules.is_penalised and bool(plan.rules.free(plan.shape))
+
+
+def _penalised(data: Data, plan: Plan, unpenalised: Solution) -> Solution:
+    """The weights under the penalty, at the shape that was learned without it."""
+    solution = Profile(data, plan.layout, plan.rules).solve(unpenalised.shape)
+    return replace(solution, converged=solution.converged and unpenalised.converged, drifting=unpenalised.drifting)
+
+
+def _without_excitation(data: Data, plan: Plan, slowest: Solution) -> tuple[Solution, list[str]]:
+    """The fit where only a kernel as slow as the window would gain anything."""
     least = plan.rules.bounds["influence"][0]
-    rules = replace(plan.rules, bounds=plan.rules.bounds | {"influence": (least, least)})
-    profile = Profile(data, plan.layout, rules)
+    profile = Profile(data, plan.layout, plan.rules.with_bounds({"influence": (least, least)}))
     solution = profile.solve(slowest.shape)
     if solution.value == -np.inf:  # with no baseline there has to be excitation
-        return Profile(data, plan.layout, plan.rules).solve(slowest.shape)
-    if names := [name for name in fit.learned if name in plan.shape.baseline.values]:
-        solution = profile.climb(solution, names, profile.curvature(solution, names), 1e-5)
-    if slowest.value > solution.value + 2:
-        fit.notes.append(
-            "Only a kernel slower than the window fits, and that cannot be told from a trend. Try a baseline that "
-            "varies, such as baseline=Piecewise(10), or --baseline piecewise:10."
-        )
-    return solution
+        return Profile(data, plan.layout, plan.rules).solve(slowest.shape), []
+    if names := [name for name in plan.rules.free(plan.shape) if name in plan.shape.baseline.values]:
+        solution = profile.climb(solution, names, profile.curvature(solution, names), CLOSE)
+    if slowest.value <= solution.value + NOTEWORTHY:
+        return solution, []
+    return solution, [
+        "Only a kernel slower than the window fits, and that cannot be told from a trend. Try a baseline that varies, "
+        "such as baseline=Piecewise(10)."
+    ]
+
+
+def _in_usual_form(solution: Solution, plan: Plan) -> Solution:
+    """The same process with its baseline normalised and the components of its kernel in order."""
+    layout, shape, theta = plan.layout, solution.shape, solution.theta.copy()
+    if shape.baseline.n_constraints and "baseline" not in plan.given:
+        baseline, factor = shape.baseline.normalised()
+        theta[layout.baseline_index] *= factor
+        shape = replace(shape, baseline=baseline)
+    if layout.n_slots > 1 and set(plan.rules.free(shape)) & set(shape.kernel.values):
+        kernel, order = shape.kernel.in_order()
+        theta[layout.weight_index] = theta[layout.weight_index[order]]
+        shape = replace(shape, kernel=kernel)
+    return replace(solution, shape=shape, theta=theta)
+
+
+def _with_unwatched_pieces(solution: Solution, plan: Plan) -> tuple[Solution, list[str]]:
+    """Pieces of the baseline that no window reaches get the others' mean rate."""
+    index = plan.layout.baseline_index
+    is_unwatched = solution.cost[index[:, 0]] <= 0
+    if plan.layout.n_pieces == 1 or not is_unwatched.any():
+        return solution, []
+    theta = solution.theta.copy()
+    theta[index[is_unwatched]] = theta[index[~is_unwatched]].mean(axis=0)
+    note = f"{is_unwatched.sum()} pieces of the baseline were never watched; they have the others' mean rate."
+    return replace(solution, theta=theta), [note]
+
+
+def _future_marks(options: Options, data: Data) -> Law | None:
+    """The law of future marks: the one given, or that of the events."""
+    if options.marks is None or options.mark_law is not None:
+        return options.mark_law
+    return Empirical(data.some_marks())

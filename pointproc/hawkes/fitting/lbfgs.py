@@ -1,21 +1,35 @@
 """Limited-memory BFGS within bounds, for the few smooth parameters outside the concave solve.
 
-It is ours and not SciPy's because each evaluation is a whole solve: it carries its curvature from a pilot over to the
-full data, stops on a gain in nats, and tells an optimum from a slope that flattens out for ever.
+It is ours and not SciPy's because importing `scipy.optimize` takes longer than most fits.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pointproc.utils import progress
 from pointproc.utils.checks import Floats
 
-LONGEST_STEP = 1.5
-MEMORY = 30
+LONGEST_STEP = 1.5  # in the log of a parameter: about the distance between two points of a scan
+MEMORY = 30  # steps
 FEW = 12  # up to this many parameters, each must come to rest; among more, some always lack data
+BACKTRACKS = 12
+SHRINK = 0.3  # of a step, at each backtrack
+SHORT_STEP = 0.01  # with a negligible gain too, the optimum is reached
+DRIFT = 0.05  # a longer step that promises no gain means that the parameter is running off
+PATIENCE = 3  # steps in a row that may promise no gain
+STUCK_GAIN = 1e-3  # nats that may be left where no step succeeds, for that to count as an optimum
+
+
+class Valued(Protocol):
+    @property
+    def value(self) -> float: ...
+
+
+Point = TypeVar("Point", bound=Valued)
 
 
 @dataclass
@@ -26,9 +40,11 @@ class Curvature:
     pairs: list[tuple[Floats, Floats]] = field(default_factory=list)
 
     def scaled(self, factor: float) -> "Curvature":
+        """That of a data set that is `factor` times as large."""
         return Curvature(self.diagonal * factor, [(step, fall * factor) for step, fall in self.pairs])
 
-    def solve(self, slope: Floats, free: Any) -> Floats:
+    def solve(self, slope: Floats, free: NDArray[np.bool_]) -> Floats:
+        """The quasi-Newton step in the free parameters, by the two-loop recursion (Nocedal 1980)."""
         pairs = self.pairs if free.all() else [(step * free, fall * free) for step, fall in self.pairs]
         usable = [(step, fall, product) for step, fall in pairs if (product := step @ fall) > 0]
         direction, shares = slope * free, []
@@ -37,71 +53,92 @@ class Curvature:
             direction = direction - shares[-1] * fall
         direction = direction / self.diagonal
         if usable:
-            direction *= usable[-1][2] / (usable[-1][1] ** 2 @ (1 / self.diagonal))
+            _, fall, product = usable[-1]
+            direction *= product / (fall**2 @ (1 / self.diagonal))
         for step, fall, product in usable:
             direction += (shares.pop() - fall @ direction / product) * step
         return np.asarray(direction)
 
     def learn(self, step: Floats, fall: Floats) -> None:
         if step @ fall > 0:
-            self.pairs = [*self.pairs, (step, fall)][-min(MEMORY, 3 * len(step) - 2) :]
-        else:  # the surface curves upwards here, so stride out
+            memory = min(MEMORY, 3 * len(step) - 2)  # for one parameter, the last pair: the secant method
+            self.pairs = [*self.pairs, (step, fall)][-memory:]
+        else:  # the surface curves upwards here, so take longer steps
             self.pairs, self.diagonal = [], self.diagonal / 4
 
 
 @dataclass(frozen=True)
-class Summit:
-    point: Any  # as `evaluate` gave it
-    x: Floats
+class Summit(Generic[Point]):
+    point: Point
     converged: bool
-    drifting: Any  # the parameters that were still on the move when the gain had died out
+    drifting: NDArray[np.bool_]  # the parameters that were still on the move when the gain had died out
 
 
-def climb(
-    evaluate: Callable[[Floats, Any], Any],
-    slope_at: Callable[[Any], Floats],
-    x: Floats,
-    point: Any,
-    limits: tuple[Floats, Floats],
-    curvature: Curvature,
-    tolerance: float,
-    most_steps: int,
-) -> Summit:
-    """Climb from `point`, which lies at `x`, until steps are shorter than `tolerance`, or gain a tenth of it.
+@dataclass(frozen=True)
+class Climb(Generic[Point]):
+    """A climb until steps are shorter than `tolerance`, or gain a tenth of it.
 
-    `evaluate(x, near)` gives a point with a `value`, warm-started from the point `near`.
+    `evaluate(x, near)` gives the point at x, warm-started from the point `near`.
     """
-    low, high = limits
-    slope, last_length, small_gains = slope_at(point), np.inf, 0
-    settled = np.zeros(len(x), dtype=bool)
-    for _ in progress.track(range(most_steps), "refining", None):
-        free = np.where(slope > 0, x < high, x > low)
-        direction = curvature.solve(slope, free)
-        length, gain = np.abs(direction).max(), float(direction @ slope) / 2
-        if not np.isfinite(gain):
-            break
-        noise = 1e-9 + 1e-13 * abs(point.value)
-        small = noise if len(x) <= FEW else min(5 * len(x), 1e3) * max(tolerance, 1e-8)
-        small_gains = small_gains + 1 if gain < small else 0
-        is_near = length < tolerance or (len(x) > 1 and gain < tolerance / 10 and length < 0.01)
-        if (is_near and (curvature.pairs or not length)) or small_gains > 3:
-            return Summit(point, x, True, (np.abs(direction) > 0.05) & (len(x) <= FEW))
-        step = direction * min(1.0, LONGEST_STEP / length) if len(x) <= FEW else direction.clip(-1, 1)
-        for attempt in range(12):
-            moved = np.clip(x + step, low, high)
-            trial = evaluate(moved, point)
-            if trial.value >= point.value - noise:
+
+    evaluate: Callable[[Floats, Point], Point]
+    slope_at: Callable[[Point], Floats]
+    low: Floats
+    high: Floats
+    curvature: Curvature
+    tolerance: float
+    most_steps: int
+
+    def run(self, x: Floats, point: Point) -> Summit[Point]:
+        """Climb from `point`, which lies at `x`."""
+        slope, last_length, idle_steps = self.slope_at(point), np.inf, 0
+        at_rest = np.zeros(len(x), dtype=bool)
+        for _ in progress.track(range(self.most_steps), "refining", None):
+            free = np.where(slope > 0, x < self.high, x > self.low)
+            direction = self.curvature.solve(slope, free)
+            length, gain = float(np.abs(direction).max()), float(direction @ slope) / 2
+            if not np.isfinite(gain):
                 break
-            step = direction * min(1.0, LONGEST_STEP / length) * 0.3 ** (attempt + 1)
-        else:
-            if not curvature.pairs:
-                return Summit(point, x, gain < 1e-3, settled)
-            curvature.pairs = []
-            continue
-        # In one dimension this is the secant method, whose error is the product of its last two.
-        if len(x) == 1 and length * max(last_length, length) < tolerance:
-            return Summit(trial, moved, True, settled)
-        new_slope = slope_at(trial)
-        curvature.learn(moved - x, slope - new_slope)
-        x, point, slope, last_length = moved, trial, new_slope, length
-    return Summit(point, x, False, settled)
+            idle_steps = idle_steps + 1 if gain < self._negligible_gain(point) else 0
+            if self._is_near(length, gain) or idle_steps > PATIENCE:
+                return Summit(point, True, np.abs(direction) > DRIFT if len(x) <= FEW else at_rest)
+            found = self._backtrack(x, point, direction, length)
+            if found is None:
+                if not self.curvature.pairs:
+                    return Summit(point, gain < STUCK_GAIN, at_rest)
+                self.curvature.pairs = []
+                continue
+            moved, point = found
+            # In one dimension this is the secant method, whose error is the product of its last two.
+            if len(x) == 1 and length * max(last_length, length) < self.tolerance:
+                return Summit(point, True, at_rest)
+            new_slope = self.slope_at(point)
+            self.curvature.learn(moved - x, slope - new_slope)
+            x, slope, last_length = moved, new_slope, length
+        return Summit(point, False, at_rest)
+
+    def _negligible_gain(self, point: Point) -> float:
+        n = len(self.low)
+        return _rounding_noise(point) if n <= FEW else min(5 * n, 1e3) * max(self.tolerance, 1e-8)
+
+    def _is_near(self, length: float, gain: float) -> bool:
+        if length and not self.curvature.pairs:  # a guess at the curvature cannot tell
+            return False
+        is_flat = len(self.low) > 1 and gain < self.tolerance / 10 and length < SHORT_STEP
+        return length < self.tolerance or is_flat
+
+    def _backtrack(self, x: Floats, point: Point, direction: Floats, length: float) -> tuple[Floats, Point] | None:
+        """The first of ever shorter steps that loses nothing."""
+        capped = direction * min(1.0, LONGEST_STEP / length)
+        step = capped if len(x) <= FEW else direction.clip(-1, 1)  # one parameter without data must not slow the rest
+        for attempt in range(1, BACKTRACKS + 1):
+            moved = np.clip(x + step, self.low, self.high)
+            trial = self.evaluate(moved, point)
+            if trial.value >= point.value - _rounding_noise(point):
+                return moved, trial
+            step = capped * SHRINK**attempt
+        return None
+
+
+def _rounding_noise(point: Valued) -> float:
+    return 1e-9 + 1e-13 * abs(point.value)

@@ -1,180 +1,201 @@
-"""The search for the best shape: a scan over the data's time scales, on a pilot if the data are large, then a climb."""
+"""The search for the best shape: a scan over time scales, on a subsample if the data are large, then a climb."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pointproc.hawkes.fitting.lbfgs import Curvature
-from pointproc.hawkes.fitting.profile import ROUGH, Data, Profile, Rules, Solution
-from pointproc.hawkes.model.kernels import Exponentials, Kernel, PowerLaw
-from pointproc.hawkes.model.layout import Layout
-from pointproc.hawkes.model.process import Shape
+from pointproc.hawkes.fitting.plan import Plan
+from pointproc.hawkes.fitting.profile import ROUGH, Profile, Solution
+from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model.kernels.base import Kernel
+from pointproc.hawkes.model.kernels.exponential import Exponential, rates_between
+from pointproc.hawkes.model.shape import Shape
 from pointproc.utils import progress
 from pointproc.utils.checks import Floats
 
-SCAN_RATIO = 4.5  # between neighbouring decays of the scan
-PRECISE = 1e-7  # in the log of a lone decay
-CLOSE = 1e-5  # in the logs of several values
-DECISIVE = 20.0  # nats by which a pilot must prefer its optimum to its slowest kernel
+# Tolerances of a climb, in the logs of the values.
+PRECISE = 1e-7  # for one value
+CLOSE = 1e-5  # for several
+ON_SUBSAMPLE = 1e-3
+MIDWAY = 1e-2  # for a sum that is still to get more components
+
+DECISIVE = 20.0  # nats by which a subsample must prefer its optimum to its slowest kernel
 RISE = 0.3  # the most that a peak rises between two points of the scan, as a share of its height
-RIVAL = 1 / 3  # a pilot's lesser peak, from this share of the best one's height, is tried on all the data too
+RIVAL = 1 / 3  # a subsample's lesser peak, from this share of the best one's height, is tried on all the data too
+EVENTS_PER_ROUGH = 300  # for each type; with more, peaks stand out more and a scan may be rougher
+ROUGHEST = 25 * ROUGH
+DISTINCT = 0.2  # in the log: a new component starts at least this far from the others
+OWN_DECAY = 2.0  # nats that a target must gain to start away from the decay that suits all
 
 
-def time_scales(slowest: float, fastest: float, ratio: float) -> Floats:
-    """Decays from `slowest` to `fastest`, at most `ratio` apart."""
-    reach = np.log(max(fastest / slowest, 1.0))
-    n = int(np.ceil(reach / np.log(ratio) - 1e-9))
-    return np.asarray(slowest * np.exp(np.arange(n + 1) * (reach / max(n, 1))))
-
-
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Found:
     solution: Solution
     curvature: Curvature | None = None
     margin: float = np.inf  # over the slowest kernel that was tried
     too_slow: bool = False  # every optimum lies at the slowest decay allowed
-    rivals: list[tuple[Solution, float]] = field(default_factory=list)  # the scan's other high peaks, with heights
+    rivals: tuple[tuple[Solution, float], ...] = ()  # the scan's other high peaks, with their heights
 
 
 class Search:
-    """`short_gap` is the shortest time scale worth a look. With `trend_rule`, the lower bound on decays is the
-    window's, and a kernel that ends there is a trend and no optimum."""
+    """The search for the plan's best shape on these data."""
 
-    def __init__(self, data: Data, layout: Layout, rules: Rules, short_gap: float, trend_rule: bool) -> None:
-        self.data, self.layout, self.rules, self.short_gap, self.trend_rule = data, layout, rules, short_gap, trend_rule
-        self.profile = Profile(data, layout, rules)
+    def __init__(self, data: Data, plan: Plan) -> None:
+        self.data, self.plan, self.layout = data, plan, plan.layout
+        self.profile = Profile(data, plan.layout, plan.rules)
 
-    def run(self, shape: Shape) -> Found:
-        names = self.rules.free(shape)
-        part = self.data.pilot(self.layout)
+    def run(self) -> Found:
+        shape = self.plan.shape
+        names = self.plan.rules.free(shape)
+        part = self.data.subsample(self.layout)
         if part is not None and (names or part.counts.all()):
-            pilot = Search(part, self.layout, self.rules, self.short_gap, self.trend_rule)
-            found = pilot._explore(shape, 1e-3, [name for name in names if name != "gamma"])
-            if found.margin > DECISIVE and not found.too_slow and found.solution.value > -np.inf:
-                found = self._after_pilot(pilot, found, names)
+            shared_names = [name for name in names if not shape.parameters[name].per_sequence]
+            rough = Search(part, self.plan)._explore(shape, shared_names, ON_SUBSAMPLE)
+            if rough.margin > DECISIVE and not rough.too_slow and rough.solution.value > -np.inf:
+                found = self._after_subsample(part, rough, names, names == shared_names)
                 if self._is_optimum(found.solution):
                     return found
-        return self._explore(shape, 0, names)
+        return self._explore(shape, names)
 
-    def _after_pilot(self, pilot: "Search", found: Found, names: list[str]) -> Found:
-        """Climb on all the data from the pilot's optimum, and from each of its rivals that could turn out higher."""
-        growth = self.data.counts.sum() / pilot.data.counts.sum()
-        covers_all = "gamma" not in names and (found.solution.shape.kernel.by == "shared" or pilot.data.counts.all())
-        curvature = found.curvature.scaled(growth) if found.curvature and covers_all else None
-        best = self._climb(self.profile.solve_after(pilot.profile, found.solution), names, 0, curvature)
-        for rival, height in found.rivals:
-            start = self.profile.solve_after(pilot.profile, rival)
+    def _after_subsample(self, part: Data, rough: Found, names: list[str], saw_all_names: bool) -> Found:
+        """Climb on all the data from the subsample's optimum, and from each rival that could turn out higher."""
+        growth = self.data.counts.sum() / part.counts.sum()
+        saw_all = saw_all_names and (rough.solution.shape.kernel.owner == "shared" or part.counts.all())
+        curvature = rough.curvature.scaled(growth) if rough.curvature and saw_all else None
+        best = self.climb(self.profile.solve_after(part, rough.solution), names, curvature=curvature)
+        for rival, height in rough.rivals:
+            start = self.profile.solve_after(part, rival)
             if start.value + RISE * height * growth > best.solution.value:
-                other = self._climb(start, names, 0)
+                other = self.climb(start, names)
                 if self._is_optimum(other.solution) and other.solution.value > best.solution.value + ROUGH:
                     best = other
         return best
 
-    def _is_optimum(self, solution: Solution) -> bool:
-        return solution.converged and not self._is_trend(solution)
-
-    def _climb(self, start: Solution, names: list[str], loose: float, curvature: Curvature | None = None) -> Found:
+    def climb(
+        self, start: Solution, names: list[str], tolerance: float | None = None, curvature: Curvature | None = None
+    ) -> Found:
+        """The optimum uphill from `start`; without a `tolerance`, to full precision."""
         if not names or start.value == -np.inf:
             return Found(start)
         curvature = curvature or self.profile.curvature(start, names)
-        tolerance = loose or (PRECISE if len(curvature.diagonal) == 1 else CLOSE)
+        tolerance = tolerance or (PRECISE if len(curvature.diagonal) == 1 else CLOSE)
         return Found(self.profile.climb(start, names, curvature, tolerance), curvature)
 
-    def _is_trend(self, solution: Solution) -> bool:
-        kernel = solution.shape.kernel
-        if not self.trend_rule or not isinstance(kernel, Exponentials) or kernel.decay.ndim:
-            return False
-        return bool(kernel.decay <= self.rules.bounds["decay"][0] * (1 + 1e-9))
+    def _is_optimum(self, solution: Solution) -> bool:
+        return solution.converged and not self._is_trend(solution)
 
-    def _decays(self, name: str, ratio: float) -> Floats:
-        low, high = (float(np.min(bound)) for bound in self.rules.bounds[name])
-        low, high = (1 / high, 1 / low) if name == "cutoff" else (low, high)
-        slowest = min(max(low, 1 / self.data.span), high) if self.trend_rule or name == "cutoff" else low
-        return time_scales(slowest, min(high, max(slowest, 1 / self.short_gap)), ratio)
+    def _is_trend(self, solution: Solution) -> bool:
+        """Whether the kernel ended as slow as the window, which the user did not ask for. That is no optimum."""
+        kernel, bounds = solution.shape.kernel, self.plan.rules.bounds
+        scale = kernel.time_scale
+        if scale is None or not scale.marks_a_trend or scale.name in self.plan.given:
+            return False
+        value, (low, high) = kernel.values[scale.name], bounds[scale.name]
+        return np.ndim(value) == 0 and bool(low < high and value <= low * (1 + 1e-9))
+
+    def _scanned_rates(self, kernel: Kernel) -> Floats:
+        """From the window down to the short gaps between events, as far as the bounds allow."""
+        scale = kernel.time_scale
+        assert scale is not None
+        least, most = scale.scanned_rates(*(float(np.min(bound)) for bound in self.plan.rules.bounds[scale.name]))
+        slowest = min(max(least, 1 / self.data.span), most)
+        fastest = min(most, max(slowest, 1 / self.plan.scales.short_gap))
+        return rates_between(slowest, fastest, kernel.scan_ratio)
 
     def _scan(self, shape: Shape, kernels: list[Kernel]) -> list[Solution]:
         found: list[Solution] = []
-        tolerance = ROUGH * min(max(self.data.counts.mean() / 300, 1), 25)  # with more events, peaks stand out more
+        tolerance = min(ROUGH * max(self.data.counts.mean() / EVENTS_PER_ROUGH, 1), ROUGHEST)
         for kernel in progress.track(kernels, "scanning time scales", len(kernels)):
             near = found[-1] if found else None
-            found.append(self.profile.solve(Shape(kernel, shape.baseline, shape.marks), near, tolerance))
-            found[-1].sums = None  # which may hold arrays as long as the data
+            found.append(replace(self.profile.solve(replace(shape, kernel=kernel), near, tolerance), sums=None))
         return found
 
-    def _explore(self, shape: Shape, loose: float, names: list[str]) -> Found:
+    def _scan_time_scales(self, shape: Shape, names: list[str]) -> list[Solution]:
+        """With all the kernel's learned time scales at each of the scanned rates."""
         kernel = shape.kernel
-        if isinstance(kernel, PowerLaw) and "cutoff" in names:
-            kernels: list[Kernel] = [replace(kernel, cutoff=1 / rate) for rate in self._decays("cutoff", SCAN_RATIO**2)]
-        elif not isinstance(kernel, Exponentials) or "decay" not in names:
-            return self._climb(self.profile.solve(shape), names, loose)
-        elif kernel.is_sum and kernel.n_slots > 1:
-            return self._explore_sum(shape, kernel.n_slots, loose, names)
-        elif kernel.by != "shared":
-            return self._explore_each(shape, kernel, loose, names)
-        else:
-            kernels = [Exponentials(np.full(kernel.decay.shape, rate)) for rate in self._decays("decay", SCAN_RATIO)]
-        return self._best_peak(self._scan(shape, kernels), loose, names)
+        moved = [each.name for each in kernel.parameters if each.is_time_scale and each.name in names]
+        return self._scan(shape, [kernel.at_time_scale(rate, moved) for rate in self._scanned_rates(kernel)])
 
-    def _best_peak(self, scan: list[Solution], loose: float, names: list[str]) -> Found:
-        values = np.array([-np.inf, *(solution.value for solution in scan), -np.inf])
-        middle = values[1:-1]
-        peaks = np.flatnonzero((middle >= values[:-2]) & (middle >= values[2:]))
-        flat = middle[middle > -np.inf].min(initial=middle.max())
+    def _explore(self, shape: Shape, names: list[str], tolerance: float | None = None) -> Found:
+        kernel = shape.kernel
+        if kernel.time_scale is None or kernel.time_scale.name not in names:
+            return self.climb(self.profile.solve(shape), names, tolerance)
+        if kernel.n_slots > 1:
+            return self._explore_sum(shape, names, tolerance)
+        if kernel.owner != "shared":
+            return self._explore_each(shape, names, tolerance)
+        return self._best_peak(self._scan_time_scales(shape, names), names, tolerance)
+
+    def _best_peak(self, scan: list[Solution], names: list[str], tolerance: float | None) -> Found:
+        """Climb from each of the scan's peaks that could turn out the highest."""
+        values = np.array([solution.value for solution in scan])
+        padded = np.r_[-np.inf, values, -np.inf]
+        peaks = np.flatnonzero((values >= padded[:-2]) & (values >= padded[2:]))
+        heights = values - values[values > -np.inf].min(initial=values.max()) if values.max() > -np.inf else values
         best: Found | None = None
         chosen = 0
-        for peak in peaks[np.argsort(-middle[peaks])].tolist():
-            if best is not None and middle[peak] + RISE * (middle[peak] - flat) < best.solution.value + ROUGH:
+        for peak in peaks[np.argsort(-values[peaks])].tolist():
+            if best is not None and values[peak] + RISE * heights[peak] < best.solution.value + ROUGH:
                 break
-            found = self._climb(self.profile.solve(scan[peak].shape, scan[peak]), names, loose)
+            found = self.climb(self.profile.solve(scan[peak].shape, scan[peak]), names, tolerance)
             if not self._is_trend(found.solution) and (best is None or found.solution.value > best.solution.value):
                 best, chosen = found, peak
-        if best is None or (
-            middle[0] > best.solution.value and not best.solution.theta[self.layout.weight_index].any()
-        ):
+        if best is None:
             return Found(scan[0], too_slow=True)
-        best.margin = best.solution.value - middle[0] if middle[0] > -np.inf else np.inf
-        least = (1 - RIVAL) * flat + RIVAL * best.solution.value
-        others = [peak for peak in peaks.tolist() if peak not in (0, chosen) and middle[peak] > least]
-        best.rivals = [(scan[peak], middle[peak] - flat) for peak in others]
-        return best
+        if values[0] > best.solution.value and not best.solution.theta[self.layout.weight_index].any():
+            return Found(scan[0], too_slow=True)
+        if best.solution.value == -np.inf:
+            return best
+        best_height = heights[chosen] + best.solution.value - values[chosen]
+        others = [peak for peak in peaks.tolist() if peak not in (0, chosen) and heights[peak] > RIVAL * best_height]
+        rivals = tuple((scan[peak], heights[peak]) for peak in others)
+        return replace(best, margin=best.solution.value - values[0], rivals=rivals)
 
-    def _explore_sum(self, shape: Shape, n_slots: int, loose: float, names: list[str]) -> Found:
+    def _explore_sum(self, shape: Shape, names: list[str], tolerance: float | None) -> Found:
         """Add one exponential at a time, at the best decay given the others, and let all of them move."""
-        decays = np.zeros(0)
+        decays, n_slots = np.zeros(0), shape.kernel.n_slots
         for n in range(1, n_slots + 1):
-            search = Search(self.data, self.layout.with_slots(n), self.rules, self.short_gap, self.trend_rule)
-            rates = [r for r in self._decays("decay", SCAN_RATIO) if np.abs(np.log(decays / r)).min(initial=1) > 0.2]
-            scan = search._scan(shape, [Exponentials(np.append(decays, r)) for r in rates or [decays.max() * 0.9]])
+            search = Search(self.data, replace(self.plan, layout=self.layout.with_slots(n)))
+            rates = [r for r in self._scanned_rates(shape.kernel) if (np.abs(np.log(decays / r)) > DISTINCT).all()]
+            scan = search._scan(shape, [Exponential(np.append(decays, r)) for r in rates or [decays.max() * 0.9]])
             best = max(scan, key=lambda solution: solution.value)
-            found = search._climb(search.profile.solve(best.shape, best), names, loose if n == n_slots else 1e-2)
-            decays = found.solution.shape.values["decay"]
-        # A component that gains little, or is as slow as the pilot allows, may be found elsewhere in all the data.
-        if n_slots > 1 and scan[0].value > -np.inf:
-            found.margin = found.solution.value - scan[0].value
-        return found
+            found = search.climb(search.profile.solve(best.shape, best), names, tolerance if n == n_slots else MIDWAY)
+            decays = found.solution.shape.kernel.terms(self.data.span).rates
+        # A component that gains little, or is as slow as a subsample allows, may be found elsewhere in all the data.
+        if scan[0].value == -np.inf:
+            return found
+        return replace(found, margin=found.solution.value - scan[0].value)
 
-    def _explore_each(self, shape: Shape, kernel: Exponentials, loose: float, names: list[str]) -> Found:
+    def _explore_each(self, shape: Shape, names: list[str], tolerance: float | None) -> Found:
         """Targets do not interact, so one scan gives each its best decay."""
-        rates = self._decays("decay", SCAN_RATIO)
-        scan = self._scan(shape, [replace(kernel, decay=np.full(kernel.decay.shape, rate)) for rate in rates])
-        values = np.array([solution.values for solution in scan])
-        common = values.sum(axis=1)
-        best = np.where(values.max(axis=0) > values[common.argmax()] + 2, values.argmax(axis=0), common.argmax())
-        decay = rates[best if kernel.by == "target" else best[self.layout.targets]]
-        start = self.profile.solve(shape.moved({"decay": decay}))
-        found = self._climb(start if kernel.by == "target" else self._with_own_scales(start, rates), names, loose)
-        found.margin = common.max() - common[0] if self.data.counts.all() else 0.0
-        return found
+        rates, owner = self._scanned_rates(shape.kernel), shape.kernel.owner
+        values = np.array([solution.values for solution in self._scan_time_scales(shape, names)])  # [rate, target]
+        totals = values.sum(axis=1)
+        stands_apart = values.max(axis=0) > values[totals.argmax()] + OWN_DECAY
+        decays = rates[np.where(stands_apart, values.argmax(axis=0), totals.argmax())]
+        if owner == "target":
+            start = self.profile.solve(replace(shape, kernel=Exponential(decays, owner)))
+        else:
+            start = self._start_by_pair(shape, decays[self.layout.targets], rates)
+        found = self.climb(start, names, tolerance)
+        return replace(found, margin=totals.max() - totals[0] if self.data.counts.all() else 0.0)
 
-    def _with_own_scales(self, start: Solution, rates: Floats) -> Solution:
+    def _start_by_pair(self, shape: Shape, by_target: Floats, rates: Floats) -> Solution:
         """Each pair at the time scale that a mixture of all `rates` gives it, for the targets that gain by that.
 
         From its target's decay a pair would not find a peak that is orders of magnitude away.
         """
-        layout, shape = self.layout.with_slots(len(rates)), start.shape
-        mixture = Profile(self.data, layout, self.rules).solve(replace(shape, kernel=Exponentials(rates)), None, ROUGH)
-        evidence = mixture.theta[layout.weight_index] ** 2 * rates[:, None]  # about the square of a z-score
-        total, shared = evidence.sum(axis=0), shape.values["decay"]
-        own = np.exp(np.divide(np.log(rates) @ evidence, total, out=np.log(shared), where=total > 0))
-        gains = self.profile.solve(shape.moved({"decay": own}), start).values > start.values
-        return self.profile.solve(shape.moved({"decay": np.where(gains[layout.targets], own, shared)}), start)
+
+        def solve(decays: Floats, near: Solution | None) -> Solution:
+            return self.profile.solve(replace(shape, kernel=Exponential(decays, "pair")), near)
+
+        start, wide = solve(by_target, None), self.layout.with_slots(len(rates))
+        mixture = Profile(self.data, wide, self.plan.rules).solve(
+            replace(shape, kernel=Exponential(rates)), None, ROUGH
+        )
+        evidence = mixture.theta[wide.weight_index] ** 2 * rates[:, None]  # about the square of a z-score
+        total = evidence.sum(axis=0)
+        by_pair = np.exp(np.divide(np.log(rates) @ evidence, total, out=np.log(by_target), where=total > 0))
+        gains = solve(by_pair, start).values > start.values
+        return solve(np.where(gains[self.layout.targets], by_pair, by_target), start)

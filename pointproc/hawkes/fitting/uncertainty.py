@@ -6,168 +6,206 @@ in theta are exact; the rest comes from differences of exact gradients.
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pointproc.hawkes.fitting.profile import Data, Rules
-from pointproc.hawkes.model.process import Parameters, Process
+from pointproc.hawkes.fitting.plan import Rules
+from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model.parameters import DIFFERENCE_STEP, Values
+from pointproc.hawkes.model.process import Figures, Process
+from pointproc.hawkes.model.shape import Coordinates
 from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.limits import refuse_above
 
-STEP = 1e-5
 MOST_HESSIAN = 1 << 24  # doubles in one sweep
 MAX_COUPLED = 4000  # parameters in one block
-ALL_WEIGHTS = 128  # up to this many for a target, weights estimated at 0 count as uncertain too
+
+# A weight that is estimated at 0 counts as uncertain too, where its target has few weights and many events.
+FEW_WEIGHTS = 128
+EVENTS_PER_WEIGHT = 5
+FEW_SLOTS = 3  # more components than this are too alike to be told apart, so their zeros count as known
+
+CLEAR_OF_BOUND = 1.001  # the factor by which a value must lie inside its bounds to have a standard error
+SILENT_LEVEL = 1e-6  # below this, a sequence's level is on its bound of 0
+SINGULAR = 1e-11  # eigenvalues of a correlation matrix below this are rounding noise
+UNDETERMINED = 1e-4  # the most of a parameter's square that may lie along such directions
+
+
+class Block(NamedTuple):
+    """The information of the parameters at `places`."""
+
+    places: Ints
+    information: Floats
 
 
 class Information:
-    """Parameters are numbered: theta first, then the learned values of the shape, each as its logarithm but for the
-    mark exponent."""
+    """The observed information. Parameters are numbered: theta first, then the shape's values as searched."""
 
     def __init__(self, process: Process, data: Data, rules: Rules, names: list[str], with_zeros: bool) -> None:
         self.process, self.data, self.rules, self.names = process, data, rules, names
-        layout, values = process.layout, process.shape.values
-        self.sums = data.at(layout, process.shape)
-        self.values = np.concatenate([process.theta, *(np.ravel(values[name]) for name in names)])
-        ends = layout.size + np.cumsum([0, *(np.size(values[name]) for name in names)])
-        self.places = {name: np.arange(ends[i], ends[i + 1]) for i, name in enumerate(names)}
-        self.units = np.r_[np.ones(layout.size), self.values[layout.size :]]
-        self.units[self.places.get("mark_exponent", [])] = 1
-        low, high = rules.limits(layout)
-        widths = np.diff(layout.row_start)
-        roomy = ((widths <= ALL_WEIGHTS) & (data.counts >= 5 * widths))[layout.owners]
-        inside = (process.theta > low) | (roomy & (low == 0) & with_zeros)
-        self.free = np.ones(len(self.values), dtype=bool)
-        self.free[: layout.size] = inside & (process.theta < high) & (self.sums.cost > 0)
-        if "decay" in names:
-            decay, children = self.values[self.places["decay"]], process.shape.kernel.gather(layout, process.weights)
-            slowest, fastest = rules.bounds["decay"]
-            self.free[self.places["decay"]] = (
-                (np.ravel(children) > 0) & (decay > slowest * 1.001) & (decay < fastest / 1.001)
-            )
-        if "gamma" in names:
-            self.free[self.places["gamma"]] = values["gamma"] > 1e-6
+        layout, shape = process.layout, process.shape
+        self.sums = data.at(layout, shape)
+        self.coordinates = Coordinates(shape, names)
+        self.values = np.r_[process.theta, self.coordinates.flatten(shape.values)]
+        self.units = np.r_[np.ones(layout.size), self.coordinates.stretch(shape.values)]
+        numbers = np.arange(layout.size, len(self.values))
+        self.places = {name: numbers[place] for name, place in self.coordinates.places.items()}
+        free_values = self.coordinates.flatten({name: self._is_free(name) for name in names}) > 0
+        self.free = np.r_[self._free_weights(with_zeros), free_values]
+
+        # Values that belong to one target or one sequence stay out of the border.
+        self.by_owner = [name for name in names if name in shape.kernel.values and shape.kernel.owner != "shared"]
+        self.by_sequence = [name for name in names if shape.parameters[name].per_sequence]
+
+    def _free_weights(self, with_zeros: bool) -> NDArray[np.bool_]:
+        layout, theta = self.process.layout, self.process.theta
+        low, high = self.rules.limits(layout)
+        is_inside = theta > low
+        if with_zeros:
+            widths = np.diff(layout.row_start)
+            has_room = (widths <= FEW_WEIGHTS) & (self.data.counts >= EVENTS_PER_WEIGHT * widths)
+            is_inside |= has_room[layout.row_targets] & (low == 0)
+        return np.asarray(is_inside & (theta < high) & (self.sums.cost > 0))
+
+    def _is_free(self, name: str) -> Floats:
+        """For each entry of a learned value, 1 if it lies inside its bounds and bears on some event."""
+        shape, (low, high) = self.process.shape, self.rules.bounds[name]
+        value = np.asarray(shape.values[name])
+        if shape.parameters[name].per_sequence:
+            return np.asarray(value > SILENT_LEVEL, dtype=float)
+        if name not in shape.kernel.values or not value.ndim:  # a lone value on a bound does not count as learned
+            return np.ones(value.shape)
+        has_children = shape.kernel.gather(self.process.layout, self.process.weights) > 0
+        return np.asarray(has_children & (value > low * CLEAR_OF_BOUND) & (value < high / CLEAR_OF_BOUND), dtype=float)
 
     def _gradient(self, values: Floats) -> Floats:
-        layout, shape = self.process.layout, self.process.shape
-        moved = {name: values[at].reshape(np.shape(shape.values[name])) for name, at in self.places.items()}
-        sums = self.data.at(layout, shape.moved(moved))
-        found, slopes = sums.derivatives(values[: layout.size], self.names)
-        gradient = np.concatenate(
-            [found[layout.n_types :] - sums.cost, *(np.ravel(slopes[name]) for name in self.names)]
-        )
-        return np.asarray(gradient * self.units)
+        layout = self.process.layout
+        theta, shape_values = np.split(values, [layout.size])
+        sums = self.data.at(layout, self.process.shape.with_values(self.coordinates.unflatten(shape_values)))
+        found, slopes = sums.derivatives(theta, self.names)
+        return np.asarray(np.r_[found[layout.n_types :] - sums.cost, self.coordinates.flatten(slopes)] * self.units)
 
     @cached_property
     def _gradient_here(self) -> Floats:
         return self._gradient(self.values)
 
-    def column(self, places: Any) -> Floats:
+    def column(self, places: int | Ints) -> Floats:
         """The information times the indicator of these parameters."""
         change = np.zeros(len(self.values))
-        change[places] = STEP
-        if np.min(places) < self.process.layout.size:  # a step that adds or takes a small share of its events
-            change[places] *= max(self.values[places], 0.01 / self.sums.cost[places])
+        change[places] = DIFFERENCE_STEP
+        if np.min(places) < self.process.layout.size:  # a weight at 0 steps as if it had a hundredth of an event
+            change[places] *= np.maximum(self.values[places], 0.01 / self.sums.cost[places])
         return np.asarray((self._gradient_here - self._gradient(self.values + change * self.units)) / change.max())
 
-    def _hessians(self) -> Iterator[tuple[Ints, Floats]]:
+    def _hessians(self) -> Iterator[Block]:
         """For each target, its free weights and their information."""
         layout, theta = self.process.layout, self.process.theta
         free = np.flatnonzero(self.free[: layout.size])
-        owners = layout.owners[free]
-        sizes = np.bincount(owners, minlength=layout.n_types)
-        batches = np.cumsum(sizes**2) // MOST_HESSIAN
+        targets = layout.row_targets[free]
+        all_sizes = np.bincount(targets, minlength=layout.n_types)
+        batches = np.cumsum(all_sizes**2) // MOST_HESSIAN
         ridge = layout.pack(0, self.rules.l2)
         for batch in np.unique(batches):
-            own, rows = sizes * (batches == batch), free[batches[owners] == batch]
-            starts, at = np.r_[0, np.cumsum(own)], np.r_[0, np.cumsum(own**2)]
-            chosen = (rows - layout.row_start[layout.owners[rows]]).astype(np.int32)
-            found = self.sums.sums(theta, True, (chosen, starts, at, False))[layout.n_types + layout.size :]
-            for j in np.flatnonzero(own):
-                lower, places = np.tril(found[at[j] : at[j + 1]].reshape(own[j], -1)), rows[starts[j] : starts[j + 1]]
-                yield places, lower + np.tril(lower, -1).T + np.diag(ridge[places])
+            sizes, rows = all_sizes * (batches == batch), free[batches[targets] == batch]
+            row_start, entry_start = np.r_[0, np.cumsum(sizes)], np.r_[0, np.cumsum(sizes**2)]
+            chosen = (rows - layout.row_start[layout.row_targets[rows]]).astype(np.int32)
+            entries = self.sums.sums(theta, True, (chosen, row_start, entry_start, False))[
+                layout.n_types + layout.size :
+            ]
+            for j in np.flatnonzero(sizes):
+                lower = np.tril(entries[entry_start[j] : entry_start[j + 1]].reshape(sizes[j], -1))
+                places = rows[row_start[j] : row_start[j + 1]]
+                yield Block(places, lower + np.tril(lower, -1).T + np.diag(ridge[places]))
 
-    def blocks(self) -> Iterator[tuple[Ints, Floats]]:
-        """The diagonal blocks. Decays of a target's own join its weights; gammas join all targets into one block."""
-        layout, by = self.process.layout, self.process.shape.kernel.by
+    def blocks(self) -> Iterator[Block]:
+        """The diagonal blocks. A target's decays join its weights; levels by sequence join all targets."""
         blocks = self._hessians()
-        if by != "shared" and "decay" in self.names:
-            starts = layout.starts if by == "pair" else np.arange(layout.n_types + 1)
-            blocks = self._with_decays(blocks, self.places["decay"][0] + starts)
-        return iter([self._with_gammas(list(blocks))]) if "gamma" in self.names else blocks
+        for name in self.by_owner:
+            blocks = self._with_decays(blocks, name)
+        for name in self.by_sequence:
+            blocks = iter([self._with_levels(list(blocks), name)])
+        return blocks
 
-    def _with_decays(self, blocks: Iterator[tuple[Ints, Floats]], starts: Ints) -> Iterator[tuple[Ints, Floats]]:
+    def _with_decays(self, blocks: Iterator[Block], name: str) -> Iterator[Block]:
+        layout = self.process.layout
+        by_pair = self.process.shape.kernel.owner == "pair"
+        starts = self.places[name][0] + (layout.starts if by_pair else np.arange(layout.n_types + 1))
         sizes = np.diff(starts)
+        # Targets do not interact, so one difference serves the i-th decay of them all.
         columns = np.array([self.column(starts[:-1][sizes > i] + i) for i in range(sizes.max())])
-        for places, block in blocks:
-            j = self.process.layout.owners[places[0]]
-            own = np.flatnonzero(self.free[starts[j] : starts[j + 1]])
-            yield _bordered(places, block, starts[j] + own, columns[own])
+        for places, information in blocks:
+            j = layout.row_targets[places[0]]
+            ranks = np.flatnonzero(self.free[starts[j] : starts[j + 1]])
+            added, rows = starts[j] + ranks, columns[ranks]
+            bordered = np.block([[information, rows[:, places].T], [rows[:, places], rows[:, added]]])
+            yield Block(np.r_[places, added], bordered)
 
-    def _with_gammas(self, blocks: list[tuple[Ints, Floats]]) -> tuple[Ints, Floats]:
+    def _with_levels(self, blocks: list[Block], name: str) -> Block:
         from scipy.linalg import block_diag
 
-        places, gammas = np.concatenate([places for places, _ in blocks]), self.places["gamma"]
-        gammas = gammas[self.free[gammas]]
-        refuse_above(len(places) + len(gammas), MAX_COUPLED, "coupled parameters for standard errors")
-        whole = block_diag(*(block for _, block in blocks), np.diag(self.column(gammas)[gammas]))
-        whole[: len(places), len(places) :] = [self.column(place)[gammas] for place in places]
+        places = np.concatenate([block.places for block in blocks])
+        levels = self.places[name][self.free[self.places[name]]]
+        refuse_above(len(places) + len(levels), MAX_COUPLED, "coupled parameters for standard errors")
+        whole = block_diag(*(block.information for block in blocks), np.diag(self.column(levels)[levels]))
+        whole[: len(places), len(places) :] = [self.column(place)[levels] for place in places]
         whole[len(places) :, : len(places)] = whole[: len(places), len(places) :].T
-        return np.r_[places, gammas], whole
+        return Block(np.r_[places, levels], whole)
 
-    def _inverse(self, places: Ints, block: Floats) -> Floats:
-        if "gamma" not in self.names or self.rules.bounds["baseline"][1] < np.inf:
-            return _inverse(block)
-        # Only changes that keep the mean of gamma count.
-        normal = np.where(np.isin(places, self.places["gamma"]), self.units[places], 0)
-        inverse = _inverse(block + np.outer(normal, normal))
-        along = inverse @ normal
-        return np.asarray(inverse - np.outer(along, along) / (normal @ along))
+    def covariance_of(self, block: Block) -> Floats:
+        """The block's inverse. With levels by sequence and free rates, only changes that keep their mean count."""
+        if not self.by_sequence or np.any(self.rules.bounds["baseline"][1] < np.inf):
+            return inverse(block.information)
+        normal = np.where(np.isin(block.places, self.places[self.by_sequence[0]]), self.units[block.places], 0)
+        covariance = inverse(block.information + np.outer(normal, normal))
+        along = covariance @ normal
+        return np.asarray(covariance - np.outer(along, along) / (normal @ along))
+
+    @cached_property
+    def common(self) -> list[int]:
+        """The free values that all targets share, which make the border."""
+        names = [name for name in self.names if name not in self.by_owner + self.by_sequence]
+        return [place for name in names for place in self.places[name].tolist() if self.free[place]]
 
     def variances(self) -> Floats:
-        separate = {"gamma"} | ({"decay"} if self.process.shape.kernel.by != "shared" else set())
-        common = [at for name in self.names if name not in separate for at in self.places[name] if self.free[at]]
+        """The diagonal of the inverse, through the Schur complement of the blocks."""
+        common = self.common
         border = np.array([self.column(place) for place in common]).reshape(len(common), len(self.values)).T
-        variances, pulls, corner = np.full(len(self.values), np.nan), np.zeros(border.shape), border[common]
-        for places, block in self.blocks():
-            inverse = self._inverse(places, block)
-            variances[places] = inverse.diagonal()
-            pulls[places] = np.nan_to_num(inverse) @ border[places]
-            corner = corner - border[places].T @ pulls[places]
-        covariance = _inverse((corner + corner.T) / 2)
-        variances += np.einsum("ia,ab,ib->i", pulls, covariance, pulls)
+        variances = np.full(len(self.values), np.nan)
+        responses = np.zeros(border.shape)  # how far each parameter's optimum moves with each common value
+        complement = border[common]
+        for block in self.blocks():
+            covariance = self.covariance_of(block)
+            variances[block.places] = covariance.diagonal()
+            responses[block.places] = np.nan_to_num(covariance) @ border[block.places]
+            complement = complement - border[block.places].T @ responses[block.places]
+        covariance = inverse((complement + complement.T) / 2)
+        variances += np.einsum("ia,ab,ib->i", responses, covariance, responses)
         variances[common] = covariance.diagonal()
         return np.asarray(np.where(variances >= 0, variances, np.nan) * self.units**2)
 
 
-def _bordered(places: Ints, block: Floats, added: Ints, rows: Floats) -> tuple[Ints, Floats]:
-    return np.r_[places, added], np.block([[block, rows[:, places].T], [rows[:, places], rows[:, added]]])
-
-
-def _inverse(matrix: Floats) -> Floats:
-    """The inverse; NaN for parameters that the matrix does not determine."""
+def inverse(matrix: Floats) -> Floats:
+    """The inverse of an information matrix; NaN for parameters that it does not determine."""
     scale = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
     sizes, vectors = np.linalg.eigh(np.nan_to_num(matrix / scale / scale[:, None]))
-    kept = sizes > 1e-11
-    inverse = (vectors[:, kept] / sizes[kept]) @ vectors[:, kept].T / scale / scale[:, None]
-    lost = (vectors[:, ~kept] ** 2).sum(axis=1) > 1e-4
-    inverse[lost], inverse[:, lost] = np.nan, np.nan
-    return np.asarray(inverse)
+    kept = sizes > SINGULAR
+    found = (vectors[:, kept] / sizes[kept]) @ vectors[:, kept].T / scale / scale[:, None]
+    is_lost = (vectors[:, ~kept] ** 2).sum(axis=1) > UNDETERMINED
+    found[is_lost], found[:, is_lost] = np.nan, np.nan
+    return np.asarray(found)
 
 
-def standard_errors(process: Process, data: Data, rules: Rules, names: list[str]) -> Parameters:
+def standard_errors(process: Process, data: Data, rules: Rules, names: list[str]) -> Figures:
     """NaN for a parameter that is fixed, on a bound or not determined."""
-    # On a bound the information need not be positive definite; the weights at 0 then count as known.
-    for with_zeros in (True, False)[process.layout.n_slots > 3 :]:
-        information = Information(process, data, rules, names, with_zeros)
+    size = process.layout.size
+    information = Information(process, data, rules, names, with_zeros=process.layout.n_slots <= FEW_SLOTS)
+    errors = np.sqrt(information.variances())
+    has_zeros = not process.theta[information.free[:size]].all()
+    if has_zeros and np.isnan(errors[information.free]).any():
+        # On a bound the information need not be positive definite; the weights at 0 then count as known.
+        information = Information(process, data, rules, names, with_zeros=False)
         errors = np.sqrt(information.variances())
-        if not np.isnan(errors[information.free]).any() or process.theta[information.free[: len(process.theta)]].all():
-            break
-    shown = {
-        name: errors[information.places[name]].reshape(np.shape(value))
-        if name in names
-        else np.full(np.shape(value), np.nan)
-        for name, value in process.shape.values.items()
-    }
-    return process.present(errors[: process.layout.size], shown)
+    unknown: Values = {name: np.full(np.shape(value), np.nan) for name, value in process.shape.values.items()}
+    return process.present(errors[:size], unknown | information.coordinates.unflatten(errors[size:]))

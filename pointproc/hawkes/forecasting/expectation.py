@@ -1,7 +1,7 @@
 """What the past leaves behind, and the exact expected counts that follow from it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Codes, Floats
 from pointproc.utils.errors import InputError
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 MOST_DENSE = 4000  # equations for which a dense matrix exponential is considered
 
 
@@ -17,8 +20,8 @@ MOST_DENSE = 4000  # equations for which a dense matrix exponential is considere
 class Past:
     """One sequence up to `time`, in a form whose size does not grow with it.
 
-    `state[component, cell]` sums weight * exp(-rate * lag) over its events; None if there were none. A cell is a
-    source type, or a link if links have rates of their own. `span` is the longest lag that the kernel must serve.
+    `state[term, cell]` sums weight * exp(-rate * lag) over its events; None if there were none. A cell is a
+    source type, or a pair if pairs have rates of their own. `span` is the longest lag that the kernel must serve.
     """
 
     time: float
@@ -29,50 +32,46 @@ class Past:
         """The past at a later `time`, with these sorted events added."""
         layout, kernel = process.layout, process.shape.kernel
         rates = kernel.mixture(layout, self.span)[0]
-        state = left_at(time, times, types, weights, layout, rates, by_link=kernel.by != "shared")[:, 0]
+        state = left_at(time, times, types, weights, layout, rates, by_pair=kernel.owner != "shared")[:, 0]
         if self.state is not None:
             state += self.state * np.exp(-rates * (time - self.time))
         return Past(time, self.span, state)
 
     def levels(self, process: Process) -> tuple[Floats, Floats]:
-        """Rates, and what the past adds to the intensity now; each [component, link]."""
+        """Rates, and what the past adds to the intensity now; each [term, pair]."""
         rates, heights = process.heights(self.span)
         if self.state is None:
             return rates, 0 * heights
         return rates, heights * (
-            self.state if process.shape.kernel.by != "shared" else self.state[:, process.layout.sources]
+            self.state if process.shape.kernel.owner != "shared" else self.state[:, process.layout.sources]
         )
 
 
-def background(process: Process, time: float, own: float, piece_time: float | None = None) -> Floats:
-    """The baseline of each type at `time`, in the piece that holds `piece_time`."""
-    baseline, owns = process.shape.baseline, np.array([own])
-    pieces = baseline.at(np.array([time if piece_time is None else piece_time]), owns)[0]
-    levels = baseline.at(np.array([time]), owns)[1]
-    return np.asarray(process.baseline[0 if pieces is None else pieces[0]] * (1.0 if levels is None else levels[0]))
-
-
-def _equations(process: Process, past: Past) -> tuple[Any, int]:
+def _equations(process: Process, past: Past) -> tuple["csr_array", int]:
     """The matrix of the linear equations for the expected [state, baseline, counts], and the size of the state."""
     from scipy import sparse
 
-    layout, n = process.layout, process.layout.n_types
+    layout, kernel, n = process.layout, process.shape.kernel, process.layout.n_types
     rates, heights = process.heights(past.span)
-    own_rates = process.shape.kernel.by != "shared"
-    cell_rates = rates if own_rates else process.shape.kernel.mixture(layout, past.span)[0].repeat(n, axis=1)
-    size, sources = cell_rates.size, np.tile(layout.sources if own_rates else np.arange(n), len(rates))
-    cells = np.arange(size).reshape(len(rates), -1)[:, slice(None) if own_rates else layout.sources]
-    excitation = sparse.csr_array(
-        (heights.ravel(), (np.tile(layout.targets, len(rates)), cells.ravel())), shape=(n, size)
-    )
+    if kernel.owner == "shared":
+        cell_rates = kernel.mixture(layout, past.span).rates.repeat(n, axis=1)
+        cell_sources, cell_of_pair = np.arange(n, dtype=np.int32), layout.sources
+    else:
+        cell_rates, cell_sources, cell_of_pair = rates, layout.sources, np.arange(layout.n_pairs, dtype=np.int32)
+    size, n_terms = cell_rates.size, len(rates)
+    cells = np.arange(size).reshape(n_terms, -1)[:, cell_of_pair]
+    excitation = sparse.csr_array((heights.ravel(), (np.tile(layout.targets, n_terms), cells.ravel())), shape=(n, size))
     excitation.eliminate_zeros()
     intensity = sparse.hstack([excitation, sparse.eye_array(n), sparse.csr_array((n, n))], format="csr")
+
+    # A cell grows with its source's intensity, the baseline does not grow, and a count grows with its type's intensity.
+    state_growth = process.mean_weight * intensity[np.tile(cell_sources, n_terms)]
+    growth = sparse.vstack([state_growth, sparse.csr_array((n, size + 2 * n)), intensity])
     fading = np.r_[cell_rates.ravel(), np.full(n, process.shape.baseline.fade), np.zeros(n)]
-    growth = sparse.vstack([process.mean_weight * intensity[sources], sparse.csr_array((n, size + 2 * n)), intensity])
     return (growth - sparse.diags_array(fading)).tocsr(), size
 
 
-def expected_counts(process: Process, past: Past, ends: Floats, own: float) -> Floats:
+def expected_counts(process: Process, past: Past, ends: Floats, anchor: float) -> Floats:
     """[bin, type]: the expected events from `past.time` to the first of `ends`, and from each to the next."""
     from scipy.linalg import expm
     from scipy.sparse.linalg import expm_multiply
@@ -84,7 +83,7 @@ def expected_counts(process: Process, past: Past, ends: Floats, own: float) -> F
     if process.spectral_radius > 1 and process.radius_of((heights / (rates + 700 / (ends[-1] - past.time))).sum(0)) > 1:
         return np.full((len(ends), n), np.inf)  # growth by more than e^700
     matrix, size = _equations(process, past)
-    breaks = process.shape.baseline.breaks(past.time, ends[-1], own)
+    breaks = process.shape.baseline.breaks(past.time, ends[-1], anchor)
     stops = np.union1d(np.r_[past.time, ends], breaks[(breaks > past.time) & (breaks < ends[-1])])
     lengths, kinds = np.unique(np.round(np.diff(stops) / (stops[-1] - stops[0]), 13), return_inverse=True)
     stiffness = abs(matrix).sum(axis=0).max() * (stops[-1] - stops[0])
@@ -92,10 +91,12 @@ def expected_counts(process: Process, past: Past, ends: Floats, own: float) -> F
     is_dense = matrix.shape[0] <= MOST_DENSE and dense_work < 200 * (stiffness + 20 * len(stops)) * (matrix.nnz + 1e4)
     x, counts = np.zeros(size + 2 * n), np.zeros((len(ends), n))
     x[:size] = 0 if past.state is None else past.state.ravel()
+    rows = np.searchsorted(ends, stops[1:])
+    backgrounds = process.shape.baseline.stretch_rates(process.baseline, stops, anchor)
     steps: dict[int, Floats] = {}
     with np.errstate(over="ignore", invalid="ignore"):
-        for start, end, kind, row in zip(stops[:-1], stops[1:], kinds, np.searchsorted(ends, stops[1:]), strict=True):
-            x[size:] = np.r_[background(process, start, own, (start + end) / 2), np.zeros(n)]
+        for start, end, kind, row, rates in zip(stops[:-1], stops[1:], kinds, rows, backgrounds, strict=True):
+            x[size:] = np.r_[rates, np.zeros(n)]
             if is_dense and kind not in steps:
                 steps = steps if len(steps) * matrix.shape[0] ** 2 < 2e7 else {}
                 steps[kind] = expm(matrix.toarray() * (end - start))
@@ -104,27 +105,30 @@ def expected_counts(process: Process, past: Past, ends: Floats, own: float) -> F
     return np.maximum(counts, 0)
 
 
-def expected_descendants(process: Process, past: Past, own: float) -> Floats:
+def expected_descendants(process: Process, past: Past, anchor: float) -> Floats:
     """By type, all the events still to come from the past and from a fading baseline."""
     from scipy import sparse
     from scipy.sparse.linalg import lgmres
 
-    layout, lifetime, fade = process.layout, process.shape.kernel.lifetime(), process.shape.baseline.fade
-    if process.weights.any() and process.spectral_radius * lifetime >= 1:
+    layout, kernel, baseline = process.layout, process.shape.kernel, process.shape.baseline
+    immigrants = np.zeros(layout.n_types)
+    if baseline.fade:
+        immigrants = baseline.rates_at(process.baseline, np.array([past.time]), np.array([anchor]))[0] / baseline.fade
+    if not process.weights.any():
+        return immigrants
+    if process.spectral_radius * kernel.lifetime_children >= 1:
         return np.full(layout.n_types, np.inf)
+
+    # The children that past events are still to have: each term integrates to its present level over its rate.
     rates, levels = past.levels(process)
-    lifetime = lifetime if process.weights.any() else 0.0
-    # What an event has yet to beget is its whole brood less what is behind it. The slowest component stands for the
-    # whole tail, so it counts the events too.
-    direct = (levels / rates).sum(axis=0)
-    if past.state is not None and len(rates) > layout.n_slots:
-        scales = process.shape.kernel.mixture(layout, past.span)[1]
-        direct += process.weights[0] * past.state[0, layout.sources] * (lifetime - (scales[:, 0] / rates[:, 0]).sum())
-    first = np.bincount(layout.targets, direct, layout.n_types) + (
-        background(process, past.time, own) / fade if fade else 0
-    )
-    children = layout.sparse(process.weights.sum(axis=0) * lifetime * process.mean_weight)
-    system = sparse.eye_array(layout.n_types) - children.T
+    children = (levels / rates).sum(axis=0)
+    if past.state is not None and (tail := kernel.mass_beyond_terms(past.span)):
+        # The slowest term has hardly faded, so its state is the total weight of the past events.
+        children += process.weights[0] * past.state[0, layout.sources] * tail
+    first_generation = immigrants + np.bincount(layout.targets, children, layout.n_types)
+
+    offspring = layout.sparse(process.weights.sum(axis=0) * kernel.lifetime_children * process.mean_weight)
+    system = sparse.eye_array(layout.n_types) - offspring.T
     if layout.n_types <= MOST_DENSE:
-        return np.asarray(np.linalg.solve(system.toarray(), first))
-    return np.asarray(lgmres(system, first, rtol=1e-10)[0])
+        return np.asarray(np.linalg.solve(system.toarray(), first_generation))
+    return np.asarray(lgmres(system, first_generation, rtol=1e-10)[0])

@@ -1,72 +1,89 @@
-"""Exact simulation: the baseline's events and the past's children first, then all their descendants."""
+"""Exact simulation: the immigrants and the past's children first, then all their descendants."""
 
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
 
 import numpy as np
 
-from pointproc._ext.branching import Brood
+from pointproc._ext.branching import Population
+from pointproc.events import Events, trusted
+from pointproc.events.clock import Clock
+from pointproc.events.labels import Labels
 from pointproc.hawkes.forecasting.expectation import Past, expected_counts
-from pointproc.hawkes.model.baselines import Constant
+from pointproc.hawkes.model.baselines.base import Rows, any_sequences
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import limits
 from pointproc.utils.checks import Codes, Floats, Ints
 from pointproc.utils.errors import InputError
 
+METHODS = ("branching", "thinning")
 UNCHECKED_EVENTS = 2_000_000  # past this many, the expected number is checked against the limit
+GROWTH = 1.5  # by which a population enlarges its arrays when they are full
 
 
 @dataclass(frozen=True)
 class Edges:
-    """Every exponential with any height, by source; `reach` sums their expected children within the horizon."""
+    """Every term with any height, by source: those of source s are `start[s]:start[s + 1]`."""
 
     start: Ints
     targets: Codes
     rates: Floats
     heights: Floats
-    reach: Floats
-    fertility: float  # an event's children, on average over the types
+    children: Floats  # expected within the horizon, as a running sum within each source
+    mean_children: float  # of an event, on average over the types
 
 
 @lru_cache(maxsize=2)
-def edges_of(process: Process, span: float, horizon: float) -> Edges:
+def edges_of(process: Process, span: float, horizon: float, joins_terms: bool) -> Edges:
+    """If it `joins_terms`, a pair has one edge, whose lags are for the kernel to draw."""
     layout = process.layout
-    rates, heights = (array.T[layout.by_source] for array in process.heights(span))
-    links = layout.by_source[np.nonzero(heights)[0]]
-    rates, heights = rates[heights != 0], heights[heights != 0]
-    sources = layout.sources[links]
+    rates, heights = (array.T[layout.by_source] for array in process.heights(span))  # [pair, term]
+    children = heights * -np.expm1(-rates * horizon) / rates
+    if joins_terms:
+        children = children.sum(axis=1, keepdims=True)
+        rates, heights = np.ones(children.shape), children
+    is_live = heights != 0
+    pairs = layout.by_source[np.nonzero(is_live)[0]]
+    sources = layout.sources[pairs]
     start = np.searchsorted(sources, np.arange(layout.n_types + 1))
-    running = np.concatenate([[0], np.cumsum(heights * -np.expm1(-rates * horizon) / rates)])
-    reach = running[1:] - running[start[sources]]
-    return Edges(start, layout.targets[links], rates, heights, reach, running[-1] / layout.n_types)
+    running = np.concatenate([[0], np.cumsum(children[is_live])])
+    within_source = running[1:] - running[start[sources]]
+    mean_children = running[-1] / layout.n_types
+    return Edges(start, layout.targets[pairs], rates[is_live], heights[is_live], within_source, mean_children)
 
 
 class Simulation:
-    """`own.size` sequences from the end of `past` to `end`; `own` is the baseline's number for each."""
+    """One sequence for each of the baseline's `anchors`, from the end of `past` to `end`."""
 
-    def __init__(self, process: Process, past: Past, end: float, own: Floats, rng: np.random.Generator) -> None:
-        self.process, self.past, self.end, self.own, self.rng = process, past, end, own, rng
-        self.marks = np.zeros(0)
-        self.checked = False
+    def __init__(self, process: Process, past: Past, end: float, anchors: Floats, rng: np.random.Generator) -> None:
+        self.process, self.past, self.end, self.anchors, self.rng = process, past, end, anchors, rng
+        self.length = end - past.time
+        self.marks = np.zeros(0)  # of the events, in the order of birth
+        self.has_checked_mean = False
 
-    def check_size(self, n: float) -> None:
+    def check_size(self, n_events: float) -> None:
         """Refuse a simulation that has passed the event limit, or is expected to."""
         process, limit = self.process, limits.MAX_SIMULATED_EVENTS
-        if n > UNCHECKED_EVENTS and n <= limit and not self.checked:
-            self.checked = True
-            if n > limit * (1 - process.spectral_radius):
-                n = len(self.own) * expected_counts(process, self.past, np.array([self.end]), self.own.mean()).sum()
-        if not n <= limit:
+        if UNCHECKED_EVENTS < n_events <= limit and not self.has_checked_mean:
+            self.has_checked_mean = True
+            if n_events > limit * (1 - process.spectral_radius):  # else even all their descendants stay below it
+                n_events = len(self.anchors) * self._expected_in_a_sequence()
+        if not n_events <= limit:
             radius = process.spectral_radius
+            explosion = ", so the number of events explodes" if radius >= 1 else ""
             raise InputError(
                 f"The simulation would pass the limit of {limit:,} events. The spectral radius is {radius:.4g}"
-                f"{', so the number of events explodes' * (radius >= 1)}. Shorten the window, or ask for fewer "
-                "sequences or samples."
+                f"{explosion}. Shorten the window, or ask for fewer sequences or samples."
             )
 
+    def _expected_in_a_sequence(self) -> float:
+        process = self.process
+        typical = process.shape.baseline.new_anchor(process.clock) if np.ptp(self.anchors) else self.anchors[0]
+        return float(expected_counts(process, self.past, np.array([self.end]), typical).sum())
+
     def _make_room(self, capacity: int) -> Floats | None:
-        self.check_size(capacity / 1.5)
+        """Allow the population to grow to this size, and give the weights of its events."""
+        self.check_size(capacity / GROWTH)
         marks = self.process.shape.marks
         if marks is None:
             return None
@@ -74,70 +91,89 @@ class Simulation:
         return marks.weights(self.marks)
 
     def _pick(self, means: Floats) -> Codes:
-        """Each index as often as a Poisson draw with its mean says."""
+        """Each position as often as a Poisson draw with its mean says."""
         self.check_size(means.sum())
         return np.arange(len(means), dtype=np.int32).repeat(self.rng.poisson(means))
 
-    def _any_sequence(self, n: int) -> Codes:
-        many = len(self.own) > 1
-        return self.rng.integers(len(self.own), size=n, dtype=np.int32) if many else np.zeros(n, np.int32)
+    def _children_of_past(self) -> Rows:
+        """From each positive term, thinned where a pair has negative terms too."""
+        layout, n_sequences = self.process.layout, len(self.anchors)
+        rates, levels = self.past.levels(self.process)
+        bounds = np.maximum(levels, 0)
+        picked = self._pick((bounds * -np.expm1(-rates * self.length) / rates * n_sequences).ravel())
+        lags = self.rng.standard_exponential(len(picked)) / rates.ravel()[picked] % self.length
+        pairs = picked % max(layout.n_pairs, 1)
+        if (levels < 0).any():
+            falls = np.exp(-rates[:, pairs] * lags)
+            spots = self.rng.random(len(lags)) * (bounds[:, pairs] * falls).sum(axis=0)
+            is_kept = spots < (levels[:, pairs] * falls).sum(axis=0)
+            lags, pairs = lags[is_kept], pairs[is_kept]
+        times = np.minimum(self.past.time + lags, self.end)
+        return Rows(times, layout.targets[pairs], any_sequences(len(times), n_sequences, self.rng))
 
-    def _background(self) -> tuple[Floats, Codes, Codes]:
-        baseline, rates, start = self.process.shape.baseline, self.process.baseline, self.past.time
-        if type(baseline) is Constant:
-            types = self._pick(rates[0] * ((self.end - start) * len(self.own)))
-            return self.rng.uniform(start, self.end, len(types)), types, self._any_sequence(len(types))
-        first, last = (baseline.amounts(np.full(len(self.own), time), self.own) for time in (start, self.end))
-        sequences, pieces = np.divmod(self._pick(((last - first) * rates.sum(axis=1)).ravel()), len(rates))
-        low, high, running = first[sequences, pieces], last[sequences, pieces], np.r_[0, np.cumsum(rates)]
-        times = baseline.time_at(self.rng.uniform(low, high), pieces, self.own[sequences])
-        spots = self.rng.uniform(running[pieces * rates.shape[1]], running[(pieces + 1) * rates.shape[1]])
-        types = (np.searchsorted(running, spots, side="right") - 1) % rates.shape[1]
-        return np.clip(times, start, self.end), types.astype(np.int32), sequences
+    def _first_generation(self) -> Rows:
+        process = self.process
+        rows = process.shape.baseline.draw(
+            process.baseline, self.past.time, self.end, self.anchors, self.rng, self._pick
+        )
+        if self.past.state is None:
+            return rows
+        return Rows.joined([rows, self._children_of_past()])
 
-    def _children_of_past(self) -> tuple[Floats, Codes, Codes]:
-        rates, levels = (array.ravel() for array in self.past.levels(self.process))
-        length = self.end - self.past.time
-        edges = self._pick(levels * -np.expm1(-rates * length) / rates * len(self.own))
-        lags = self.rng.standard_exponential(len(edges)) / rates[edges] % length
-        targets = self.process.layout.targets[edges % max(self.process.layout.n_links, 1)]
-        return np.minimum(self.past.time + lags, self.end), targets, self._any_sequence(len(edges))
+    def _population(self, roots: Rows, edges: Edges) -> Population:
+        """With room for a little more than the roots' expected descendants."""
+        expected = len(roots.times) / max(1 - edges.mean_children, 0.1)
+        capacity = min(int(1.02 * expected) + 256, limits.MAX_SIMULATED_EVENTS)
+        ends = np.full(len(self.anchors), self.end)
+        return Population(*roots, ends, capacity, self.rng.standard_exponential, self._make_room)
 
-    def run(self, method: str = "branching") -> Brood:
+    def run(self, method: str = "branching") -> Population:
+        """All the events, in the order of birth."""
         marks = self.process.shape.marks
         if marks is not None and marks.kind == "exp" and not np.isfinite(self.process.mean_weight):
             raise InputError('A Pareto law does not suit marks="exp", whose weights would overflow: use marks="power".')
-        times, types, sequences = self._background()
-        if self.past.state is not None:
-            more = self._children_of_past()
-            times, types, sequences = np.r_[times, more[0]], np.r_[types, more[1]], np.r_[sequences, more[2]]
-        length = self.end - self.past.time
-        edges = edges_of(self.process, self.past.span, length)
-        if method == "thinning":
-            order = np.lexsort((times, sequences))
-            times, types, sequences = times[order], types[order], sequences[order]
-        capacity = min(int(len(times) * 1.02 / max(1 - edges.fertility, 0.1)) + 256, limits.MAX_SIMULATED_EVENTS)
-        ends = np.full(len(self.own), self.end)
-        brood = Brood(times, types, sequences, ends, capacity, self.rng.standard_exponential, self._make_room)
-        if method == "thinning":
-            cells, cell = np.unique(edges.rates + 1j * edges.targets, return_inverse=True)
-            brood.thin(edges.start, cell, edges.heights, cells.real.copy(), cells.imag.astype(np.int32))
-        else:
-            brood.branch(edges.start, edges.targets, edges.rates, edges.reach, length)
-        return brood
+        roots = self._first_generation()
+        return self._thin(roots) if method == "thinning" else self._branch(roots)
 
-    def ordered(self, method: str) -> dict[str, Any]:
-        """The attributes of `Events` for one run."""
-        brood = self.run(method)
-        has_marks = self.process.shape.marks is not None
-        if len(self.own) == 1 and self.process.layout.n_types == 1 and not has_marks:
-            times, types, _ = brood.events()
+    def _branch(self, roots: Rows) -> Population:
+        kernel = self.process.shape.kernel
+        is_mixture = kernel.is_mixture(self.past.span)
+        edges = edges_of(self.process, self.past.span, self.length, joins_terms=not is_mixture)
+        draw_lags = None if is_mixture else partial(kernel.draw_lags, longest=self.length, rng=self.rng)
+        population = self._population(roots, edges)
+        population.branch(edges.start, edges.targets, edges.rates, edges.children, self.length, draw_lags)
+        return population
+
+    def _thin(self, roots: Rows) -> Population:
+        edges = edges_of(self.process, self.past.span, self.length, joins_terms=False)
+        order = np.lexsort((roots.times, roots.sequences))
+        population = self._population(roots.take(order), edges)
+        # Edges with one target and rate share a cell. Complex numbers sort by their real part first.
+        cells, cell_of_edge = np.unique(edges.targets + 1j * edges.rates, return_inverse=True)
+        population.thin(edges.start, cell_of_edge, edges.heights, cells.imag.copy(), cells.real.astype(np.int32))
+        return population
+
+    def events(self, method: str, clock: Clock, sequence_labels: Labels | None) -> Events:
+        """One run, in the order of sequence and time."""
+        if not self.length > 0:
+            raise InputError(f"end must come after the start of the simulation, {self.past.time}, but is {self.end}.")
+        process, n_sequences = self.process, len(self.anchors)
+        population, marks = self.run(method), None
+        if n_sequences == 1 and process.layout.n_types == 1 and process.shape.marks is None:
+            times, types, _ = population.events()
             times.sort()
-            return {"times": times, "type_codes": types, "offsets": np.array([0, len(times)])}
-        times, types, born, offsets = brood.ordered(self.past.time, self.end)
-        return {
-            "times": times,
-            "type_codes": types,
-            "offsets": offsets,
-            "marks": self.marks[born] if has_marks else None,
-        }
+            offsets = np.array([0, len(times)])
+        else:
+            times, types, births, offsets = population.ordered(self.past.time, self.end)
+            marks = None if process.shape.marks is None else self.marks[births]
+        return trusted.assemble(
+            times=times,
+            type_codes=types,
+            marks=marks,
+            offsets=offsets,
+            starts=np.full(n_sequences, self.past.time),
+            ends=np.full(n_sequences, self.end),
+            type_labels=process.type_labels,
+            sequence_labels=sequence_labels,
+            clock=clock,
+        )

@@ -1,24 +1,27 @@
-"""What a process says about given events: intensity, compensator, residuals, and who caused what."""
+"""What a process says about given events: intensity, compensator and residuals."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
-from pointproc._ext.branching import likeliest_parents
 from pointproc.base.residuals import Residuals
 from pointproc.events import Events
+from pointproc.events.moments import Times
 from pointproc.hawkes.likelihood.linear import NO_DECAY, Likelihood
 from pointproc.hawkes.likelihood.timeline import Timeline
-from pointproc.hawkes.model.kernels import PowerLaw
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import checks
-from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.checks import Codes, Floats
 from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
 
 MAX_PROBES = 100_000_000
 PROBES_AT_ONCE = 4_000_000
+TESTED_RUNS = 2_000_000  # (sequence, type) pairs that a residual test looks at unasked
+
+# A figure at each scored event of a timeline, given the threads and the longest lag.
+Measure: TypeAlias = Callable[[Process, Timeline, int | None, float], Floats]
 
 
 def _intensity(process: Process, timeline: Timeline, n_jobs: int | None, span: float | None = None) -> Floats:
@@ -35,19 +38,11 @@ def _antiderivative(process: Process, timeline: Timeline, n_jobs: int | None, sp
     whole = masses if layout.n_slots > 1 else masses.sum(axis=0, keepdims=True)
     found = likelihood.intensities(excitation, likelihood.sweeper_for(np.full(whole.shape, NO_DECAY), whole))
     found -= likelihood.intensities(excitation, likelihood.sweeper_for(likelihood.rates, masses))
-    own = timeline.own(process.shape)
-    before = baseline.amounts(timeline.starts, own)  # taken off first, so that a far origin of time costs no digits
-    step = max(1 << 18, len(own)) // layout.n_pieces + 1
-    for at in range(0, len(found), step):
-        rows = slice(at, at + step)
-        sequences = timeline.sequences[rows] if len(own) > 1 else slice(None)
-        amounts = baseline.amounts(timeline.times[rows], own[sequences]) - before[sequences]
-        found[rows] += np.einsum("np,np->n", amounts, process.baseline.T[timeline.types[rows]])
-    return found
+    return found + baseline.expected(process.baseline, likelihood.windows, timeline.rows)
 
 
 def _probe(
-    measure: Any, process: Process, timeline: Timeline, times: Floats, sequences: Any, n_jobs: int | None
+    measure: Measure, process: Process, timeline: Timeline, times: Floats, sequences: Codes, n_jobs: int | None
 ) -> Floats:
     """[time, type]: `measure` for every type at these times, which come in the order of sequence and time."""
     n = process.layout.n_types
@@ -61,12 +56,12 @@ def _probe(
     return found
 
 
-def at_times(process: Process, events: Events, times: Any, integrated: bool, n_jobs: int | None) -> Floats:
+def at_times(process: Process, events: Events, times: Times, integrated: bool, n_jobs: int | None) -> Floats:
     """[time, type]: the intensity of one sequence just before these times, or its integral from the window's start."""
     if events.n_sequences > 1:
         raise InputError(f"Expected one sequence, but got {events.n_sequences}: pick it with events.take_sequences(i).")
     timeline = Timeline.under(process, events)
-    given = np.atleast_1d(events.clock.to_numbers(times)).ravel() * events.clock.relative_to(process.clock)[0]
+    given = np.ravel(events.clock.convert(times, onto=timeline.events.clock, name="times"))
     checks.require_all(given >= timeline.starts[0], "times", given, "not come before the window")
     wanted = np.r_[timeline.starts[0], given]
     order = np.argsort(wanted, kind="stable")
@@ -91,61 +86,3 @@ def residuals(process: Process, events: Events, n_jobs: int | None) -> Residuals
     return Residuals.from_compensator(
         _antiderivative(process, timeline, n_jobs)[order] - starts[runs], runs, ends - starts
     )
-
-
-@dataclass(frozen=True, eq=False)
-class Causes:
-    """For each event, in the order of `Events.times`.
-
-    `background` is the probability that it came from the baseline. `parent` is the position of its likeliest
-    parent: -1 if there is none, and `len(events) + i` for event i of the history. `parent_probability` is the
-    probability that it is that event's child.
-    """
-
-    background: Floats
-    parent: Ints
-    parent_probability: Floats
-
-
-def causes(process: Process, events: Events, n_jobs: int | None) -> Causes:
-    exact = events.spread()
-    timeline, layout = Timeline.under(process, exact), process.layout
-    likelihood = Likelihood(timeline, layout, process.shape, n_jobs)
-    intensity = likelihood.intensities(process.theta)
-    kernel, cutoff, exponent = process.shape.kernel, 0.0, 0.0
-    if isinstance(kernel, PowerLaw):
-        rates = heights = process.weights * np.exp(-kernel.log_integral())
-        cutoff, exponent = kernel.cutoff, kernel.exponent
-    else:
-        rates, heights = process.heights(timeline.span)
-    live = heights.any(axis=0)
-    parent, added = likeliest_parents(
-        timeline.times,
-        timeline.types,
-        timeline.sequences,
-        np.ones(len(intensity)) if likelihood.weights is None else likelihood.weights,
-        np.r_[0, np.cumsum(live)][layout.starts],
-        layout.sources[live],
-        np.ascontiguousarray(heights.T[live]),
-        np.ascontiguousarray(rates.T[live]),
-        cutoff,
-        exponent,
-    )
-    # `position` undoes both the merge with the history and the spreading of tied events.
-    scored = np.ones(len(intensity), dtype=bool) if timeline.scored is None else timeline.scored
-    position = np.full(len(intensity) + 1, -1)
-    position[:-1][~scored] = len(events) + np.arange(np.count_nonzero(~scored))
-    position[:-1][scored] = np.arange(len(events)) if exact is events else _places(exact.order, events.order)
-    rows = np.empty(len(events), np.intp)
-    rows[position[:-1][scored]] = np.flatnonzero(scored)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return Causes(
-            (likelihood.background(process.theta) / intensity)[rows], position[parent[rows]], (added / intensity)[rows]
-        )
-
-
-def _places(values: Ints, among: Ints) -> Ints:
-    """Where each of `values` stands in `among`, which holds the same numbers."""
-    place_of = np.empty(among.max() + 1, np.int64)
-    place_of[among] = np.arange(len(among))
-    return place_of[values]

@@ -2,39 +2,31 @@
 
 from collections.abc import Callable, Collection
 from functools import cached_property, partial
-from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pointproc._ext.sweep import Sweeper
 from pointproc._ext.sweep_inputs import Bank
+from pointproc.hawkes.likelihood.protocols import HessianRequest
 from pointproc.hawkes.likelihood.state import left_at
 from pointproc.hawkes.likelihood.timeline import Timeline
-from pointproc.hawkes.model.baselines import Constant
+from pointproc.hawkes.model.baselines.base import Windows
 from pointproc.hawkes.model.layout import Layout
-from pointproc.hawkes.model.process import Shape
+from pointproc.hawkes.model.marks import EXPONENT
+from pointproc.hawkes.model.parameters import Values
+from pointproc.hawkes.model.shape import Shape
 from pointproc.utils import parallel
 from pointproc.utils.checks import Floats
 
 NO_DECAY = 1e-200  # a rate at which nothing fades, except between sequences
 
 
-class Sums(Protocol):
-    """What a fit needs to know of the data at one shape."""
-
-    @property
-    def cost(self) -> Floats: ...
-
-    def sums(self, theta: Floats, gradient: bool = True, curvature: Any = None) -> Floats: ...
-
-    def derivatives(self, theta: Floats, names: Collection[str]) -> tuple[Floats, dict[str, Any]]: ...
-
-
 class Likelihood:
     """`Sums` over a timeline in memory.
 
-    For a part of a larger data set, `span` is that of the whole, and `before` is the state that earlier parts of
-    its one sequence leave at its first event.
+    The last three arguments are for a part of a larger data set. `span` is that of the whole. `before` is the state
+    that earlier parts of its one sequence leave at its first event. Only one part of a sequence `counts_immigrants`.
     """
 
     def __init__(
@@ -45,33 +37,39 @@ class Likelihood:
         n_jobs: int | None,
         span: float | None = None,
         before: Floats | None = None,
+        counts_immigrants: bool = True,
     ) -> None:
-        self.timeline, self.layout, self.shape, self.before = timeline, layout, shape, before
+        self.timeline, self.layout, self.shape = timeline, layout, shape
+        self.before, self.counts_immigrants = before, counts_immigrants
         self.n_threads = parallel.resolve_jobs(n_jobs)
         self.span = span or timeline.span
         self.rates, self.scales = shape.kernel.mixture(layout, self.span)
-        self.by_type = layout.link_start is not None
-        self.weights = timeline.weights(shape)
+        self.by_type = layout.pair_start is not None  # a sweep along listed pairs wants the events in that order
+        self.weights = timeline.weights(shape.marks)
         self.pieces, self.levels = None, None
-        if type(shape.baseline) is not Constant:
-            self.pieces, self.levels = shape.baseline.at(timeline.times, timeline.each(timeline.own(shape)))
-        if self.weights is None and type(shape.baseline) is Constant and not self.by_type:
+        if not shape.baseline.is_constant:
+            anchors = timeline.each(self.windows.anchors)
+            self.pieces, self.levels = shape.baseline.at_events(timeline.times, timeline.types, anchors)
+        if self.weights is None and shape.baseline.is_constant and not self.by_type:
             self.track = timeline.plain_track
         else:
             self.track = timeline.track(self.by_type, self.weights, self.pieces, self.levels)
         self.sweeper = self.sweeper_for(self.rates, self.scales)
-        self.sums = self.sweeper.sums
+
+    @cached_property
+    def windows(self) -> Windows:
+        return self.timeline.windows(self.shape.baseline)
 
     def sweeper_for(self, rates: Floats, scales: Floats, slopes: Floats | None = None, sized: bool = False) -> Sweeper:
         """A sweeper for other kernels; if `sized`, with the weights' derivatives in place of the weights."""
         layout, track = self.layout, self.track
         if sized:
             track = self.timeline.track(self.by_type, self._sized_weights(), self.pieces, self.levels)
-        links = layout.link_start, layout.link_source
-        bank = Bank(rates, scales, slopes, layout.n_types, layout.n_slots, layout.n_pieces, *links)
+        pairs = layout.pair_start, layout.pair_source
+        bank = Bank(rates, scales, slopes, layout.n_types, layout.n_slots, layout.n_pieces, *pairs)
         if self.before is None:
             return Sweeper(track, bank, self.n_threads)
-        return Sweeper(track, bank, self.n_threads, self.before[int(sized)], self.timeline.times[0])
+        return Sweeper(track, bank, self.n_threads, self.before[1 if sized else 0], self.timeline.times[0])
 
     def _sized_weights(self) -> Floats:
         """The derivatives of the events' weights in the mark exponent."""
@@ -79,34 +77,42 @@ class Likelihood:
         return self.weights * self.shape.marks.sizes(self.timeline.marks)
 
     def state_at(self, time: float) -> Floats:
-        """What the events of one sequence, without `before`, leave at a later time: [1, component, 2, cell].
+        """What the events of one sequence, without `before`, leave at a later time: [1, term, 2, cell].
 
         With marks, a second row holds its derivative in their exponent.
         """
-        events, by_link = (self.timeline.times, self.timeline.types), self.rates.shape[1] > 1
-        kinds = [self.weights] if self.shape.marks is None else [self.weights, self._sized_weights()]
+        events, by_pair = (self.timeline.times, self.timeline.types), self.rates.shape[1] > 1
+        rows = [self.weights] if self.shape.marks is None else [self.weights, self._sized_weights()]
         return np.array(
-            [left_at(time, *events, own, self.layout, self.rates, by_link=by_link, with_lags=True) for own in kinds]
+            [left_at(time, *events, row, self.layout, self.rates, by_pair=by_pair, with_lags=True) for row in rows]
         )
 
     @cached_property
     def exposure(self) -> Floats:
-        """The integral over the windows of each piece of the baseline."""
-        timeline, baseline = self.timeline, self.shape.baseline
-        if type(baseline) is Constant:
-            return timeline.exposure
-        own = timeline.own(self.shape)
-        return np.asarray((baseline.amounts(timeline.ends, own) - baseline.amounts(timeline.starts, own)).sum(axis=0))
+        """The integral over the windows of each piece of the baseline: [piece], or [piece, type]."""
+        if not self.counts_immigrants:
+            return np.zeros(self.layout.n_pieces)
+        if self.shape.baseline.is_constant:
+            return self.timeline.exposure
+        return self.shape.baseline.exposure(self.windows)
 
     @cached_property
     def cost(self) -> Floats:
-        return self.sweeper.integrals(self.exposure)
+        if self.exposure.ndim == 1:
+            return self.sweeper.integrals(self.exposure)
+        cost = self.sweeper.integrals(np.zeros(self.layout.n_pieces))
+        cost[self.layout.baseline_index] = self.exposure
+        return cost
+
+    def sums(self, theta: Floats, gradient: bool = True, curvature: HessianRequest | None = None) -> Floats:
+        return self.sweeper.sums(theta, gradient, curvature)
 
     def value(self, theta: Floats) -> float:
+        """The log-likelihood."""
         return float(self.sums(theta, False).sum() - self.cost @ theta)
 
     def intensities(self, theta: Floats, sweeper: Sweeper | None = None) -> Floats:
-        """Theta . x at each scored event."""
+        """Theta . x at each scored event, and 1 at the others."""
         found = np.ones(len(self.timeline.times))
         (sweeper or self.sweeper).sums(theta, False, None, found)
         return self._in_time_order(found)
@@ -118,42 +124,43 @@ class Likelihood:
         ordered[self.timeline.type_order] = values
         return ordered
 
-    def derivatives(self, theta: Floats, names: Collection[str]) -> tuple[Floats, dict[str, Any]]:
-        """The first `n_types + size` of `sums`, and the log-likelihood's derivatives in these values of the shape."""
-        layout, shape, n = self.layout, self.shape, self.layout.n_types
-        intensity = (np.empty if self.timeline.scored is None else np.ones)(len(self.timeline.times))
-        sums = self.sums(theta, True, None, intensity)
-
-        def parts(sweeper: Sweeper) -> Floats:
-            slope = sweeper.sums(None, True, None, None, intensity)[n:] - sweeper.integrals(self.exposure)
-            return np.asarray((slope * theta)[layout.weight_index])
-
-        found = {}
-        for name, (scales, slopes) in shape.kernel.derivatives(layout, self.span).items():
-            if name in names:
-                found[name] = shape.kernel.gather(layout, parts(self.sweeper_for(self.rates, scales, slopes)))
-        if "mark_exponent" in names:
-            found["mark_exponent"] = parts(self.sweeper_for(self.rates, self.scales, sized=True)).sum()
-        for name in shape.baseline.values:
-            if name in names:
-                found[name] = self._baseline_derivative(theta, self._in_time_order(intensity))
-        return sums, found
-
     def background(self, theta: Floats) -> Floats:
         """The baseline's part of the intensity at each event."""
         rates = theta[self.layout.baseline_index][0 if self.pieces is None else self.pieces, self.timeline.types]
         return np.asarray(rates if self.levels is None else rates * self.levels)
 
-    def _baseline_derivative(self, theta: Floats, intensity: Floats) -> Any:
-        timeline, baseline = self.timeline, self.shape.baseline
-        own = timeline.own(self.shape)
+    def derivatives(self, theta: Floats, names: Collection[str]) -> tuple[Floats, Values]:
+        layout, shape, n_events = self.layout, self.shape, len(self.timeline.times)
+        intensity = np.empty(n_events) if self.timeline.scored is None else np.ones(n_events)
+        sums = self.sweeper.sums(theta, True, None, intensity)
+
+        def by_weight(changed: Sweeper) -> Floats:
+            """[slot, pair]: what each weight adds to the derivative, given a sweeper of the features' derivatives."""
+            gains = changed.sums(None, True, None, None, intensity)[layout.n_types :]
+            costs = changed.integrals(np.zeros(layout.n_pieces))
+            return np.asarray(((gains - costs) * theta)[layout.weight_index])
+
+        slopes: Values = {}
+        for parameter in shape.kernel.parameters:
+            if parameter.name in names:
+                changed = self.sweeper_for(self.rates, *shape.kernel.derivative(parameter, layout, self.span))
+                slopes[parameter.name] = shape.kernel.gather(layout, by_weight(changed))
+        if shape.marks is not None and EXPONENT.name in names:
+            slopes[EXPONENT.name] = by_weight(self.sweeper_for(self.rates, self.scales, sized=True)).sum()
+        for parameter in shape.baseline.parameters:
+            if parameter.name in names:
+                shares = self._immigrant_shares(theta, self._in_time_order(intensity))
+                rates = theta[layout.baseline_index] * self.counts_immigrants
+                slopes[parameter.name] = shape.baseline.slope(
+                    parameter, rates, self.windows, self.timeline.rows, shares
+                )
+        return sums, slopes
+
+    def _immigrant_shares(self, theta: Floats, intensity: Floats) -> Floats:
+        """Each scored event's chance of being an immigrant, and 0 for the others."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            pulls = baseline.derivative(timeline.times, timeline.each(own))[0] * self.background(theta) / intensity
-        pulls = pulls if timeline.scored is None else np.where(timeline.scored, pulls, 0)
-        spent = baseline.derivative(timeline.ends, own)[1] - baseline.derivative(timeline.starts, own)[1]
-        parts = np.bincount(timeline.sequences, pulls, len(own)) - spent * theta[self.layout.baseline_index].sum()
-        owners = np.arange(timeline.events.n_sequences)[timeline.parents]
-        return baseline.gather(np.bincount(owners, parts, timeline.events.n_sequences), timeline.events.sequence_labels)
+            shares = self.background(theta) / intensity
+        return shares if self.timeline.scored is None else np.where(self.timeline.scored, shares, 0)
 
     def closed_form(self) -> Floats:
         """Theta by the thesis' approximate updates: counts of events and of ordered pairs, over their costs."""
@@ -161,7 +168,7 @@ class Likelihood:
         counts = counter.sums(None, True, None, None, np.ones(len(self.timeline.times)))[self.layout.n_types :]
         return np.asarray(np.divide(counts, self.cost, out=np.zeros(len(counts)), where=self.cost > 0))
 
-    def objective(self) -> Callable[[Any], tuple[float, Floats]]:
+    def objective(self) -> Callable[[ArrayLike], tuple[float, Floats]]:
         """The negative log-likelihood and its gradient, as a function of [baseline, influence] laid flat."""
         layout = self.layout
         places = np.r_[layout.baseline_index.ravel(), layout.weight_index[:, layout.by_source].ravel()]

@@ -15,21 +15,21 @@ def left_at(
     layout: Layout,
     rates: Floats,
     *,
-    by_link: bool,
+    by_pair: bool,
     with_lags: bool = False,
 ) -> Floats:
-    """[component, 2, cell]: weight * exp(-rate * lag) summed over sorted events; `with_lags`, lag times that.
+    """[term, 2, cell]: weight * exp(-rate * lag) summed over sorted events; `with_lags`, lag times that.
 
-    A cell is a source type, or a link if `by_link`.
+    A cell is a source type, or a pair if `by_pair`.
     """
-    if not by_link:
+    if not by_pair:
         return state_at(time, times, types, weights, rates, layout.n_types, with_lags)
-    state = np.zeros((1, 2, layout.n_links))
+    state = np.zeros((1, 2, layout.n_pairs))
     by_type = np.argsort(types, kind="stable")
     sources, firsts = np.unique(types[by_type], return_index=True)
     ends = np.searchsorted(layout.sources[layout.by_source], [sources, sources + 1])
-    for own, first, end in zip(np.split(by_type, firsts)[1:], *ends, strict=True):
-        links, events = layout.by_source[first:end], (times[own], types[own])
-        found = state_at(time, *events, None if weights is None else weights[own], rates[0, links], 1, with_lags)
-        state[0][:, links] = found[:, :, 0].T
+    for rows, first, end in zip(np.split(by_type, firsts)[1:], *ends, strict=True):
+        pairs, events = layout.by_source[first:end], (times[rows], types[rows])
+        found = state_at(time, *events, None if weights is None else weights[rows], rates[0, pairs], 1, with_lags)
+        state[0][:, pairs] = found[:, :, 0].T
     return state

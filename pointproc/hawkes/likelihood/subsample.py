@@ -9,13 +9,17 @@ from numpy.typing import NDArray
 from pointproc.hawkes.model.layout import Layout
 from pointproc.utils.checks import Floats, Ints
 
-PILOT_EVENTS = 24_000
-PILOT_PIECES = 8
-PILOT_TARGETS = 12
+SUBSAMPLE_EVENTS = 24_000  # enough to fix a decay within a few per cent
+EVENTS_PER_WEIGHT = 100  # the least in a subsample, for the same reason
+SUBSAMPLE_STRETCHES = 8  # spread over the window, so that no one episode decides
+SUBSAMPLE_TARGETS = 12
+WORTH_STRETCHES = 6  # times the subsample's size, from which it saves more than it costs
+WORTH_TARGETS = 4  # the same for a subsample of targets, which needs no history
+WORTH_TYPES = 3  # and times its number of targets
 GAP_SAMPLE = 20_000
 SHORT_GAP_RANK = 200  # one gap in this many is short
 LEAST_ECHOES = 3  # fewer very short gaps are a freak, and no time scale
-SURPRISING = 10.0  # nats
+SURPRISING = 10.0  # nats by which very short gaps must beat chance to be a time scale
 
 
 @cache
@@ -45,25 +49,28 @@ def short_gaps(gaps: Floats, n_events: int, span: float) -> tuple[float, float]:
     n = len(gaps) // SHORT_GAP_RANK + 1
     least, ranks = np.sort(np.partition(gaps, n - 1)[:n]), np.arange(1, n + 1)
     by_chance = n * least / least[-1]  # how many would be this short
-    surprise = (ranks >= LEAST_ECHOES) * (ranks * (np.log(ranks / by_chance) - 1) + by_chance)
+    surprise = ranks * (np.log(ranks / by_chance) - 1) + by_chance  # a Poisson log-likelihood ratio
+    surprise[ranks < LEAST_ECHOES] = 0
     short = least[surprise.argmax() // 2] if surprise.max() > SURPRISING else least[-1]
     return float(least[0]) / max(n_events / GAP_SAMPLE, 1), float(short)
 
 
 def stretch_bounds(n_events: int, layout: Layout) -> list[tuple[int, int]]:
     """The first and the end row of evenly spaced stretches of events; none if they would not be a small part."""
-    size = max(PILOT_EVENTS, 100 * layout.size)
-    if n_events < 6 * size:
+    size = max(SUBSAMPLE_EVENTS, EVENTS_PER_WEIGHT * layout.size)
+    if n_events < WORTH_STRETCHES * size:
         return []
-    length = size // PILOT_PIECES
-    return [(begin, begin + length) for begin in np.linspace(0, n_events - length, PILOT_PIECES).astype(int).tolist()]
+    length = size // SUBSAMPLE_STRETCHES
+    return [
+        (begin, begin + length) for begin in np.linspace(0, n_events - length, SUBSAMPLE_STRETCHES).astype(int).tolist()
+    ]
 
 
 def targets(n_events: int, counts: Floats) -> NDArray[np.bool_] | None:
-    """Some targets, drawn by their number of events, and at least a pilot's worth of those; None if there are few."""
-    if n_events < 4 * PILOT_EVENTS or len(counts) < 3 * PILOT_TARGETS:
+    """Targets, drawn by their number of events, that have a subsample's worth of those; None if there are few."""
+    if n_events < WORTH_TARGETS * SUBSAMPLE_EVENTS or len(counts) < WORTH_TYPES * SUBSAMPLE_TARGETS:
         return None
-    n = max(PILOT_TARGETS, int(PILOT_EVENTS * len(counts) / counts.sum()))
+    n = max(SUBSAMPLE_TARGETS, int(SUBSAMPLE_EVENTS * len(counts) / counts.sum()))
     chosen = np.zeros(len(counts), dtype=bool)
     chosen[np.searchsorted(np.cumsum(counts), (np.arange(n) + 0.5) / n * counts.sum())] = True
     return chosen

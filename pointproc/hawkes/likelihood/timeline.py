@@ -1,21 +1,34 @@
 """Events as the compiled core reads them: history and scored events in one set of arrays."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pointproc._ext.sweep_inputs import Track, run_numbers, tally
-from pointproc.events import Events, labels, rounding
+from pointproc.events import Events, matching, rounding, trusted
+from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
+from pointproc.events.outline import Outline
 from pointproc.hawkes.likelihood import subsample
+from pointproc.hawkes.model.baselines.base import Baseline, Rows, Windows
 from pointproc.hawkes.model.layout import Layout
+from pointproc.hawkes.model.marks import Marks
+from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Codes, Floats, Ints
 
-if TYPE_CHECKING:
-    from pointproc.hawkes.model.process import Process, Shape
+
+class _Remembered(NamedTuple):
+    type_labels: Labels
+    clock: Clock
+    timeline: "Timeline"
+
+
+# The latest timeline of each `Events`, for as long as those live: repeated calls on them then start warm.
+_LATEST: WeakKeyDictionary[Events, _Remembered] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,33 +52,38 @@ class Timeline:
     parents: Any = field(default_factory=lambda: slice(None))
 
     @staticmethod
-    def of(events: Events, type_labels: Labels, unit: str | None) -> "Timeline":
-        """The timeline of these events for a model with these types and this unit of time."""
-        remembered = vars(events).get("_timeline")
-        if remembered is not None and remembered[0] is type_labels and remembered[1] == unit:
-            timeline: Timeline = remembered[2]
-            return timeline
-        scaled = events.in_unit(unit)._with()  # a copy, so that no cycle keeps the events alive
-        whole, scored = scaled.with_history(), None
-        types, own = whole.type_codes, events.type_labels
-        if own is not type_labels and own.tolist() != type_labels[: len(own)].tolist():
-            present = np.flatnonzero(np.bincount(types, minlength=len(own)))
-            codes = np.zeros(len(own), np.int32)
-            if len(type_labels) > 1 or own.tolist() != [0]:  # events without types suit any model of one type
-                codes[present] = labels.positions("types", own[present], type_labels, "the model's types")
-            types = codes[types]
-        if scaled.history is not None:
-            first_scored = whole.offsets[:-1] + np.diff(scaled.history.offsets)
+    def of(events: Events, type_labels: Labels, clock: Clock) -> "Timeline":
+        """The timeline of these events for a model with these types and this clock."""
+        latest = _LATEST.get(events)
+        if latest is not None and latest.type_labels is type_labels and latest.clock == clock:
+            return latest.timeline
+        # A copy, since a timeline that held the events themselves would keep them alive for ever.
+        matched = trusted.replace(matching.for_model(events, clock, type_labels, keep_origin=True))
+        whole, scored = matched.with_history(), None
+        if matched.history is not None:
+            first_scored = whole.offsets[:-1] + np.diff(matched.history.offsets)
             scored = np.arange(len(whole)) >= first_scored[whole.sequence_codes]
-        arrays = whole.times, types, whole.marks, whole.offsets, scaled.starts, scaled.ends
-        timeline = Timeline(scaled, len(type_labels), *arrays, scored)
-        vars(events)["_timeline"] = type_labels, unit, timeline
+        arrays = whole.times, whole.type_codes, whole.marks, whole.offsets, matched.starts, matched.ends
+        timeline = Timeline(matched, len(type_labels), *arrays, scored)
+        _LATEST[events] = _Remembered(type_labels, clock, timeline)
         return timeline
 
     @staticmethod
-    def under(process: "Process", events: Events) -> "Timeline":
+    def under(process: Process, events: Events) -> "Timeline":
         """The timeline of these events for a process that has its parameters."""
-        return Timeline.of(events, process.type_labels, process.clock.unit)
+        return Timeline.of(events, process.type_labels, process.clock)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what is cached, which holds compiled objects."""
+        return Timeline, tuple(getattr(self, each.name) for each in fields(self))
+
+    @cached_property
+    def outline(self) -> Outline:
+        return self.events.outline
+
+    @property
+    def rows(self) -> Rows:
+        return Rows(self.times, self.types, self.sequences)
 
     @cached_property
     def sequences(self) -> Codes:
@@ -98,7 +116,8 @@ class Timeline:
     def span(self) -> float:
         """The longest lag at which a kernel is needed."""
         past = self.events.history
-        return float((self.ends - (self.starts if past is None else past.starts[self.parents])).max())
+        origins = self.starts if past is None else past.starts[self.parents]
+        return float((self.ends - origins).max())
 
     def gaps(self) -> tuple[float, float]:
         """The `subsample.short_gaps` within sequences."""
@@ -107,17 +126,19 @@ class Timeline:
             rows = rows[self.sequences[rows] == self.sequences[rows - 1]]
         return subsample.short_gaps(self.times[rows] - self.times[rows - 1], len(self.times), self.span)
 
-    def own(self, shape: "Shape") -> Floats:
-        """The baseline's number for each sequence."""
-        return np.asarray(shape.baseline.own(self.events)[self.parents])
+    def windows(self, baseline: Baseline) -> Windows:
+        return Windows(self.starts, self.ends, baseline.anchors(self.outline)[self.parents])
 
-    def weights(self, shape: "Shape") -> Floats | None:
-        weights = None if shape.marks is None else shape.marks.weights(self.marks)
-        return weights if self.real is None else np.where(self.real, 1.0 if weights is None else weights, 0.0)
+    def weights(self, marks: Marks | None) -> Floats | None:
+        """How strongly each event excites; None if all do so equally."""
+        weights = None if marks is None else marks.weights(self.marks)
+        if self.real is None:
+            return weights
+        return np.where(self.real, 1.0 if weights is None else weights, 0.0)
 
     @cached_property
     def type_order(self) -> Ints:
-        """The order by type in which a sweep along links wants the events."""
+        """The order by type in which a sweep along listed pairs wants the events."""
         return rounding.sort_by(self.types, np.arange(len(self.types)))
 
     @cached_property
@@ -133,6 +154,7 @@ class Timeline:
         return self.track(False, None, None, None)
 
     def track(self, by_type: bool, weights: Floats | None, pieces: Codes | None, levels: Floats | None) -> Track:
+        """What a sweep reads; `by_type` puts the events in `type_order`."""
         totals = self._totals if weights is None else self._by_type(weights)
         extras: list[Any] = [weights, pieces, levels]
         type_start = None
@@ -155,9 +177,9 @@ class Timeline:
         real = np.ones(len(self.times) + len(times), dtype=bool)
         real[places] = False
 
-        def merged(own: Any, added: Any) -> Any:
-            array = np.empty(len(real), own.dtype)
-            array[real], array[places] = own, added
+        def merged(of_events: Any, of_probes: Any) -> Any:
+            array = np.empty(len(real), of_events.dtype)
+            array[real], array[places] = of_events, of_probes
             return array
 
         return replace(
@@ -174,7 +196,7 @@ class Timeline:
         # Complex numbers sort by their real part first.
         return np.searchsorted(self.sequences + 1j * self.times, sequences + 1j * times)
 
-    def pilot(self, layout: Layout) -> "Timeline | None":
+    def subsample(self, layout: Layout) -> "Timeline | None":
         """A small part of the data on which to search for the shape, or None if all of it is small.
 
         With few weights that is some stretches of time; with many, all of the time for some of the targets.

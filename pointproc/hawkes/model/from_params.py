@@ -1,20 +1,24 @@
-"""Parameters that the user gives, checked: those of `Hawkes.from_params`, and those that a fit is to keep."""
+"""A process from the parameters that a user gives, checked."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pointproc.events.labels import encode
-from pointproc.hawkes.model import baselines
 from pointproc.hawkes.model import layout as layouts
-from pointproc.hawkes.model.kernels import Exponentials, PowerLaw
-from pointproc.hawkes.model.layout import Layout
+from pointproc.hawkes.model.baselines.base import CONSTANT, Baseline
+from pointproc.hawkes.model.kernels.base import Kernel
+from pointproc.hawkes.model.kernels.exponential import OWNERS, Exponential
+from pointproc.hawkes.model.kernels.power_law import PowerLaw
 from pointproc.hawkes.model.marks import Marks
-from pointproc.hawkes.model.process import Process, Shape
+from pointproc.hawkes.model.process import Process
+from pointproc.hawkes.model.shape import Shape
 from pointproc.utils import checks
-from pointproc.utils.errors import InputError
+from pointproc.utils.checks import Floats
+from pointproc.utils.errors import InputError, InputTypeError
 
-MAX_COMPONENTS = 64
+DEFAULT_HORIZON = 1e6  # of a power law, in cutoffs
 
 
 def square(name: str, matrix: Any, n_types: int) -> Any:
@@ -22,63 +26,76 @@ def square(name: str, matrix: Any, n_types: int) -> Any:
     if hasattr(matrix, "tocsr"):
         checks.non_negative(name, matrix.tocsr().data)
     else:
-        matrix = np.atleast_2d(matrix if np.asarray(matrix).dtype == bool else checks.non_negative(name, matrix))
+        is_mask = np.asarray(matrix).dtype == bool
+        matrix = np.atleast_2d(matrix if is_mask else checks.non_negative(name, matrix))
     if matrix.shape != (n_types, n_types):
         raise InputError(f"{name} must be [source, target] for {n_types} types, but has shape {matrix.shape}.")
     return matrix
 
 
-def exponentials(decay: Any, by: str, layout: Layout) -> Exponentials:
-    """The kernel with these decays."""
-    n = layout.n_types
-    if by == "pair" and np.shape(decay) == (n, n):
-        return Exponentials(
-            checks.positive("decay", layout.on_links(decay if hasattr(decay, "tocsr") else np.asarray(decay))), by
-        )
-    rates = checks.positive("decay", decay)
-    if by != "shared" and not layout.n_links:
-        raise InputError(f"decay_by={by!r} needs at least one pair of types with influence.")
-    if by != "shared" and rates.shape in ((), (n,) * (by == "target")):
-        return Exponentials(np.full(n if by == "target" else layout.n_links, rates), by)
-    if by == "shared" and rates.ndim <= 1 and 0 < rates.size <= MAX_COMPONENTS:
-        return Exponentials(rates)
-    wanted = {"shared": f"a list of up to {MAX_COMPONENTS}", "target": "one per type", "pair": "[source, target]"}[by]
-    raise InputError(f"With decay_by={by!r}, decay must be one number or {wanted}, but has shape {rates.shape}.")
+def given_kernel(decay: Any, decay_by: str | None, kernel: Kernel | None) -> Kernel:
+    """The kernel of `Hawkes.from_params`: the one given, or the exponential with this decay."""
+    if (decay is None) == (kernel is None):
+        raise InputError("Give either decay or kernel.")
+    if kernel is None:
+        owner = decay_by or ("pair" if np.ndim(decay) == 2 else "shared")
+        return Exponential(decay, checks.one_of("decay_by", owner, OWNERS))
+    if not isinstance(kernel, Kernel):
+        raise InputTypeError(f"kernel must be an instance of pointproc.hawkes.kernels.Kernel, but is {kernel!r}.")
+    if isinstance(kernel, PowerLaw):
+        return given_power_law(kernel.cutoff, kernel.exponent, kernel.horizon)
+    return kernel
+
+
+def given_power_law(cutoff: float, exponent: float, horizon: float | None) -> PowerLaw:
+    """The power law with these numbers."""
+    cutoff, exponent = float(checks.positive("cutoff", cutoff)), float(checks.positive("exponent", exponent))
+    horizon = float(checks.positive("horizon", DEFAULT_HORIZON * cutoff if horizon is None else horizon))
+    kernel = PowerLaw(cutoff, exponent, horizon)
+    kernel.check(horizon)
+    return kernel
 
 
 def given_process(
-    baseline: Any, influence: Any, decay: Any, by: str | None, form: baselines.Constant | None, type_labels: Any
+    baseline: Any, influence: Any, kernel: Kernel, form: Baseline | None, marks: Marks | None, type_labels: Any
 ) -> Process:
     """The process of `Hawkes.from_params`."""
-    form = (form or baselines.CONSTANT).prepared(None)
-    rates = np.atleast_1d(checks.non_negative("baseline", baseline))
-    n_types = rates.size // form.n_pieces
-    if not n_types or rates.shape not in ((form.n_pieces, n_types), (rates.size,) * (1 in (n_types, form.n_pieces))):
-        wanted = "one rate per type" if form.n_pieces == 1 else f"[piece, type] for {form.n_pieces} pieces"
-        raise InputError(f"baseline must be {wanted}, but has shape {rates.shape}.")
-    by = checks.one_of("decay_by", by or ("pair" if np.ndim(decay) == 2 else "shared"), ("shared", "target", "pair"))
-    is_sum = by == "shared" and np.ndim(decay) == 1
-    if is_sum and not hasattr(influence, "tocsr") and np.ndim(influence) == 2 and len(decay) == 1:
-        influence = [influence]
-    if is_sum and (np.shape(influence)[:1] != np.shape(decay) or (np.ndim(influence) == 2 and n_types > 1)):
-        raise InputError(
-            f"A list of {len(decay)} decays is a sum of exponentials: influence must be [component, source, target], "
-            f'but has shape {np.shape(influence)}. For a decay per target type, give decay_by="target".'
-        )
-    slots = [square("influence", slot, n_types) for slot in (influence if is_sum else [influence])]
+    form = (form or CONSTANT).prepared(None)
+    rates = _rates_by_piece(baseline, form.n_pieces)
+    n_types = rates.shape[1]
+    slots = _influence_by_slot(influence, kernel, n_types)
     allowed = sum(slots[1:], slots[0]) if all(hasattr(slot, "tocsr") for slot in slots) else None
-    layout = layouts.choose(n_types, len(slots), form.n_pieces, allowed, by != "shared")
-    theta = layout.pack(rates.reshape(form.n_pieces, n_types), [layout.on_links(slot) for slot in slots])
+    layout = layouts.choose(n_types, len(slots), form.n_pieces, allowed, kernel.owner != "shared")
+    theta = layout.pack(rates, [layout.on_pairs(slot) for slot in slots])
+
     names = np.arange(n_types) if type_labels is None else encode("types", [], 0, type_labels)[1]
     if len(names) != n_types:
         raise InputError(f"type_labels must name {n_types} types, but names {len(names)}.")
-    kernel = decay if isinstance(decay, PowerLaw) else exponentials(decay, by, layout)
-    return Process(layout, Shape(kernel, form), theta, names)
+    kernel.check(kernel.counted_lags)
+    shape = Shape(kernel, form, marks)
+    shape.require_distinct_names()
+    return Process(layout, replace(shape, kernel=kernel.laid_out(layout)), theta, names)
 
 
-def given_marks(kind: str, exponent: float, reference: float | None) -> Marks:
-    """Marks with checked numbers."""
-    checks.one_of("marks", kind, ("exp", "power"))
-    sound = checks.finite if kind == "exp" else checks.positive
-    reference = float(kind == "power") if reference is None else float(sound("mark_reference", reference))
-    return Marks(kind, float(checks.finite("mark_exponent", exponent)), reference)
+def _rates_by_piece(baseline: Any, n_pieces: int) -> Floats:
+    """[piece, type]. A flat list will do if there is one piece, or one type."""
+    rates = np.atleast_1d(checks.non_negative("baseline", baseline))
+    n_types = rates.size // n_pieces
+    may_be_flat = n_pieces == 1 or rates.size == n_pieces
+    if not n_types or not (rates.shape == (n_pieces, n_types) or (rates.ndim == 1 and may_be_flat)):
+        wanted = "one rate per type" if n_pieces == 1 else f"[piece, type] for {n_pieces} pieces"
+        raise InputError(f"baseline must be {wanted}, but has shape {rates.shape}.")
+    return rates.reshape(n_pieces, n_types)
+
+
+def _influence_by_slot(influence: Any, kernel: Kernel, n_types: int) -> list[Any]:
+    """A matrix [source, target] for each of the kernel's slots."""
+    is_one_matrix = not hasattr(influence, "tocsr") and np.ndim(influence) == 2
+    if not kernel.is_sum or (kernel.n_slots == 1 and is_one_matrix):
+        return [square("influence", influence, n_types)]
+    if np.shape(influence)[:1] != (kernel.n_slots,) or (np.ndim(influence) == 2 and n_types > 1):
+        raise InputError(
+            f"A list of {kernel.n_slots} decays is a sum of exponentials: influence must be [component, source, "
+            f'target], but has shape {np.shape(influence)}. For a decay per target type, give decay_by="target".'
+        )
+    return [square("influence", slot, n_types) for slot in influence]

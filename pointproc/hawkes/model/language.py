@@ -9,6 +9,7 @@ from pointproc.events import Events
 from pointproc.events.labels import Labels
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
+from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
 
 
@@ -24,8 +25,11 @@ def _count(events: Events, words: Any) -> Any:
     return sparse.csr_array(members, shape=(events.n_sequences, counts.shape[0])) @ counts
 
 
+@saved_as("Language", counts="counts", labels="labels")
 @dataclass(frozen=True, eq=False)
 class Language:
+    """The words seen in each sequence."""
+
     counts: Any  # sparse [sequence, word]
     labels: Labels
 

@@ -1,33 +1,71 @@
-"""Marks: how one scales its event's influence, and the laws from which future ones are drawn."""
+"""How a mark scales its event's influence."""
 
-import math
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from pointproc.hawkes.model.parameters import Bounds, Part, Signed
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
+from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
 
+KINDS = ("exp", "power")
+MAX_LOG_WEIGHT = 400  # sums of greater weights overflow
+SEARCHED_LOG_WEIGHT = 100  # the bound of a search, for the most extreme mark
+STARTING_LOG_WEIGHT = 10  # the most at its start
+STARTING_LOG_RATIO = 3  # at the start, of the heaviest event's weight to the lightest's
 
+EXPONENT = Signed("mark_exponent")
+
+
+@saved_as("Marks", kind="kind", mark_exponent="mark_exponent", reference="reference")
 @dataclass(frozen=True, eq=False)
-class Marks:
-    """An event weighs exp(mark_exponent * (mark - reference)) if `kind` is "exp", else (mark / reference)^..."""
+class Marks(Part):
+    """An event weighs `exp(mark_exponent * size)`.
+
+    Its size is `mark - reference` for the kind "exp", and `log(mark / reference)` for "power".
+    """
 
     kind: str
     mark_exponent: float
     reference: float
 
+    parameters = (EXPONENT,)
+
+    @classmethod
+    def checked(cls, kind: str, exponent: float, reference: float | None) -> Self:
+        """From a user's numbers. The default reference is the mark of size 0."""
+        checks.one_of("marks", kind, KINDS)
+        if kind == "exp":
+            reference = 0.0 if reference is None else float(checks.finite("mark_reference", reference))
+        else:
+            reference = 1.0 if reference is None else float(checks.positive("mark_reference", reference))
+        return cls(kind, float(checks.finite("mark_exponent", exponent)), reference)
+
+    @classmethod
+    def for_search(cls, kind: str, reference: float | None, extreme: Floats | None) -> tuple[Self, dict[str, Bounds]]:
+        """The start of a search and its bounds, from the `extremes` of the marks."""
+        if reference is None and kind == "exp" and extreme is not None:
+            reference = float(extreme.min())
+        marks = cls.checked(kind, 0.0, reference)
+        sizes = marks.sizes(extreme)
+        spread, reach = float(np.ptp(sizes)), float(np.abs(sizes).max())
+        if not spread:  # equal marks say nothing about the exponent
+            return marks, {EXPONENT.name: (0.0, 0.0)}
+        start = min(STARTING_LOG_RATIO / spread, STARTING_LOG_WEIGHT / reach)
+        bounds = -SEARCHED_LOG_WEIGHT / reach, SEARCHED_LOG_WEIGHT / reach
+        return replace(marks, mark_exponent=start), {EXPONENT.name: bounds}
+
     @property
-    def values(self) -> dict[str, Any]:
-        return {"mark_exponent": self.mark_exponent}
+    def title(self) -> str:
+        return f"{self.kind} marks relative to {self.reference:g}"
 
     def sizes(self, marks: Floats | None) -> Floats:
         """The log weight for an exponent of 1; 0 for a mark of 0 under a power, which weighs nothing."""
         if marks is None:
-            raise InputError(f"marks={self.kind!r} needs events with marks: give Events(..., marks=) or --mark.")
+            raise InputError(f"marks={self.kind!r} needs events with marks: give Events(..., marks=).")
         if self.kind == "exp":
             return marks - self.reference
         if marks.min(initial=0) < 0:
@@ -35,8 +73,9 @@ class Marks:
         return np.log(np.where(marks > 0, marks / self.reference, 1.0))
 
     def weights(self, marks: Floats | None) -> Floats:
+        """The factor on each event's influence."""
         logs = self.mark_exponent * self.sizes(marks)
-        if logs.max(initial=0) > 400:
+        if logs.max(initial=0) > MAX_LOG_WEIGHT:
             raise InputError(
                 f"A mark gives its event a weight of exp({logs.max():.0f}), which is too large to compute with. "
                 'For counts, such as followers, use marks="power".'
@@ -48,70 +87,3 @@ class Marks:
 def extremes(marks: Floats) -> Floats:
     """The least mark, the least above 0 and the greatest: those that weigh least and most, whatever the exponent."""
     return np.array([marks.min(), marks.min(where=marks > 0, initial=marks.max()), marks.max()])
-
-
-@dataclass(frozen=True, eq=False)
-class Empirical:
-    """Future marks are drawn from these `marks`, each as often as `counts` says, or equally often."""
-
-    marks: Any
-    counts: Any = None
-
-    def __post_init__(self) -> None:
-        if not checks.finite("marks", self.marks).size:
-            raise InputError("An empirical law needs at least one mark.")
-
-    def draw(self, n: int, rng: np.random.Generator) -> Floats:
-        return rng.choice(self._urn, n)
-
-    @cached_property
-    def _urn(self) -> Floats:
-        return np.sort(np.repeat(np.asarray(self.marks, dtype=float), 1 if self.counts is None else self.counts))
-
-    def mean_weight(self, marks: Marks) -> float:
-        return float(marks.weights(self._urn).mean())
-
-
-@dataclass(frozen=True)
-class GutenbergRichter:
-    """Magnitudes with a density that falls as 10^(-b * magnitude), from `minimum` up to `maximum`."""
-
-    b: float
-    minimum: float
-    maximum: float
-
-    def __post_init__(self) -> None:
-        checks.positive("b", self.b)
-        checks.increasing("(minimum, maximum)", [self.minimum, self.maximum])
-
-    def draw(self, n: int, rng: np.random.Generator) -> Floats:
-        return self.minimum + rng.exponential(1 / (self.b * math.log(10)), n) % (self.maximum - self.minimum)
-
-    def mean_weight(self, marks: Marks) -> float:
-        nodes, shares = np.polynomial.legendre.leggauss(100)
-        above = (nodes + 1) / 2 * (self.maximum - self.minimum)
-        return float(np.average(marks.weights(self.minimum + above), weights=shares * 10 ** (-self.b * above)))
-
-
-@dataclass(frozen=True)
-class Pareto:
-    """Marks from `minimum` up, with a density that falls as mark^-exponent."""
-
-    exponent: float
-    minimum: float = 1.0
-
-    def __post_init__(self) -> None:
-        checks.positive("exponent - 1", self.exponent - 1)
-        checks.positive("minimum", self.minimum)
-
-    def draw(self, n: int, rng: np.random.Generator) -> Floats:
-        return self.minimum * (1 + rng.pareto(self.exponent - 1, n))
-
-    def mean_weight(self, marks: Marks) -> float:
-        room = self.exponent - 1 - marks.mark_exponent
-        if marks.kind == "exp" or room <= 0:
-            return math.inf if marks.mark_exponent else 1.0
-        return float(marks.weights(np.array([self.minimum]))[0]) * (self.exponent - 1) / room
-
-
-Law: TypeAlias = Empirical | GutenbergRichter | Pareto

@@ -1,6 +1,7 @@
 """A Hawkes process with all its numbers: what a fit finds and every other operation starts from."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,65 +10,60 @@ import numpy as np
 from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
 from pointproc.hawkes.model import spectrum
-from pointproc.hawkes.model.baselines import CONSTANT, Constant
-from pointproc.hawkes.model.kernels import Kernel
 from pointproc.hawkes.model.language import Language
 from pointproc.hawkes.model.layout import Layout
-from pointproc.hawkes.model.marks import Law, Marks
+from pointproc.hawkes.model.mark_laws import Law
+from pointproc.hawkes.model.parameters import Value
+from pointproc.hawkes.model.shape import Shape
 from pointproc.utils.checks import Floats
+from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
 
 
+@saved_as("Figures", by_name="by_name")
 @dataclass(frozen=True, eq=False)
-class Shape:
-    """All that the intensity is not linear in."""
-
-    kernel: Kernel
-    baseline: Constant = CONSTANT
-    marks: Marks | None = None
-
-    @property
-    def values(self) -> dict[str, Any]:
-        return self.kernel.values | self.baseline.values | (self.marks.values if self.marks else {})
-
-    def moved(self, values: dict[str, Any]) -> "Shape":
-        """This shape with some of its `values` changed."""
-        parts: list[Any] = [self.kernel, self.baseline, self.marks]
-        for index, part in enumerate(parts):
-            if part is not None and (own := {name: values[name] for name in part.values if name in values}):
-                parts[index] = replace(part, **own)
-        return Shape(*parts)
-
-
-@dataclass(frozen=True, eq=False)
-class Parameters:
+class Figures:
     """A figure for each parameter, such as a derivative or a standard error, shaped as the model's attribute is.
 
-    Those that the model lacks are None.
+    Examples
+    --------
+    >>> Figures({"decay": 0.1}).decay
+    0.1
     """
 
-    baseline: Any
-    influence: Any
-    decay: Any = None
-    cutoff: Any = None
-    exponent: Any = None
-    mark_exponent: Any = None
-    fading_time: Any = None
-    gamma: Any = None
+    by_name: dict[str, Any]
+
+    def __getattr__(self, name: str) -> Any:
+        by_name = vars(self).get("by_name", {})  # which a copy lacks while it is being made
+        if name not in by_name:
+            raise AttributeError(f"The model has no parameter {name!r}; it has {', '.join(by_name)}.")
+        return by_name[name]
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures that are not None, by name."""
-        return {name: value for name, value in vars(self).items() if value is not None}
+        """The figures by name."""
+        return dict(self.by_name)
 
 
+@saved_as(
+    "Process",
+    layout="layout",
+    shape="shape",
+    theta="theta",
+    type_labels="type_labels",
+    clock="clock",
+    law="law",
+    language="language",
+)
 @dataclass(frozen=True, eq=False)
 class Process:
+    """`theta` holds the baseline's and the influence's weights, where `layout` says."""
+
     layout: Layout
     shape: Shape
     theta: Floats
     type_labels: Labels
     clock: Clock = field(default_factory=Clock)
-    law: Law | None = None
+    law: Law | None = None  # of future marks
     language: Language | None = None
 
     @cached_property
@@ -77,35 +73,49 @@ class Process:
 
     @cached_property
     def weights(self) -> Floats:
-        """[slot, link]"""
+        """[slot, pair]"""
         return self.theta[self.layout.weight_index]
 
     @cached_property
     def mean_weight(self) -> float:
-        """Of a future event."""
+        """The mean factor by which its mark scales a future event's influence."""
         return 1.0 if self.shape.marks is None else self.mark_law.mean_weight(self.shape.marks)
+
+    @property
+    def knows_future_marks(self) -> bool:
+        return self.shape.marks is None or self.law is not None
 
     @property
     def mark_law(self) -> Law:
         if self.law is None:
-            raise InputError("This needs the law of future marks: give mark_law=, or --mark-law.")
+            raise InputError("This needs the law of future marks: give mark_law=.")
         return self.law
 
     def heights(self, span: float) -> tuple[Floats, Floats]:
-        """Rates and heights [component, link]: an event of weight 1 adds height * exp(-rate * lag) to its target."""
+        """Rates and heights [term, pair]: an event of weight 1 adds height * exp(-rate * lag) to its target."""
         rates, scales = self.shape.kernel.mixture(self.layout, span)
         heights = scales * self.weights
         return rates + np.zeros(heights.shape), heights
 
-    def present(self, theta: Floats, values: dict[str, Any]) -> Parameters:
+    @cached_property
+    def estimates(self) -> Figures:
+        """The parameters in the shapes that users see."""
+        return self.present(self.theta, self.shape.values)
+
+    def present(self, theta: Floats, values: Mapping[str, Value]) -> Figures:
         """Figures for theta and for the shape's values, in the shapes that users see."""
         layout, kernel = self.layout, self.shape.kernel
         baseline, weights = theta[layout.baseline_index], theta[layout.weight_index]
-        shown = {name: np.array(value) if getattr(value, "ndim", 0) else float(value) for name, value in values.items()}
-        if kernel.by == "pair" and "decay" in values:
-            shown["decay"] = layout.matrix(values["decay"], np.nan)
-        influence = layout.matrix(weights if kernel.is_sum else weights[0])
-        return Parameters(baseline if layout.n_pieces > 1 else baseline[0], influence, **shown)
+        shown: dict[str, Any] = {
+            "baseline": baseline if layout.n_pieces > 1 else baseline[0],
+            "influence": layout.matrix(weights if kernel.is_sum else weights[0]),
+        }
+        for name, value in values.items():
+            if kernel.owner == "pair" and name in kernel.values:
+                shown[name] = layout.matrix(np.asarray(value), np.nan)
+            else:
+                shown[name] = np.array(value) if np.ndim(value) else float(value)
+        return Figures(shown)
 
     @cached_property
     def spectral_radius(self) -> float:
@@ -113,8 +123,28 @@ class Process:
         return self.radius_of(self.weights.sum(axis=0))
 
     def radius_of(self, children: Floats) -> float:
-        """The spectral radius with these expected children, by link, for an event of weight 1."""
+        """The spectral radius with these expected children, by pair, for an event of weight 1."""
         if not children.any():
             return 0.0
         matrix = self.layout.matrix if self.layout.n_types <= spectrum.MOST_DENSE else self.layout.sparse
         return float(spectrum.radius(matrix(children)) * self.mean_weight)
+
+    def is_sound(self) -> bool:
+        """Whether the compiled core can trust this process, which may come from a file."""
+        layout, shape = self.layout, self.shape
+        if not layout.is_sound() or len(self.type_labels) != layout.n_types or self.theta.shape != (layout.size,):
+            return False
+        if (layout.n_slots, layout.n_pieces) != (shape.kernel.n_slots, shape.baseline.n_pieces):
+            return False
+        if shape.kernel.owner != "shared":
+            n_owners = layout.n_pairs if shape.kernel.owner == "pair" else layout.n_types
+            if layout.pair_start is None or any(np.shape(v) != (n_owners,) for v in shape.kernel.values.values()):
+                return False
+        floors = [(self.theta, 0.0), *((shape.values[name], each.least) for name, each in shape.parameters.items())]
+        return all(_are_floats_from(value, least) for value, least in floors)
+
+
+def _are_floats_from(value: Value, least: float) -> bool:
+    array = np.asarray(value)
+    is_number = array.dtype == np.float64 or isinstance(value, int)
+    return bool(is_number and np.all(np.isfinite(array) & ((array >= least) | (array > 0))))

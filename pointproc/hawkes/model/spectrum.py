@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-MOST_DENSE = 300  # rows
+MOST_DENSE = 300  # rows, beyond which an iterative method is faster
 
 
 def radius(matrix: Any) -> float:

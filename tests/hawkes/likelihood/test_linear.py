@@ -8,7 +8,7 @@ import pytest
 from pointproc import Events, Hawkes
 from pointproc._ext import sweep
 from pointproc.hawkes.model import layout
-from pointproc.hawkes.model.kernels import POWER_LAW_ERROR, PowerLaw
+from pointproc.hawkes.model.kernels.power_law import RELATIVE_ERROR, PowerLaw
 from tests.hawkes.twin import BASELINES, KERNELS, awkward_events, random_twin
 
 
@@ -88,7 +88,7 @@ def test_chunks_carry_their_state_and_threads_change_nothing(kernel, n_types, n_
     np.testing.assert_equal(gradient.to_dict(), same.to_dict())
     if kernel == "power_law" and n_types == 40:
         return
-    # Following links needs no chunks, so it is an independent check of them.
+    # Following listed pairs needs no chunks, so it is an independent check of them.
     choose = layout.choose
     monkeypatch.setattr(layout, "choose", lambda *arguments: choose(*arguments[:-1], True))
     linked, expected = twin.model().log_likelihood_and_gradient(events)
@@ -103,8 +103,8 @@ def test_power_law_error_bound(exponent):
         kernel = PowerLaw(cutoff, exponent, 10.0)
         rates, scales = kernel.mixture(layout.dense(1, 1, 1), span)
         lags = np.r_[0, np.geomspace(cutoff / 100, span, 2000).clip(0, span)]
-        exact = np.exp(-exponent * np.log(lags + cutoff) - kernel.log_integral())
-        np.testing.assert_allclose((scales * np.exp(-rates * lags)).sum(axis=0), exact, rtol=POWER_LAW_ERROR)
+        exact = np.exp(-exponent * np.log(lags + cutoff) - kernel.log_integral)
+        np.testing.assert_allclose((scales * np.exp(-rates * lags)).sum(axis=0), exact, rtol=RELATIVE_ERROR)
 
 
 def test_objective_is_the_negative_log_likelihood():

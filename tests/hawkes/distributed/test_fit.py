@@ -47,10 +47,10 @@ def in_memory(frame, **options):
 def assert_same(found, wanted):
     assert_array_equal(found.type_labels_, wanted.type_labels_)
     assert_allclose(found.log_likelihood_, wanted.log_likelihood_, rtol=1e-11)
-    for name, value in wanted._estimates.to_dict().items():
+    for name, value in wanted._process.estimates.to_dict().items():
         assert_allclose(getattr(found, f"{name}_"), value, rtol=1e-8, atol=1e-11, err_msg=name)
     assert found.converged_ == wanted.converged_
-    assert found._fit.described == wanted._fit.data.describe()
+    assert found.summary().splitlines()[1] == wanted.summary().splitlines()[1]
 
 
 def compare(frame, spread, model=None, **options):
@@ -125,11 +125,11 @@ def test_future_marks_of_a_large_data_set_come_from_a_sample():
     assert found.spectral_radius_ == pytest.approx(wanted.spectral_radius_, rel=0.02)
 
 
-def test_a_sparse_mask_carries_its_state_along_the_links():
+def test_a_sparse_mask_carries_its_state_along_the_pairs():
     ring = sparse.csr_array(0.6 * np.roll(np.eye(30), 1, axis=1))
     frame = table(100, truth=Hawkes.from_params(np.full(30, 0.3), ring, 1.0))
     found, _ = compare(frame, cut(frame, 500, 503, 1200), {"mask": ring})
-    assert found._process.layout.link_start is not None
+    assert found._process.layout.pair_start is not None
 
 
 @pytest.mark.parametrize("window", ["each", "shared", (-5, 210)])
@@ -150,13 +150,13 @@ def test_rounded_times_and_ties_across_boundaries(resolution):
 
 
 @pytest.mark.parametrize(("n_types", "n_sequences", "size"), [(2, 1, 400), (2, 3, 400), (12, 1, 800)])
-def test_the_pilot_is_the_one_in_memory(monkeypatch, n_types, n_sequences, size):
-    monkeypatch.setattr(subsample, "PILOT_EVENTS", size)
-    monkeypatch.setattr(subsample, "PILOT_TARGETS", 3)
+def test_the_subsample_is_the_one_in_memory(monkeypatch, n_types, n_sequences, size):
+    monkeypatch.setattr(subsample, "SUBSAMPLE_EVENTS", size)
+    monkeypatch.setattr(subsample, "SUBSAMPLE_TARGETS", 3)
     truth = Hawkes.from_params(np.full(n_types, 1 / n_types), 0.5 * np.eye(n_types), 2.0)
     frame, seen = table(2500 / n_sequences, n_sequences, truth), []
-    pilot = remote.Remote.pilot
-    monkeypatch.setattr(remote.Remote, "pilot", lambda *args: seen.append(pilot(*args)) or seen[-1])
+    original = remote.Remote.subsample
+    monkeypatch.setattr(remote.Remote, "subsample", lambda *args: seen.append(original(*args)) or seen[-1])
     compare(frame, cut(frame, 30, 690, 715, 3000), window="each")
     assert 0 < seen[0].counts.sum() < len(frame) / 2
 
@@ -200,10 +200,10 @@ def test_the_model_is_complete_without_its_data(tmp_path):
 
 
 def test_a_large_model_works_out_its_standard_errors_when_asked(monkeypatch):
-    monkeypatch.setattr("pointproc.hawkes.distributed.fit.UNASKED_WEIGHTS", 0)
+    monkeypatch.setattr("pointproc.hawkes.fitting.assessment.UNASKED_WEIGHTS", 0)
     frame = table()
     found, wanted = compare(frame, cut(frame, *range(100, 2000, 100)))
-    assert found._fit.standard_errors is None
+    assert found.to_dict()["standard_errors"] is None
     assert_allclose(found.standard_errors().influence, wanted.standard_errors().influence, rtol=1e-5)
 
 

@@ -1,0 +1,20 @@
+"""The baselines of a Hawkes process, and all that is needed to write another."""
+
+from pointproc.hawkes.model.baselines.base import Baseline, Constant
+from pointproc.hawkes.model.baselines.fading import Fading
+from pointproc.hawkes.model.baselines.per_sequence import PerSequence
+from pointproc.hawkes.model.baselines.pieces import Periodic, Piecewise
+from pointproc.hawkes.model.parameters import Duration, Parameter, Rate, Signed
+
+__all__ = [
+    "Baseline",
+    "Constant",
+    "Duration",
+    "Fading",
+    "Parameter",
+    "PerSequence",
+    "Periodic",
+    "Piecewise",
+    "Rate",
+    "Signed",
+]

@@ -1,0 +1,101 @@
+"""Which event is the child of which."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pointproc._ext.branching import likeliest_parents
+from pointproc.events import Events
+from pointproc.hawkes.likelihood.linear import Likelihood
+from pointproc.hawkes.likelihood.timeline import Timeline
+from pointproc.hawkes.model.kernels.base import Terms
+from pointproc.hawkes.model.process import Process
+from pointproc.utils.checks import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Causes:
+    """For each event, in the order of `Events.times`.
+
+    `background` is the probability that it came from the baseline. `parent` is the position of its likeliest
+    parent: -1 if there is none, and `len(events) + i` for event i of the history. `parent_probability` is the
+    probability that it is that event's child.
+    """
+
+    background: Floats
+    parent: Ints
+    parent_probability: Floats
+
+
+def _parents_under_mixture(process: Process, timeline: Timeline, weights: Floats) -> tuple[Ints, Floats]:
+    """Each event's likeliest parent, or -1, and what that adds to its intensity; for a kernel that only falls."""
+    layout, cutoff, exponent = process.layout, 0.0, 0.0
+    if power_form := process.shape.kernel.power_form:
+        factor, cutoff, exponent = power_form
+        rates = heights = process.weights * factor
+    else:
+        rates, heights = process.heights(timeline.span)
+    live = heights.any(axis=0)
+    return likeliest_parents(
+        timeline.times,
+        timeline.types,
+        timeline.sequences,
+        weights,
+        np.r_[0, np.cumsum(live)][layout.starts],
+        layout.sources[live],
+        np.ascontiguousarray(heights.T[live]),
+        np.ascontiguousarray(rates.T[live]),
+        cutoff,
+        exponent,
+    )
+
+
+def _parents_under_any_kernel(process: Process, timeline: Timeline, weights: Floats) -> tuple[Ints, Floats]:
+    """The same where the kernel may rise. All events step back together, each until the envelope rules out a gain."""
+    times, types, layout = timeline.times, timeline.types, process.layout
+    terms = Terms(*(array[:, 0] for array in process.shape.kernel.mixture(layout, timeline.span)))
+    influence = layout.sparse(process.weights[0])
+    strongest = np.zeros(layout.n_types)
+    np.maximum.at(strongest, layout.targets, process.weights[0] * weights.max(initial=0))
+
+    parents, added = np.full(len(times), -1), np.zeros(len(times))
+    searching, steps_back = np.arange(len(times)), 1
+    while len(searching := searching[searching - steps_back >= timeline.offsets[timeline.sequences[searching]]]):
+        candidates = searching - steps_back
+        lags = times[searching] - times[candidates]
+        effects = influence[types[candidates], types[searching]] * weights[candidates] * terms.at(lags)
+        is_better = (effects > added[searching]) & (lags > 0)
+        parents[searching[is_better]], added[searching[is_better]] = candidates[is_better], effects[is_better]
+        searching = searching[strongest[types[searching]] * terms.envelope.at(lags) > added[searching]]
+        steps_back += 1
+    return parents, added
+
+
+def causes(process: Process, events: Events, n_jobs: int | None) -> Causes:
+    """Each event's chance of being an immigrant, and its likeliest parent."""
+    exact = events.spread()
+    timeline = Timeline.under(process, exact)
+    likelihood = Likelihood(timeline, process.layout, process.shape, n_jobs)
+    intensity = likelihood.intensities(process.theta)
+    weights = np.ones(len(intensity)) if likelihood.weights is None else likelihood.weights
+    find = _parents_under_mixture if process.shape.kernel.is_mixture(timeline.span) else _parents_under_any_kernel
+    parent, added = find(process, timeline, weights)
+
+    # `position` undoes both the merge with the history and the spreading of tied events.
+    scored = np.ones(len(intensity), dtype=bool) if timeline.scored is None else timeline.scored
+    position = np.full(len(intensity) + 1, -1)
+    position[:-1][~scored] = len(events) + np.arange(np.count_nonzero(~scored))
+    position[:-1][scored] = np.arange(len(events)) if exact is events else _places(exact.order, events.order)
+    rows = np.empty(len(events), np.intp)
+    rows[position[:-1][scored]] = np.flatnonzero(scored)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return Causes(
+            (likelihood.background(process.theta) / intensity)[rows], position[parent[rows]], (added / intensity)[rows]
+        )
+
+
+def _places(values: Ints, among: Ints) -> Ints:
+    """Where each of `values` stands in `among`, which holds the same numbers."""
+    place_of = np.empty(among.max() + 1, np.int64)
+    place_of[among] = np.arange(len(among))
+    return place_of[values]

@@ -1,0 +1,66 @@
+"""Events in memory, as a fit sees them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pointproc.events import Events
+from pointproc.events.outline import Outline
+from pointproc.hawkes.likelihood import diagnostics
+from pointproc.hawkes.likelihood.linear import Likelihood
+from pointproc.hawkes.likelihood.timeline import Timeline
+from pointproc.hawkes.model import marks
+from pointproc.hawkes.model.layout import Layout
+from pointproc.hawkes.model.process import Process
+from pointproc.hawkes.model.shape import Shape
+from pointproc.utils.checks import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """`Data` over a timeline."""
+
+    timeline: Timeline
+    n_jobs: int | None
+
+    @classmethod
+    def of(cls, events: Events, n_jobs: int | None) -> "InMemory":
+        """These events, with their own types and clock."""
+        return cls(Timeline.of(events, events.type_labels, events.clock), n_jobs)
+
+    @property
+    def outline(self) -> Outline:
+        return self.timeline.outline
+
+    @property
+    def events(self) -> Events:
+        return self.timeline.events
+
+    @property
+    def counts(self) -> Floats:
+        return self.timeline.counts
+
+    @property
+    def span(self) -> float:
+        return self.timeline.span
+
+    def gaps(self) -> tuple[float, float]:
+        return self.timeline.gaps()
+
+    def extreme_marks(self) -> Floats | None:
+        return None if self.timeline.marks is None else marks.extremes(self.timeline.marks)
+
+    def some_marks(self) -> Floats | None:
+        return self.events.marks
+
+    def at(self, layout: Layout, shape: Shape) -> Likelihood:
+        return Likelihood(self.timeline, layout, shape, self.n_jobs)
+
+    def subsample(self, layout: Layout) -> "InMemory | None":
+        part = self.timeline.subsample(layout)
+        return None if part is None else InMemory(part, self.n_jobs)
+
+    def residual_test(self, process: Process) -> tuple[dict[str, Any], int]:
+        events = self.events
+        every = events.n_sequences * events.n_types // diagnostics.TESTED_RUNS + 1
+        tested = events if every == 1 else events.take_sequences(slice(None, None, every))
+        return diagnostics.residuals(process, tested, self.n_jobs).to_dict(), len(tested)

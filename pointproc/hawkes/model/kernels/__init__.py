@@ -1,0 +1,1 @@
+"""How an event's influence is spread over time."""
