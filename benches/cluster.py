@@ -80,7 +80,7 @@ def on_cluster(folder: Path) -> Hawkes:
         addresses = set(client.run(count_bytes))
         time_iterations(client, log)
         start = time.perf_counter()
-        model = Hawkes().fit(folder)
+        model = Hawkes(method="exact").fit(folder)
         print(f"fit with reading and standard errors: {time.perf_counter() - start:.1f} s")
         print(f"traffic in all: {traffic(client) / 1e6:.1f} MB")
         moved = client.run(lambda dask_worker: sum(sent["total"] for sent in dask_worker.transfer_incoming_log))
@@ -106,7 +106,7 @@ def main() -> None:
         write(Path(name), options.events)
         found = on_cluster(Path(name))
         start = time.perf_counter()
-        wanted = Hawkes().fit(Events.from_frame(pd.read_parquet(name), type="type"))
+        wanted = Hawkes(method="exact").fit(Events.from_frame(pd.read_parquet(name), type="type"))
         wanted.standard_errors()
         print(f"the same in memory: {time.perf_counter() - start:.1f} s")
     names = "baseline_", "influence_", "decay_", "log_likelihood_"

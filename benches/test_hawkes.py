@@ -133,7 +133,7 @@ def test_full_gradient_peer(benchmark, small, name, library):
 
 
 def fit(job, events, n_jobs=1):
-    return Hawkes(DECAY if job == FIXED else None, n_jobs=n_jobs).fit(events)
+    return Hawkes(DECAY if job == FIXED else None, n_jobs=n_jobs, method="exact").fit(events)
 
 
 @cache
@@ -244,7 +244,7 @@ import numpy as np
 from benches.measuring import peak_megabytes
 from pointproc import Events, Hawkes
 with np.load(sys.argv[1]) as saved:
-    assert Hawkes().fit(Events(saved["times"], saved["types"], window=tuple(saved["window"]))).converged_
+    assert Hawkes(method="exact").fit(Events(saved["times"], saved["types"], window=tuple(saved["window"]))).converged_
 print(peak_megabytes())
 """
 

@@ -201,14 +201,14 @@ def reached(model):
 
 @cache
 def ours_on(name, work):
-    return reached(Hawkes(**VARIANTS[name].options).fit(work.events))
+    return reached(Hawkes(**VARIANTS[name].options, method="exact").fit(work.events))
 
 
 @pytest.mark.parametrize("name", VARIANTS)
 def test_ours(benchmark, small, name):
     variant, work, group = prepared(name, small)
     ours_on(name, work)  # so that no import is timed
-    run, fresh = Hawkes(**variant.options, n_jobs=1).fit, lambda: Events(**work.columns)
+    run, fresh = Hawkes(**variant.options, n_jobs=1, method="exact").fit, lambda: Events(**work.columns)
     model = timed(benchmark, group, run, 1, fresh, target=3)
     benchmark.extra_info["log_likelihood"] = reached(model)
     assert model.converged_
@@ -231,7 +231,7 @@ def test_peer(benchmark, small, name, library):
 def test_power_law_grows_linearly(benchmark, small, n_events):
     n_events //= 25 if small else 1
     work = simulated("power law", n_events)
-    run, fresh = Hawkes(**POWER_LAW, n_jobs=1).fit, lambda: Events(**work.columns)
+    run, fresh = Hawkes(**POWER_LAW, n_jobs=1, method="exact").fit, lambda: Events(**work.columns)
     model = timed(benchmark, f"growth of the power-law fit, {n_events:,} events", run, 1, fresh)
     each = 1e6 * benchmark.stats["min"] / len(work.events)
     benchmark.extra_info.update(microseconds_an_event=each, exponent=model.exponent_, cutoff=model.cutoff_)

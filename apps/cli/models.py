@@ -56,7 +56,10 @@ model_options = common.gathered(
         "--mask": {"type": common.INPUT, "help": "A table of the pairs that may have influence: source, target."},
         "--l1": {"metavar": "NATS", "help": "A penalty on the sum of the influence, or auto."},
         "--l2": {"metavar": "NATS", "help": "A penalty on half its sum of squares, or auto."},
-        "--method": {"type": Word("exact", "approx"), "help": "approx is the thesis' closed form; it needs --decay."},
+        "--method": {
+            "type": Word("auto", "exact", "approx"),
+            "help": "auto learns all that is left out; exact is plain maximum likelihood; approx is the thesis' closed form.",
+        },
         "--max-iter": {"type": int, "metavar": "N", "help": "The most steps of a search. [500]"},
         "--threads": {"type": click.IntRange(1), "metavar": "N", "help": "[the cores available]"},
     },

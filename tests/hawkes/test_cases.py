@@ -8,6 +8,7 @@ import pytest
 
 from pointproc import Events, Hawkes
 from pointproc.base.estimator import ConvergenceWarning
+from tests.hawkes.simulated import exact
 
 TWO_TYPES = [0.5, 0.2], [[0.1, 0.7], [0, 0.3]], 2
 
@@ -50,24 +51,24 @@ def test_forms_of_the_same_times(times):
 
 def test_rounded_times_keep_their_decay():
     times = np.floor(Hawkes.from_params(0.2, 0.6, 0.3).simulate(80_000, seed=1).times)
-    model = Hawkes().fit(times)
+    model = exact().fit(times)
     assert model.decay_ == pytest.approx(0.3, rel=0.1)
     assert model.influence_ == pytest.approx(0.6, abs=0.03)
     assert "spread" in model.summary()
     assert not model.residuals().rejected
-    assert Hawkes().fit(np.random.default_rng(0).permutation(times)).decay_ == model.decay_
-    assert Hawkes().fit(Events(times, resolution=0)).decay_ < 0.15
+    assert exact().fit(np.random.default_rng(0).permutation(times)).decay_ == model.decay_
+    assert exact().fit(Events(times, resolution=0)).decay_ < 0.15
 
 
 def test_poisson_samples_do_not_explode():
     rng = np.random.default_rng(0)
-    models = [Hawkes().fit(rng.uniform(0, 1000, 1000)) for _ in range(200)]
+    models = [exact().fit(rng.uniform(0, 1000, 1000)) for _ in range(200)]
     assert max(model.spectral_radius_ for model in models) < 0.7
     assert all(model.converged_ for model in models)
 
 
 def test_a_trend_is_not_excitation():
-    model = Hawkes().fit(Events(np.sqrt(np.arange(1, 1000) * 1000 + 200_000.0)))
+    model = exact().fit(Events(np.sqrt(np.arange(1, 1000) * 1000 + 200_000.0)))
     assert model.influence_ == 0
     assert "trend" in model.summary()
 
@@ -77,16 +78,16 @@ def test_trading_days():
     seconds = days.times + 9.5 * 3600 + 86_400 * days.sequences
     times = np.datetime64("2024-03-04") + (seconds * 1e9).astype("timedelta64[ns]")
     with pytest.raises(ValueError, match="between 16:00 and 09:30"):
-        Hawkes().fit(times)
-    assert Hawkes().fit(Events(times, hours=("09:30", "16:00"))).influence_ == pytest.approx(0.6, abs=0.03)
+        exact().fit(times)
+    assert exact().fit(Events(times, hours=("09:30", "16:00"))).influence_ == pytest.approx(0.6, abs=0.03)
 
 
 @pytest.mark.parametrize("options", [{}, {"kernel": "power_law"}, {"n_components": 2}, {"baseline": "fading"}])
 @pytest.mark.parametrize("factor", [1e-6, 60, 1e6])
 def test_unit_and_origin_of_time(factor, options):
     events = Hawkes.from_power_law(*TWO_TYPES[:2], 1.0, 2.0).simulate(1500, seed=3)
-    model = Hawkes(**options).fit(events)
-    scaled = Hawkes(**options).fit(
+    model = exact(**options).fit(events)
+    scaled = exact(**options).fit(
         Events((events.times + 77) * factor, events.types, window=(77 * factor, 1577 * factor))
     )
     np.testing.assert_allclose(scaled.influence_, model.influence_, atol=1e-4)
@@ -97,7 +98,7 @@ def test_unit_and_origin_of_time(factor, options):
 def test_sparse_slow_data_converge():
     for seed in range(30):
         events = (truth := Hawkes.from_params(0.01, 0.8, 0.025)).simulate(2922, seed=seed)
-        model = Hawkes().fit(events)
+        model = exact().fit(events)
         assert model.converged_
         assert model.log_likelihood_ > truth.log_likelihood(events)
 
@@ -122,15 +123,15 @@ def test_one_event_of_history():
 
 def test_a_second_fit_is_a_fresh_one():
     events = Hawkes.from_params(1, 0.5, 2).simulate(500, seed=5)
-    model = Hawkes().fit(events.between(None, 50))
+    model = exact().fit(events.between(None, 50))
     model.summary()
-    assert model.fit(events).summary() == Hawkes().fit(events).summary()
+    assert model.fit(events).summary() == exact().fit(events).summary()
 
 
 @pytest.mark.parametrize("decay", [None, 2])
 def test_one_iteration_warns(decay):
     with pytest.warns(ConvergenceWarning, match="max_iter=1"):
-        model = Hawkes(decay, max_iter=1).fit(Hawkes.from_params(1, 0.2, 2).simulate(500, seed=5))
+        model = exact(decay, max_iter=1).fit(Hawkes.from_params(1, 0.2, 2).simulate(500, seed=5))
     assert not model.converged_
     assert "not converged" in model.summary()
 
@@ -146,7 +147,7 @@ def test_explosion_is_refused(n_types):
 
 def test_too_many_types_are_refused():
     with pytest.raises(ValueError, match="12,800,320,000 bytes"):
-        Hawkes().fit(Events(np.arange(40_000.0), np.arange(40_000)))
+        exact().fit(Events(np.arange(40_000.0), np.arange(40_000)))
 
 
 @pytest.mark.parametrize(
@@ -159,18 +160,18 @@ def test_too_many_types_are_refused():
         (lambda: Events([1, 2], marks=[1, np.nan]), r"marks\[1\]"),
         (lambda: Events([1, 2], ["a", None]), r"types\[1\]"),
         (lambda: Events([]), "times has no events"),
-        (lambda: Hawkes().fit(Events([], window=(0, 1))), "no events"),
-        (lambda: Hawkes().fit([1.0]), "window has length 0"),
-        (lambda: Hawkes(decay=-1).fit([1, 2]), "decay must be positive"),
+        (lambda: exact().fit(Events([], window=(0, 1))), "no events"),
+        (lambda: exact().fit([1.0]), "window has length 0"),
+        (lambda: exact(decay=-1).fit([1, 2]), "decay must be positive"),
         (lambda: Hawkes.from_params(1, 0.5, [1, -1]), "influence must be"),
         (lambda: Hawkes.from_params([1, 1], [[0, 0], [-1, 0]], 1), r"influence\[1, 0\] is -1"),
         (lambda: Hawkes.from_params([1, 1], 0.5, 1), "for 2 types"),
         (lambda: Hawkes.from_params(*TWO_TYPES).log_likelihood(Events([1, 2], [0, 2])), "types holds 2"),
-        (lambda: Hawkes(kernel="power_law", decay_by="pair").fit([1, 2]), "does not support decay_by='pair'"),
-        (lambda: Hawkes(marks="exp").fit([1, 2]), "needs events with marks"),
-        (lambda: Hawkes(baseline=0).fit([1, 2, 4]), "intensity of 0"),
-        (lambda: Hawkes(bounds={"cutoff": 1}).fit([1, 2]), "key of bounds"),
-        (lambda: Hawkes().simulate(1), "not fitted"),
+        (lambda: exact(kernel="power_law", decay_by="pair").fit([1, 2]), "does not support decay_by='pair'"),
+        (lambda: exact(marks="exp").fit([1, 2]), "needs events with marks"),
+        (lambda: exact(baseline=0).fit([1, 2, 4]), "intensity of 0"),
+        (lambda: exact(bounds={"cutoff": 1}).fit([1, 2]), "key of bounds"),
+        (lambda: exact().simulate(1), "not fitted"),
         (lambda: Hawkes.from_params(1, 0.5, 1).forecast([1, 5], [4, 6]), r"edges\[0\] is 4"),
     ],
 )
@@ -183,7 +184,7 @@ def test_bad_input_is_named(call, message):
 def test_ctrl_c_stops_a_long_fit(n_jobs):
     rng = np.random.default_rng(0)
     events = Events(np.arange(1e6) + rng.random(1_000_000), rng.integers(1500, size=1_000_000))
-    model = Hawkes(n_jobs=n_jobs)
+    model = exact(n_jobs=n_jobs)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):

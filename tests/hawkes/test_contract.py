@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 from scipy import stats
 from sklearn.base import clone
 
-from pointproc import Hawkes, load
+from pointproc import load
 from pointproc.events import trusted
 from pointproc.hawkes import Periodic, Piecewise
+from tests.hawkes.simulated import exact
 from tests.hawkes.twin import BASELINES, CHANGES, PERIOD, random_twin
 
 OPTIONS = {
@@ -47,7 +48,7 @@ class Variant:
         self.truth = self.twin.model()
         self.events = self.truth.simulate(END, N_SEQUENCES, seed=rng)
         baseline = {"piecewise": Piecewise(CHANGES), "periodic": Periodic(PERIOD, 3)}.get(form, form)
-        self.model = Hawkes(baseline=baseline, marks=marks, mark_reference=marks and 1, **OPTIONS[kernel])
+        self.model = exact(baseline=baseline, marks=marks, mark_reference=marks and 1, **OPTIONS[kernel])
         self.model.fit(self.events)
         self.one = self.events.take_sequences(3)
 

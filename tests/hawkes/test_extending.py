@@ -11,6 +11,7 @@ from pointproc.hawkes import Exponential, Fading, Free, Periodic, Piecewise, Pow
 from pointproc.hawkes.baselines import Baseline, Signed
 from pointproc.hawkes.kernels import Kernel, Parameter, Rate, Terms
 from pointproc.testing import ContractError, check_baseline, check_kernel
+from tests.hawkes.simulated import exact
 
 
 @saved_as("tests.RiseAndFall", fall="fall", sharpness="sharpness")
@@ -59,7 +60,7 @@ def test_baselines_keep_it(baseline):
 def test_a_value_that_is_given_is_kept_and_the_rest_is_learned(tmp_path):
     truth = Hawkes.from_params(0.5, 0.6, kernel=RiseAndFall(2.0, 4.0), baseline_form=Wave(0.7))
     events = truth.simulate(10_000, seed=0)
-    Hawkes(kernel=RiseAndFall(sharpness=4.0), baseline=Wave()).fit(events).save(tmp_path / "model")
+    exact(kernel=RiseAndFall(sharpness=4.0), baseline=Wave()).fit(events).save(tmp_path / "model")
     model = load(tmp_path / "model")
     errors = model.standard_errors()
     assert model.kernel_.sharpness == 4
@@ -80,7 +81,7 @@ def test_a_value_that_is_given_is_kept_and_the_rest_is_learned(tmp_path):
 )
 def test_a_kernel_object_fits_as_its_options_do(kernel, options):
     events = Hawkes.from_params([0.5, 0.2], [[[0.2, 0.1], [0, 0.2]]] * 2, [0.3, 8]).simulate(500, seed=0)
-    assert Hawkes(kernel=kernel).fit(events).summary() == Hawkes(**options).fit(events).summary()
+    assert exact(kernel=kernel).fit(events).summary() == exact(**options).fit(events).summary()
 
 
 class Unscaled(RiseAndFall):
@@ -121,7 +122,7 @@ class Clashing(Kernel):
 )
 def test_an_unsound_kernel_is_refused_by_name(kernel, message):
     with pytest.raises(InputError, match=message):
-        Hawkes(kernel=kernel).fit(Events([1, 2, 2.5, 7], window=(0, 10)))
+        exact(kernel=kernel).fit(Events([1, 2, 2.5, 7], window=(0, 10)))
 
 
 class WrongLags(RiseAndFall):
@@ -153,4 +154,4 @@ def test_what_has_no_tag_or_is_untested_on_a_cluster_is_refused_by_name(tmp_path
         Hawkes.from_params(1, 0.5, kernel=WrongLags(2.0, 4.0)).save(tmp_path / "model")
     pd.DataFrame({"time": [1.0, 2.0]}).to_parquet(tmp_path / "events.parquet")
     with pytest.raises(InputError, match=r"baseline=Wave\(...\) or kernel=RiseAndFall\(...\) for partitioned"):
-        Hawkes(kernel=RiseAndFall(), baseline=Wave()).fit(Partitioned(tmp_path / "events.parquet"))
+        exact(kernel=RiseAndFall(), baseline=Wave()).fit(Partitioned(tmp_path / "events.parquet"))

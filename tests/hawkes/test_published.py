@@ -8,6 +8,7 @@ import pytest
 from pointproc import Events, Hawkes
 from pointproc.base.estimator import ConvergenceWarning
 from pointproc.hawkes import Pareto
+from tests.hawkes.simulated import exact
 
 
 def columns(path, *names):
@@ -37,7 +38,7 @@ def test_etas_likelihood_at_ogatas_values(miyagi):
     ],
 )
 def test_etas_fit(miyagi, baseline, log_likelihood, values):
-    model = Hawkes(kernel="power_law", marks="exp", mark_reference=6.2, baseline=baseline).fit(miyagi)
+    model = exact(kernel="power_law", marks="exp", mark_reference=6.2, baseline=baseline).fit(miyagi)
     assert model.converged_
     assert model.log_likelihood_ == pytest.approx(log_likelihood, abs=0.01)
     found = model.baseline_.item(), model.amplitude_.item(), model.cutoff_, model.exponent_, model.mark_exponent_
@@ -70,7 +71,7 @@ def test_final_size_of_the_retweet_cascade(cascade):
 
 def test_the_unbounded_cascade_fit_is_not_identified(cascade):
     with pytest.warns(ConvergenceWarning, match="not identified"):
-        model = Hawkes(kernel="power_law", marks="power", baseline=0).fit(cascade)
+        model = exact(kernel="power_law", marks="power", baseline=0).fit(cascade)
     assert not model.converged_
     assert "not identified" in model.summary()
 
@@ -79,7 +80,7 @@ def test_japan(data):
     (seconds,) = columns(data / "japan_earthquakes" / "japanese-earthquakes.csv", "Timestamp")
     days = (seconds - np.datetime64("2015-01-01", "s").astype(int)) / 86_400
     assert (np.diff(days) < 0).any()
-    model = Hawkes().fit(Events(days, window=(0, 1826)))
+    model = exact().fit(Events(days, window=(0, 1826)))
     found = model.baseline_.item(), model.influence_.item(), model.decay_
     assert found == pytest.approx((1.969589, 0.406049, 2.553192), rel=1e-3)
     assert model.log_likelihood_ == pytest.approx(1655.7397, abs=1e-4)
@@ -90,7 +91,7 @@ def test_japan(data):
 def test_two_far_apart_decays_are_recovered(seed):
     truth = Hawkes.from_params(0.05, [0.4, 0.3], [0.01, 100])
     events = truth.simulate(300_000, seed=seed)
-    model = Hawkes(n_components=2).fit(events)
+    model = exact(n_components=2).fit(events)
     assert model.converged_
     assert model.decay_ == pytest.approx([0.01, 100], rel=0.2)
     assert model.influence_.ravel() == pytest.approx([0.4, 0.3], abs=0.04)
@@ -101,7 +102,7 @@ def test_a_sparse_network_is_recovered():
     pairs = np.random.default_rng(0).random((30, 30)) < 0.05
     influence = pairs * 0.6 / np.abs(np.linalg.eigvals(pairs)).max()
     events = Hawkes.from_params(np.full(30, 0.1), influence, 1.5).simulate(8000, seed=0)
-    model = Hawkes().fit(events)
+    model = exact().fit(events)
     found = model.influence_graph(false_discovery_rate=0.01).toarray() > 0
     assert (found & pairs).sum() / found.sum() >= 0.95
     assert (found & pairs).sum() / pairs.sum() >= 0.95

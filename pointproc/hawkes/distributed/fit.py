@@ -6,9 +6,10 @@ from pointproc.hawkes.distributed import tasks
 from pointproc.hawkes.distributed.loading import load
 from pointproc.hawkes.distributed.source import Partitioned
 from pointproc.hawkes.fitting.assessment import Assessment
+from pointproc.hawkes.fitting.automatic import fit_automatically
 from pointproc.hawkes.fitting.fit import fit_exactly
 from pointproc.hawkes.fitting.from_events import spread_note
-from pointproc.hawkes.fitting.options import Options
+from pointproc.hawkes.fitting.options import AUTO, Options, is_word
 from pointproc.hawkes.likelihood.subsample import GAP_SAMPLE
 from pointproc.hawkes.model import catalogue
 from pointproc.hawkes.model.parameters import Part
@@ -17,7 +18,7 @@ from pointproc.utils.errors import InputError
 from pointproc.utils.extras import require
 
 # What is tested against the fit in memory. All else is refused, so a new option cannot slip through untested.
-METHODS = ("exact",)
+METHODS = ("auto", "exact")
 OPTIONS = {
     *("kernel", "decay", "n_components", "decay_by", "horizon", "baseline"),
     *("marks", "mark_reference", "mark_law"),
@@ -33,7 +34,8 @@ def fit_partitioned(options: Options, source: Partitioned) -> Assessment:
     with dask.config.set(num_workers=parallel.resolve_jobs(options.n_jobs)):  # the threads, if there is no client
         loaded = load(source, options.marks is not None)
         data = loaded.data
-        fit = fit_exactly(options, data).with_notes(*loaded.notes)
+        fit = fit_automatically(options, data) if options.leaves_a_choice else fit_exactly(options, data)
+        fit = fit.with_notes(*loaded.notes)
         if loaded.tick:
             fit = fit.with_notes(spread_note(loaded.tick, data.outline.clock))
         if options.marks is not None and options.mark_law is None and data.outline.n_events > GAP_SAMPLE:
@@ -51,10 +53,10 @@ def _refuse_unsupported(options: Options) -> None:
     refused = [name for name in others if getattr(options, name) is not None]
     if options.method not in METHODS:
         refused.append(f'method="{options.method}"')
-    if options.leaves_a_choice:
+    if any(is_word(option, AUTO) for option in (options.kernel, options.l1, options.l2)):
         refused.append('"auto" for kernel, l1 or l2')
     parts: dict[str, Part] = {"baseline": catalogue.baseline_of(options.baseline)[0]}
-    if not isinstance(options.kernel, str):
+    if not isinstance(options.kernel, str | None):
         parts["kernel"] = options.kernel
     for name, part in parts.items():
         if not catalogue.runs_on_clusters(part):

@@ -24,7 +24,7 @@ class Ending:
 def judge(solution: Solution, plan: Plan, n_events: int) -> Ending:
     """What there is to say about this solution."""
     shape, notes = solution.shape, []
-    learned = plan.rules.free(plan.shape)
+    learned = plan.learned
     if not solution.theta[plan.layout.weight_index].any():
         notes.append("No excitation was found, so the kernel's parameters mean nothing.")
         learned = [name for name in learned if name in shape.baseline.values]
@@ -57,7 +57,7 @@ def judge(solution: Solution, plan: Plan, n_events: int) -> Ending:
 
 def _on_bound(value: Value, low: Value, high: Value) -> NDArray[np.bool_]:
     """Up to the rounding that a search in the logs leaves."""
-    return np.asarray(np.isclose(value, low, rtol=1e-9, atol=0) | np.isclose(value, high, rtol=1e-9, atol=0))
+    return np.asarray(np.minimum(abs(value - low), abs(high - value)) <= 1e-9 * abs(value))
 
 
 def _note_on_bound(name: str, on_bound: NDArray[np.bool_], solution: Solution, plan: Plan) -> str | None:

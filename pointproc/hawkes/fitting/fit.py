@@ -29,7 +29,7 @@ def fit_closed_form(options: Options, data: InMemory) -> Fit:
 
 
 def fit_exactly(options: Options, data: Data) -> Fit:
-    """Maximum likelihood, for options that leave nothing to be chosen."""
+    """Maximum likelihood, with nothing chosen or shrunk."""
     plan = make_plan(options, data, time_scales(data))
     solution, notes = search(data, plan)
     return finish(options, data, plan, solution, notes)
@@ -75,18 +75,18 @@ def finish(options: Options, data: Data, plan: Plan, solution: Solution, notes: 
 def count_parameters(plan: Plan) -> int:
     """Those that the fit was free to move."""
     low, high = plan.rules.limits(plan.layout)
-    n_shape = sum(np.size(plan.shape.values[name]) for name in plan.rules.free(plan.shape))
+    n_shape = sum(np.size(plan.shape.values[name]) for name in plan.learned)
     return int(np.count_nonzero(low < high)) + n_shape - plan.shape.baseline.n_constraints
 
 
 def _learns_unpenalised(plan: Plan) -> bool:
-    return plan.rules.is_penalised and bool(plan.rules.free(plan.shape))
+    return plan.rules.is_penalised and bool(plan.learned)
 
 
 def _penalised(data: Data, plan: Plan, unpenalised: Solution) -> Solution:
     """The weights under the penalty, at the shape that was learned without it."""
     solution = Profile(data, plan.layout, plan.rules).solve(unpenalised.shape)
-    return replace(solution, converged=solution.converged and unpenalised.converged, drifting=unpenalised.drifting)
+    return solution._replace(converged=solution.converged and unpenalised.converged, drifting=unpenalised.drifting)
 
 
 def _without_excitation(data: Data, plan: Plan, slowest: Solution) -> tuple[Solution, list[str]]:
@@ -96,7 +96,7 @@ def _without_excitation(data: Data, plan: Plan, slowest: Solution) -> tuple[Solu
     solution = profile.solve(slowest.shape)
     if solution.value == -np.inf:  # with no baseline there has to be excitation
         return Profile(data, plan.layout, plan.rules).solve(slowest.shape), []
-    if names := [name for name in plan.rules.free(plan.shape) if name in plan.shape.baseline.values]:
+    if names := [name for name in plan.learned if name in plan.shape.baseline.values]:
         solution = profile.climb(solution, names, profile.curvature(solution, names), CLOSE)
     if slowest.value <= solution.value + NOTEWORTHY:
         return solution, []
@@ -113,23 +113,22 @@ def _in_usual_form(solution: Solution, plan: Plan) -> Solution:
         baseline, factor = shape.baseline.normalised()
         theta[layout.baseline_index] *= factor
         shape = replace(shape, baseline=baseline)
-    if layout.n_slots > 1 and set(plan.rules.free(shape)) & set(shape.kernel.values):
+    if layout.n_slots > 1 and set(plan.learned) & set(shape.kernel.values):
         kernel, order = shape.kernel.in_order()
         theta[layout.weight_index] = theta[layout.weight_index[order]]
         shape = replace(shape, kernel=kernel)
-    return replace(solution, shape=shape, theta=theta)
+    return solution._replace(shape=shape, theta=theta)
 
 
 def _with_unwatched_pieces(solution: Solution, plan: Plan) -> tuple[Solution, list[str]]:
     """Pieces of the baseline that no window reaches get the others' mean rate."""
     index = plan.layout.baseline_index
-    is_unwatched = solution.cost[index[:, 0]] <= 0
-    if plan.layout.n_pieces == 1 or not is_unwatched.any():
+    if plan.layout.n_pieces == 1 or not (is_unwatched := solution.cost[index[:, 0]] <= 0).any():
         return solution, []
     theta = solution.theta.copy()
     theta[index[is_unwatched]] = theta[index[~is_unwatched]].mean(axis=0)
     note = f"{is_unwatched.sum()} pieces of the baseline were never watched; they have the others' mean rate."
-    return replace(solution, theta=theta), [note]
+    return solution._replace(theta=theta), [note]
 
 
 def _future_marks(options: Options, data: Data) -> Law | None:

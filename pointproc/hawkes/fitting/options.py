@@ -13,7 +13,7 @@ from pointproc.utils import checks, parallel
 from pointproc.utils.errors import InputError, InputTypeError
 from pointproc.utils.limits import refuse_above
 
-METHODS = ("exact", "approx")
+METHODS = ("auto", "exact", "approx")
 AUTO = "auto"
 
 
@@ -27,7 +27,7 @@ class Options:
     """See `Hawkes` for the meaning of each. Options that are unknown, or not supported together, are refused."""
 
     decay: Any
-    kernel: str | Kernel
+    kernel: str | Kernel | None
     n_components: int
     decay_by: str
     horizon: Any
@@ -37,8 +37,8 @@ class Options:
     mark_law: Law | None
     bounds: dict[str, Any] | None
     mask: Any
-    l1: float | str
-    l2: float | str
+    l1: float | str | None
+    l2: float | str | None
     method: str
     max_iter: int
     n_jobs: int | None
@@ -55,22 +55,41 @@ class Options:
         if clash := self._kernel_clash() or self._marks_clash() or self._method_clash():
             raise InputError(f"Hawkes does not support {clash}.")
 
+    # What the user gives is kept, and what the user leaves out is learned.
+
+    @property
+    def chooses_kernel(self) -> bool:
+        describes_exponential = self.decay is not None or self.n_components > 1 or self.decay_by != "shared"
+        return self._is_open(self.kernel) and not describes_exponential
+
+    @property
+    def chooses_background(self) -> bool:
+        return self._is_open(self.baseline)
+
+    @property
+    def may_shrink(self) -> bool:
+        """Whether the weights are shrunk, where they are too many for the data."""
+        is_asked = is_word(self.l1, AUTO) or is_word(self.l2, AUTO)
+        return is_asked or (self._is_open(self.l1) and self._is_open(self.l2))
+
+    def _is_open(self, option: object) -> bool:
+        return is_word(option, AUTO) or (option is None and self.method == AUTO)
+
     @property
     def leaves_a_choice(self) -> bool:
-        """Whether any option is left to be chosen."""
-        return any(is_word(option, AUTO) for option in (self.kernel, self.l1, self.l2))
+        return self.chooses_kernel or self.chooses_background or self.may_shrink
 
     def _kernel_clash(self) -> str | None:
-        is_exponential = self.kernel == "exp"
+        is_exponential = self.kernel in ("exp", None)
         if self.decay_by != "shared" and (not is_exponential or self.n_components > 1):
             return f"decay_by={self.decay_by!r} with a kernel other than the plain exponential"
-        if self.decay is not None and self.kernel not in ("exp", "free"):
+        if self.decay is not None and self.kernel not in ("exp", "free", None):
             return f"decay with kernel={self.kernel!r}"
         if self.n_components > 1 and not is_exponential:
             return f"n_components with kernel={self.kernel!r}"
         if self.decay is not None and self.n_components not in (1, np.size(self.decay)):
             return "n_components with a fixed decay of another length"
-        if self.horizon is not None and self.kernel not in ("power_law", AUTO):
+        if self.horizon is not None and self.kernel != "power_law" and not self.chooses_kernel:
             return 'horizon without the power law, kernel="power_law"'
         return None
 
@@ -83,9 +102,9 @@ class Options:
         if self.method != "approx":
             return None
         has_one_decay = self.decay is not None and np.ndim(self.decay) == 0
-        if not (has_one_decay and self.decay_by == "shared" and self.kernel == "exp"):
+        if not (has_one_decay and self.decay_by == "shared" and self.kernel in ("exp", None)):
             return 'method="approx" without one fixed decay, such as the thesis\' decay=0.1'
         is_constrained = self.bounds or self.l1 or self.l2 or self.mask is not None
-        if self.marks or is_constrained or not is_word(self.baseline, "constant"):
+        if self.marks or is_constrained or not (self.baseline is None or is_word(self.baseline, "constant")):
             return 'method="approx" with a baseline, marks, bounds, a mask or a penalty'
         return None

@@ -1,12 +1,13 @@
 """What to fit: options and data become a layout, a shape to start from, and the rules of the fit."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pointproc.hawkes.fitting.options import Options
+from pointproc.hawkes.fitting.options import AUTO, Options, is_word
 from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.hawkes.model import catalogue
 from pointproc.hawkes.model import layout as layouts
@@ -42,10 +43,6 @@ class Rules:
     def with_bounds(self, changes: dict[str, Bounds]) -> Self:
         return replace(self, bounds=self.bounds | changes)
 
-    def free(self, shape: Shape) -> list[str]:
-        """The values of the shape that are learned."""
-        return [name for name in shape.values if np.any(self.bounds[name][0] < self.bounds[name][1])]
-
     def limits(self, layout: Layout) -> tuple[Floats, Floats]:
         """The least and the greatest theta."""
         low, high = (
@@ -63,6 +60,12 @@ class Plan:
     scales: TimeScales
     given: frozenset[str]  # the parameters that the user bounded
 
+    @cached_property
+    def learned(self) -> list[str]:
+        """The values of the shape that are free to move."""
+        bounds = self.rules.bounds
+        return [name for name in self.shape.values if np.less(*bounds[name]).any()]
+
 
 def time_scales(data: Data) -> TimeScales:
     """The data's time scales. Their gaps are measured only when asked for."""
@@ -72,7 +75,7 @@ def time_scales(data: Data) -> TimeScales:
 
 
 def make_plan(options: Options, data: Data, scales: TimeScales) -> Plan:
-    """The plan for options that leave nothing to be chosen."""
+    """The plan for these options. What they leave open is one exponential, a constant baseline and no penalty."""
     kernel = catalogue.kernel_of(options.kernel, options.decay, options.n_components, options.decay_by, options.horizon)
     kernel, learned = kernel.prepared(scales)
 
@@ -95,7 +98,8 @@ def make_plan(options: Options, data: Data, scales: TimeScales) -> Plan:
     if fixed_rates is not None:
         given["baseline"] = fixed_rates, fixed_rates
     bounds = _default_bounds(shape, kept, scales) | bounds | given
-    shape = shape.with_values({name: np.clip(value, *bounds[name]) for name, value in shape.values.items()})
+    starts = {name: np.clip(value, *bounds[name]) for name, value in shape.values.items() if name not in kept}
+    shape = shape.with_values(starts)
     shape.kernel.check(scales.span)
 
     allowed = None if mask is None else layout.on_pairs(mask) != 0
@@ -121,5 +125,5 @@ def _given_bounds(option: dict[str, Any] | None, shape: Shape, kept: list[str]) 
     }
 
 
-def _penalty(name: str, option: float | str) -> float:
-    return float(checks.non_negative(name, option)) if option else 0.0
+def _penalty(name: str, option: float | str | None) -> float:
+    return float(checks.non_negative(name, option)) if option and not is_word(option, AUTO) else 0.0

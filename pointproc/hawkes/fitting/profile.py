@@ -1,6 +1,6 @@
 """The profile likelihood: the best theta at a shape, and the climb from one shape to the best one near it."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,9 @@ TRUSTED_EVENTS = 3  # for each weight: with so many, a subsample's solution coun
 CHILDREN_PER_INFORMATION = 4  # a child tells about a quarter of what it would if its parent were known
 
 
-@dataclass(frozen=True, eq=False)
-class Solution:
+class Solution(NamedTuple):
+    """The best theta at one shape."""
+
     shape: Shape
     theta: Floats
     cost: Floats
@@ -115,4 +116,4 @@ class Profile:
         climb = Climb(evaluate, slope_at, low, high, curvature, tolerance, self.rules.max_iter)
         top = climb.run(coordinates.to_search(start.shape.values), start)
         drifting = tuple(coordinates.names_at(top.drifting))
-        return replace(top.point, converged=top.point.converged and top.converged, drifting=drifting)
+        return top.point._replace(converged=top.point.converged and top.converged, drifting=drifting)

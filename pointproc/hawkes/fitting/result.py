@@ -55,6 +55,15 @@ class Fit:
     process: Process
     result: Result
     rules: Rules
+    rivals: tuple["Rival", ...] = ()  # the models that were nearly chosen in its place
 
     def with_notes(self, *notes: str) -> Self:
         return replace(self, result=replace(self.result, notes=(*self.result.notes, *notes)))
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """Another fit of the same data, and the logarithm of its odds against the chosen one."""
+
+    fit: Fit
+    log_odds: float

@@ -46,8 +46,7 @@ class Search:
         self.profile = Profile(data, plan.layout, plan.rules)
 
     def run(self) -> Found:
-        shape = self.plan.shape
-        names = self.plan.rules.free(shape)
+        shape, names = self.plan.shape, self.plan.learned
         part = self.data.subsample(self.layout)
         if part is not None and (names or part.counts.all()):
             shared_names = [name for name in names if not shape.parameters[name].per_sequence]
@@ -108,7 +107,8 @@ class Search:
         tolerance = min(ROUGH * max(self.data.counts.mean() / EVENTS_PER_ROUGH, 1), ROUGHEST)
         for kernel in progress.track(kernels, "scanning time scales", len(kernels)):
             near = found[-1] if found else None
-            found.append(replace(self.profile.solve(replace(shape, kernel=kernel), near, tolerance), sums=None))
+            solution = self.profile.solve(Shape(kernel, shape.baseline, shape.marks), near, tolerance)
+            found.append(solution._replace(sums=None))
         return found
 
     def _scan_time_scales(self, shape: Shape, names: list[str]) -> list[Solution]:

@@ -64,7 +64,7 @@ def choose(options: Options, events: Events) -> tuple[Options, tuple[dict[str, A
             floor = process.layout.pack(0.5 / (train.ends - train.starts).sum() / train.n_types, 0)
             process = replace(process, theta=np.maximum(process.theta, floor))
             score = Likelihood(timeline, process.layout, process.shape, options.n_jobs).value(process.theta)
-            shown = {"kernel": options.kernel, "n_components": options.n_components} | chosen
+            shown = {"kernel": options.kernel or "exp", "n_components": options.n_components} | chosen
             table.append({k: shown[k] for k in ("kernel", "n_components", "l1", "l2")} | {"held_out": score})
             if score > best_score + margin or not best:
                 best, best_score, margin, best_row = chosen, score, 0.0, table[-1]

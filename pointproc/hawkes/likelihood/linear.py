@@ -87,7 +87,7 @@ class Likelihood:
             [left_at(time, *events, row, self.layout, self.rates, by_pair=by_pair, with_lags=True) for row in rows]
         )
 
-    @cached_property
+    @property
     def exposure(self) -> Floats:
         """The integral over the windows of each piece of the baseline: [piece], or [piece, type]."""
         if not self.counts_immigrants:
@@ -98,10 +98,11 @@ class Likelihood:
 
     @cached_property
     def cost(self) -> Floats:
-        if self.exposure.ndim == 1:
-            return self.sweeper.integrals(self.exposure)
+        exposure = self.exposure
+        if exposure.ndim == 1:
+            return self.sweeper.integrals(exposure)
         cost = self.sweeper.integrals(np.zeros(self.layout.n_pieces))
-        cost[self.layout.baseline_index] = self.exposure
+        cost[self.layout.baseline_index] = exposure
         return cost
 
     def sums(self, theta: Floats, gradient: bool = True, curvature: HessianRequest | None = None) -> Floats:

@@ -14,22 +14,22 @@ from pointproc.utils import checks
 from pointproc.utils.checks import Floats
 from pointproc.utils.errors import InputTypeError
 
-KERNELS = ("exp", "power_law", "free")
+KERNELS = ("exp", "power_law", "free", "auto")
 BASELINES: dict[str, Baseline] = {"constant": CONSTANT, "fading": Fading(), "per_sequence": PerSequence()}
 
 # The parts whose fit over partitions is tested against the fit in memory. A subclass is not among them.
 _ON_CLUSTERS = {Exponential, Free, PowerLaw, Constant, Piecewise, Periodic}
 
 
-def kernel_of(option: str | Kernel, decay: Any, n_components: int, decay_by: str, horizon: Any) -> Kernel:
-    """The kernel that the options of `Hawkes` describe."""
+def kernel_of(option: str | Kernel | None, decay: Any, n_components: int, decay_by: str, horizon: Any) -> Kernel:
+    """The kernel that the options of `Hawkes` describe; an exponential if they leave it open."""
     if isinstance(option, Kernel):
         return option
-    if not isinstance(option, str):
+    if not isinstance(option, str | None):
         raise InputTypeError(
             f"kernel must be a name or an instance of pointproc.hawkes.kernels.Kernel, but is {option!r}."
         )
-    match checks.one_of("kernel", option, KERNELS):
+    match checks.one_of("kernel", option or "exp", KERNELS):
         case "power_law":
             return PowerLaw(horizon=horizon)
         case "free":
@@ -39,6 +39,8 @@ def kernel_of(option: str | Kernel, decay: Any, n_components: int, decay_by: str
 
 def baseline_of(option: Any) -> tuple[Baseline, Floats | None]:
     """The baseline that the option `baseline` describes, and its rates if the option fixes them."""
+    if option is None or (isinstance(option, str) and option == "auto"):
+        return CONSTANT, None
     if isinstance(option, str):
         return BASELINES[checks.one_of("baseline", option, BASELINES)], None
     if isinstance(option, Baseline):

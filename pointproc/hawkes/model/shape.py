@@ -31,12 +31,14 @@ class Shape:
     def parameters(self) -> dict[str, Parameter]:
         return {parameter.name: parameter for part in self.parts for parameter in part.parameters}
 
-    @cached_property
+    @property
     def values(self) -> Values:
         return {name: value for part in self.parts for name, value in part.values.items()}
 
     def with_values(self, values: Mapping[str, Value]) -> "Shape":
         """This shape with some of its values changed."""
+        if not values:
+            return self
         marks = None if self.marks is None else self.marks.with_values(values)
         return Shape(self.kernel.with_values(values), self.baseline.with_values(values), marks)
 
@@ -53,7 +55,7 @@ class Shape:
 
 
 class Coordinates:
-    """Some of a shape's values laid end to end. `places[name]` is where each stands."""
+    """Some of a shape's values laid end to end; none has more than one axis. `places[name]` is where each stands."""
 
     def __init__(self, shape: Shape, names: Sequence[str]) -> None:
         self.parameters = {name: shape.parameters[name] for name in names}
@@ -68,7 +70,7 @@ class Coordinates:
         """One vector of these figures by name. A number stands for every entry of its parameter."""
         flat = np.empty(self.size)
         for name, place in self.places.items():
-            flat[place] = np.ravel(values[name])
+            flat[place] = values[name]
         return flat
 
     def unflatten(self, flat: Floats) -> dict[str, Floats]:

@@ -19,6 +19,7 @@ from pointproc.hawkes import GutenbergRichter, Periodic, Piecewise
 from pointproc.hawkes.distributed import data as remote
 from pointproc.hawkes.likelihood import subsample
 from tests.apps.popularity.simulated import threads
+from tests.hawkes.simulated import exact
 
 TRUTH = Hawkes.from_params([0.3, 0.2, 0.1], [[0.3, 0.2, 0.0], [0.1, 0.2, 0.2], [0.1, 0.1, 0.3]], 2.0)
 IN_PROCESS = {"processes": False, "n_workers": 1, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
@@ -56,8 +57,8 @@ def assert_same(found, wanted):
 def compare(frame, spread, model=None, **options):
     model = model or {}
     found, wanted = (
-        Hawkes(**model).fit(Partitioned(spread, **options)),
-        Hawkes(**model).fit(in_memory(frame, **options)),
+        exact(**model).fit(Partitioned(spread, **options)),
+        exact(**model).fit(in_memory(frame, **options)),
     )
     assert_same(found, wanted)
     return found, wanted
@@ -183,8 +184,8 @@ def test_parquet_with_labels_date_times_unsorted_rows_and_names_that_sort_wrongl
         part = frame.iloc[rows[::-1]].rename(columns={"time": "at", "type": "Type"}).assign(other=1)
         part.set_index("at").to_parquet(tmp_path / f"{'part' if number % 2 else 'more'}.{number}.parquet")
     options = {"unit": "hours", "type_labels": ["share", "like", "reply", "block", "none"]}
-    found = Hawkes(decay=120.0).fit(Partitioned(tmp_path, time="at", **options))
-    assert_same(found, Hawkes(decay=120.0).fit(in_memory(frame, **options)))
+    found = exact(decay=120.0).fit(Partitioned(tmp_path, time="at", **options))
+    assert_same(found, exact(decay=120.0).fit(in_memory(frame, **options)))
     assert "window 2024-02-29 15:0" in found.summary()
 
 
@@ -192,11 +193,11 @@ def test_the_model_is_complete_without_its_data(tmp_path):
     frame = table()
     frame.to_parquet(tmp_path / "events.parquet")
     with dask.config.set(scheduler="threads"):
-        found = Hawkes().fit(tmp_path / "events.parquet")
+        found = exact().fit(tmp_path / "events.parquet")
     (tmp_path / "events.parquet").unlink()
     found.save(tmp_path / "model")
     for copy in (found, load(tmp_path / "model"), pickle.loads(pickle.dumps(found))):
-        assert copy.summary() == Hawkes().fit(in_memory(frame)).summary()
+        assert copy.summary() == exact().fit(in_memory(frame)).summary()
 
 
 def test_a_large_model_works_out_its_standard_errors_when_asked(monkeypatch):
@@ -215,7 +216,7 @@ def test_a_folder_for_each_sequence(tmp_path):
 
 def test_the_residual_test_of_a_first_partition_tells_a_wrong_model():
     spread = cut(table(6000), 5000)
-    right, wrong = (Hawkes(decay=decay).fit(spread).summary() for decay in (2.0, 0.001))
+    right, wrong = (exact(decay=decay).fit(spread).summary() for decay in (2.0, 0.001))
     assert "looks at 5,000 of the events" in right
     assert "finds no fault" in right
     assert "rejects" in wrong
@@ -227,7 +228,7 @@ def test_nights_between_daily_partitions_are_refused_as_in_memory():
     with pytest.raises(ValueError, match="No event falls between") as wanted:
         in_memory(pd.concat(days))
     with pytest.raises(ValueError) as found:
-        Hawkes().fit(joined(days))
+        exact().fit(joined(days))
     assert str(found.value) == str(wanted.value)
     compare(pd.concat(days), joined(days), {"decay": 1e-3}, hours="all")
 
@@ -251,38 +252,38 @@ def test_nights_between_daily_partitions_are_refused_as_in_memory():
 )
 def test_what_is_not_supported_is_refused_by_name(model, options, message):
     with pytest.raises(ValueError, match=message):
-        Hawkes(**model).fit(Partitioned(cut(table(100, 2), 100), **options))
+        exact(**model).fit(Partitioned(cut(table(100, 2), 100), **options))
 
 
 def test_bad_data_are_named(tmp_path):
     frame = table(100)
     with pytest.raises(ValueError, match=r"In partition 1: times must be finite, but times\[3\]"):
-        Hawkes().fit(cut(frame.assign(time=frame.time.mask(frame.index == 53)), 50))
+        exact().fit(cut(frame.assign(time=frame.time.mask(frame.index == 53)), 50))
     with pytest.raises(ValueError, match="holds no events"):
-        Hawkes().fit(cut(frame.iloc[:0], 0))
+        exact().fit(cut(frame.iloc[:0], 0))
     with pytest.raises(TypeError, match="got a DataFrame"):
         Partitioned(frame)
     with pytest.raises(TypeError, match="got a Series"):
-        Hawkes().fit(cut(frame, 50).time)
+        exact().fit(cut(frame, 50).time)
     with pytest.raises(ValueError, match="does not support words"):
-        Hawkes().fit(cut(frame, 50), words=np.ones((len(frame), 1)))
+        exact().fit(cut(frame, 50), words=np.ones((len(frame), 1)))
     frame.to_csv(tmp_path / "events.csv")
     with pytest.raises(ValueError, match="Expected a Parquet data set"):
-        Hawkes().fit(tmp_path / "events.csv")
+        exact().fit(tmp_path / "events.csv")
     with pytest.raises(FileNotFoundError, match="absent"):
-        Hawkes().fit(tmp_path / "absent")
+        exact().fit(tmp_path / "absent")
 
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "dask", None)
     with pytest.raises(ImportError, match=r"\[dask\]"):
-        Hawkes().fit("events.parquet")
+        exact().fit("events.parquet")
 
 
 def test_on_worker_processes_no_event_moves_and_a_worker_may_be_ended_midway(tmp_path, monkeypatch):
     frame = table()
     cut(frame, 500, 1000, 1500).to_parquet(tmp_path)
-    wanted, sums, calls, moved = Hawkes().fit(in_memory(frame)), remote.RemoteSums.sums, [], []
+    wanted, sums, calls, moved = exact().fit(in_memory(frame)), remote.RemoteSums.sums, [], []
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with dask.config.set(scheduler=None), Client(n_workers=2, **options) as client:
 
@@ -295,7 +296,7 @@ def test_on_worker_processes_no_event_moves_and_a_worker_may_be_ended_midway(tmp
             return sums(self, *args)
 
         monkeypatch.setattr(remote.RemoteSums, "sums", ending_a_worker)
-        found = Hawkes().fit(tmp_path)
+        found = exact().fit(tmp_path)
     assert moved == [0, 0]
     assert set(calls[-1]).isdisjoint(calls[0])  # the lost partition was rebuilt on another worker
     assert_same(found, wanted)

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from pointproc import Events, Hawkes
-from tests.hawkes.simulated import network
+from tests.hawkes.simulated import exact, network
 
 
 @pytest.mark.parametrize("n_types", [1, 3, 50])
 def test_large_fits_reach_the_optimum_on_any_number_of_threads(n_types):
     events = network(n_types, 2).simulate((170_000 if n_types < 50 else 110_000) / n_types, seed=3)
-    model, threaded = (Hawkes(n_jobs=n).fit(events) for n in (1, 3))
+    model, threaded = (exact(n_jobs=n).fit(events) for n in (1, 3))
     assert (model.decay_, model.log_likelihood_) == (threaded.decay_, threaded.log_likelihood_)
     np.testing.assert_array_equal(model.influence_, threaded.influence_)
     assert abs(model.log_likelihood_and_gradient(events)[1].decay) < 1e-2
@@ -27,7 +27,7 @@ def pairs(n, lead):
 
 @pytest.mark.parametrize(("n", "lead"), [(15_000, 0), (15_000, 1), (35_000, 1)])
 def test_the_fast_scale_of_events_in_pairs_is_found(n, lead):
-    model = Hawkes().fit(Events(*pairs(n, lead)))
+    model = exact().fit(Events(*pairs(n, lead)))
     assert model.converged_
     assert model.decay_ == pytest.approx(1e4, rel=0.03)
 
@@ -36,8 +36,8 @@ def test_rare_echoes_beat_a_weaker_slow_kernel():
     rng = np.random.default_rng(0)
     slow = Hawkes.from_params(1, 0.1, 3).simulate(30_000, seed=rng).times
     events = Events(np.r_[slow, rng.choice(slow, 90) + rng.exponential(1e-6, 90)])
-    model = Hawkes().fit(events)
-    assert model.log_likelihood_ > Hawkes(decay=3).fit(events).log_likelihood_ + 100
+    model = exact().fit(events)
+    assert model.log_likelihood_ > exact(decay=3).fit(events).log_likelihood_ + 100
     assert model.decay_ == pytest.approx(1e6, rel=0.3)
 
 
@@ -47,15 +47,15 @@ def test_a_peak_that_the_subsample_underrates_is_found():
     slow = Hawkes.from_params(1, 0.4, 1).simulate(120_000, seed=rng).times
     echoed = np.r_[rng.choice(slow, 2500), rng.choice(slow[10_000:20_000], 4000)]
     events = Events(np.r_[slow, echoed + rng.exponential(1e-4, len(echoed))])
-    model = Hawkes().fit(events)
-    assert model.log_likelihood_ > Hawkes(bounds={"decay": (0.1, 10)}).fit(events).log_likelihood_ + 100
+    model = exact().fit(events)
+    assert model.log_likelihood_ > exact(bounds={"decay": (0.1, 10)}).fit(events).log_likelihood_ + 100
     assert model.decay_ == pytest.approx(1e4, rel=0.2)
 
 
 def test_pairs_of_one_target_find_decays_that_are_far_apart():
     truth = Hawkes.from_params([1, 1], [[0.3, 0.2], [0.4, 0.3]], [[500, 0.2], [0.2, 500]])
     events = truth.simulate(3000, seed=0)
-    model = Hawkes(decay_by="pair").fit(events)
+    model = exact(decay_by="pair").fit(events)
     assert model.log_likelihood_ > truth.log_likelihood(events)
     np.testing.assert_allclose(model.decay_, truth.decay_, rtol=0.5)
 
@@ -63,5 +63,5 @@ def test_pairs_of_one_target_find_decays_that_are_far_apart():
 def test_the_better_of_two_time_scales_is_found():
     for fast, slow in ((0.05, 0.85), (0.3, 0.3)):
         events = Hawkes.from_params(0.3, [fast, slow], [30, 0.02]).simulate(3000, seed=4)
-        best = max(Hawkes(decay).fit(events).log_likelihood_ for decay in np.geomspace(1e-3, 1e3, 60))
-        assert Hawkes().fit(events).log_likelihood_ >= best
+        best = max(exact(decay).fit(events).log_likelihood_ for decay in np.geomspace(1e-3, 1e3, 60))
+        assert exact().fit(events).log_likelihood_ >= best

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from pointproc import Hawkes
+from tests.hawkes.simulated import exact
 
 
 def test_intervals_cover_the_truth():
@@ -12,7 +13,7 @@ def test_intervals_cover_the_truth():
     covered, pvalues = [], []
     for seed in range(300):
         events = truth.simulate(1000, seed=seed)
-        model = Hawkes().fit(events)
+        model = exact().fit(events)
         errors = model.standard_errors().to_dict()
         scores = [np.ravel((getattr(model, f"{k}_") - getattr(truth, f"{k}_")) / errors[k]) for k in errors]
         covered.append(np.abs(np.concatenate(scores)) < 1.96)

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from pointproc import Events, Hawkes, load
 from pointproc.hawkes import GutenbergRichter, Pareto
-from tests.hawkes.simulated import network
+from tests.hawkes.simulated import exact, network
 
 
 def test_spectral_radius_of_a_long_cycle():
@@ -32,7 +32,7 @@ def test_laws_of_future_marks(kind, law):
 def test_the_language_model_per_sequence(tmp_path):
     events = Events([1, 2, 3], sequences=["b", "a", "b"], window=(0, 4))
     words = np.array([[2, 0], [0, 1], [1, 1]])
-    Hawkes(decay=1, baseline="per_sequence").fit(events, words=words).save(tmp_path / "model")
+    exact(decay=1, baseline="per_sequence").fit(events, words=words).save(tmp_path / "model")
     model = load(tmp_path / "model")
     np.testing.assert_allclose(model.language_model_, [[1 / 3, 2 / 3], [4 / 6, 2 / 6]])
     text = model.log_likelihood(events, words=words) - model.log_likelihood(events)

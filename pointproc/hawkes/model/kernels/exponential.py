@@ -111,7 +111,7 @@ class Exponential(Kernel):
         return replace(self, decay=np.full(shape, scales.event_rate)), ["decay"]
 
     def at_time_scale(self, rate: float, names: list[str]) -> Self:
-        return replace(self, decay=np.full(np.shape(self.decay), rate))
+        return type(self)(np.full(np.shape(self.decay), rate), self.by)
 
     def laid_out(self, layout: Layout) -> Self:
         return replace(self, decay=self._shared_decay() if self.by == "shared" else self._decay_by_owner(layout))
