@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pointproc.apps.cli.terminal import STDOUT_TAKEN
 from pointproc.apps.cli.terminal import echo as echo
 from pointproc.apps.cli.terminal import echo_json as echo_json
 from pointproc.apps.durations import parse_duration
 from pointproc.utils.errors import InputError
+from pointproc.utils.files import STDOUT, open_descriptor
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,13 +36,17 @@ class _File(click.Path):
     """A path that is checked against the command's other paths, so that no output lands on an input."""
 
     def __init__(self, *, written: bool) -> None:
-        super().__init__(exists=not written, dir_okay=not written, readable=not written, path_type=Path)
+        super().__init__(
+            exists=not written, dir_okay=not written, readable=not written, writable=written, path_type=Path
+        )
         self.written = written
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         path = Path(str(super().convert(value, param, ctx)))
         if self.written and not path.absolute().parent.is_dir():
             self.fail(f"the folder {path.parent} does not exist.", param, ctx)
+        if self.written and ctx and open_descriptor(path) == STDOUT:
+            ctx.meta[STDOUT_TAKEN] = True
         seen: list[tuple[Path, bool]] = ctx.meta.setdefault("pointproc.paths", []) if ctx else []
         for other, written in seen:
             if self.written:
@@ -86,7 +92,7 @@ class ManyValues(click.Command):
 
 def gathered(name: str, options: dict[str, dict[str, Any]]) -> Decorator:
     """Add `options` (flag: click's settings), and pass those that were given as one dict called `name`."""
-    keys = {flag: flag.removeprefix("--").replace("-", "_") for flag in options}
+    keys = {flag: flag.partition("/")[0].removeprefix("--").replace("-", "_") for flag in options}
 
     def decorate(command: Function) -> Function:
         @wraps(command)
@@ -113,6 +119,11 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
         "help": "How to read a date such as 03/04/2015.",
     },
     "--date-format": {"metavar": "FORMAT", "help": "A strftime format, for dates that are not recognised."},
+    "--first-year": {"type": int, "metavar": "YEAR", "help": "Where dates have no year, or two digits of it."},
+    "--clock-change": {
+        "type": click.Choice(["before", "after"], case_sensitive=False),
+        "help": "The clock on which to read a local time that a change of clocks repeats or skips.",
+    },
     "--time-zone": {"metavar": "ZONE", "help": "The zone of times that name none, such as Europe/Paris. [UTC]"},
     "--time-unit": {"metavar": "UNIT", "help": "The unit of times that are numbers: s, ms, us, ns, min, h or days."},
     "--decimal": {"type": click.Choice([".", ","]), "help": "The decimal mark, for a number such as 1,234."},
@@ -143,6 +154,8 @@ events_options = gathered(
         "--type": _column("event types, or 'none'"),
         "--sequence": _column("sequence ids, or 'none'"),
         "--mark": _column("marks, such as magnitudes, or 'none'"),
+        "--count": _column("counts, where each row is a bin of time, or 'none'"),
+        "--gaps/--no-gaps": {"default": None, "help": "Whether the column of times holds the waits between events."},
         "--min-mark": {"type": float, "metavar": "M", "help": "Leave out the events with a lower mark."},
         "--start": {"metavar": "T", "help": "The window's start; earlier events excite but are not scored."},
         "--end": {"metavar": "T", "help": "The window's end; later events are left out."},

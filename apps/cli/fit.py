@@ -55,7 +55,7 @@ def fit(
         raise click.UsageError("--graph and --causes need a Hawkes process.")
     if false_discovery_rate and not graph:
         raise click.UsageError("--false-discovery-rate needs --graph.")
-    events = models.events_in(path, reading, first_as_history)
+    events = models.events_in(path, reading, first_as_history, options)
     model = models.unfitted(options, events, reading).fit(events)
     shown = model.to_dict() if as_json else with_flags(model.summary())
     tables = {}

@@ -74,7 +74,7 @@ def forecast(
     if saved:
         models.refuse_unused(options, "with a saved model")
     model = saved and models.saved(saved)
-    events = models.events_in(path, reading, first_as_history)
+    events = models.events_in(path, reading, first_as_history, options)
     history = _chosen(events, only_sequence)
     clock = _clock_for(models.unit_of(model), history.clock, "unit" in reading) if model else history.clock
     edges = _edges(history, clock, horizon, width, "unit" in reading)

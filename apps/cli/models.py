@@ -58,7 +58,7 @@ model_options = common.gathered(
         "--l2": {"metavar": "NATS", "help": "A penalty on half its sum of squares, or auto."},
         "--method": {
             "type": Word("auto", "exact", "approx"),
-            "help": "auto learns all that is left out; exact is plain maximum likelihood; approx is the thesis' closed form.",
+            "help": "auto learns what is left out; exact is plain maximum likelihood; approx, the thesis' formula.",
         },
         "--max-iter": {"type": int, "metavar": "N", "help": "The most steps of a search. [500]"},
         "--threads": {"type": click.IntRange(1), "metavar": "N", "help": "[the cores available]"},
@@ -70,11 +70,14 @@ first_as_history_option = click.option(
 )
 
 
-def events_in(path: Path, reading: dict[str, Any], first_as_history: bool) -> "Events":
-    """The events in a file."""
+def events_in(path: Path, reading: dict[str, Any], first_as_history: bool, options: dict[str, Any]) -> "Events":
+    """The events in a file, for the model that `options` describe."""
     from pointproc.apps.tables import read_events
 
-    events = read_events(path, **reading)
+    # A plain fit has nothing that is not named. A power law on a catalogue names ETAS, and so its magnitudes.
+    names_marks = options.get("kernel") == "power_law" or any(key.startswith("mark") for key in options)
+    plain = options.get("model", "hawkes") != "hawkes" or options.get("method") in ("exact", "approx")
+    events = read_events(path, magnitudes=names_marks or not plain, **reading)
     return events.after_first() if first_as_history else events
 
 

@@ -10,8 +10,9 @@ import click
 
 from pointproc import __version__
 from pointproc.apps.cli.flags import with_flags
-from pointproc.apps.cli.terminal import echo, printable
+from pointproc.apps.cli.terminal import echo
 from pointproc.apps.notes import LOGGER
+from pointproc.utils.control_characters import printable
 from pointproc.utils.errors import InputError, MissingExtraError
 
 BUG_STATUS = 70  # EX_SOFTWARE in sysexits.h

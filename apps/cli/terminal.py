@@ -5,17 +5,15 @@ from typing import Any
 
 import click
 
-from pointproc.apps.control_characters import CONTROL
+from pointproc.utils.control_characters import printable
 
-
-def printable(text: str) -> str:
-    """`text` with each control character spelled out, as in `\\x1b`."""
-    return CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+STDOUT_TAKEN = "pointproc.stdout_taken"  # the key in click's `Context.meta` that says a file goes to /dev/stdout
 
 
 def echo(text: object = "", *, err: bool = False) -> None:
     """Print a line without control sequences."""
-    click.echo(printable(str(text)), err=err)
+    context = click.get_current_context(silent=True)
+    click.echo(printable(str(text)), err=err or (context is not None and STDOUT_TAKEN in context.meta))
 
 
 def echo_json(value: Any) -> None:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pointproc.apps.control_characters import CONTROL
 from pointproc.apps.report.charts import COLOURS, Ahead, Chart, spell_time, thread_charts
 from pointproc.apps.report.findings import Findings
 from pointproc.utils import progress
+from pointproc.utils.control_characters import CONTROL
 
 MAX_QUOTES = 3  # of each stance
 MAX_TEXT = 400  # characters of a post

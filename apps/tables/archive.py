@@ -1,8 +1,8 @@
 """The files in a folder or an archive, read one after another without unpacking anything to disk."""
 
-import io
 import os
 import tarfile
+import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +23,10 @@ from pointproc.utils.errors import InputError
 MAX_NESTING = 3  # of archives within archives
 
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tbz2", ".txz")
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+_ZIP_ENCRYPTED = 1  # a bit of an entry's flags
+
+_Entry = tuple[str, int, Callable[[], bytes]]  # a name, a size, and a function that gives the content
 
 
 @dataclass(frozen=True)
@@ -55,8 +59,7 @@ class Walk:
     def load(self, member: Member) -> Source:
         """A member's content, counted against the limit."""
         refuse_size(self._name, self._size + member.size)
-        with undamaged(member.name):
-            source = member.load()
+        source = member.load()
         self._size += len(source.data)
         return source
 
@@ -78,8 +81,11 @@ class Walk:
         if depth > MAX_NESTING:
             raise InputError(f"{source.name}: archives are nested past the depth limit of {MAX_NESTING}; unpack them")
         with undamaged(source.name):
-            for name, size, read in sorted(_entries(source), key=lambda entry: entry[0]):
-                yield from self._opened(Member(f"{source.name}/{name}", above / name.lstrip("/"), size, read), depth)
+            entries = list(_zip_entries(source) if source.head.startswith(ZIP_MAGIC) else _tar_entries(source))
+        for name, size, read in sorted(entries, key=lambda entry: entry[0]):
+            full_name = f"{source.name}/{name}"
+            member = Member(full_name, above / name.lstrip("/"), size, partial(_extract, full_name, read))
+            yield from self._opened(member, depth)
 
     def _opened(self, member: Member, depth: int) -> Iterator[Member]:
         if member.path.name.startswith(".") or "__MACOSX" in member.path.parts:
@@ -106,20 +112,33 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def _entries(source: Source) -> Iterator[tuple[str, int, Callable[[], bytes]]]:
-    if source.head.startswith(ZIP_MAGIC):
-        archive = open_zip(source)
-        for entry in archive.infolist():
-            if entry.flag_bits & 1 or entry.compress_type not in (0, 8, 12, 14):
-                raise InputError(f"{source.name} has a password or a rare kind of compression; unpack it first")
-            if not entry.is_dir():
-                yield entry.filename.replace("\\", "/"), entry.file_size, partial(archive.read, entry)
-    else:
-        with tarfile.open(fileobj=io.BytesIO(source.data), mode="r:") as tar:
-            for item in tar:
-                if item.isfile():
-                    yield item.name, item.size, partial(_cut, source.data, item.offset_data, item.size)
+def _extract(name: str, read: Callable[[], bytes]) -> bytes:
+    with undamaged(name):
+        return read()
 
 
-def _cut(data: bytes, start: int, size: int) -> bytes:
-    return data[start : start + size]
+def _zip_entries(source: Source) -> Iterator[_Entry]:
+    archive = open_zip(source)
+    for entry in archive.infolist():
+        if entry.flag_bits & _ZIP_ENCRYPTED or entry.compress_type not in _ZIP_METHODS:
+            raise InputError(f"{source.name} has a password or a rare kind of compression; unpack it first")
+        if b"PK\x01\x02" in entry.comment:  # a damaged length has swallowed the entries that follow
+            raise EOFError("its list of files is broken")
+        archive.open(entry).close()  # checks the name, which has no checksum and decides whether the file is read
+        if not entry.is_dir():
+            yield entry.filename.replace("\\", "/"), entry.file_size, partial(archive.read, entry)
+
+
+def _tar_entries(source: Source) -> Iterator[_Entry]:
+    tar = tarfile.TarFile(fileobj=source.open())
+    for item in tar:
+        if item.isfile():
+            yield item.name, item.size, partial(_tar_content, tar, item)
+    # tarfile ends quietly at a broken header. A whole archive ends in blocks of zeros.
+    rest = source.data[tar.offset :]
+    if len(rest) < tarfile.BLOCKSIZE or rest.strip(b"\0"):
+        raise EOFError(f"no file starts at byte {tar.offset:,}")
+
+
+def _tar_content(tar: tarfile.TarFile, item: tarfile.TarInfo) -> bytes:
+    return tar.extractfile(item).read()  # type: ignore[union-attr]  # None is for what is no file

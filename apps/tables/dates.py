@@ -30,6 +30,20 @@ _CLOCK = (
     rf" ?(?P<zone>(?:{'|'.join(_ZONES)})\b)?"
     r"(?:(?P<sign>[-+])(?P<east>\d{1,2}?):?(?P<east_minutes>\d\d)?\b)?"
 )
+# Spellings in which the time of day lacks its colons, or touches the date, each with its usual form.
+_RESPELLINGS = {
+    r"(^| )(\d+)\.0+\b": "$1$2",  # parts that were saved as floats
+    r"^(\d{4})(\d\d)(\d\d)([t _-]\d)": "$1-$2-$3$4",  # 20150304t..., and 20150304-... as in the FIX protocol
+    r"^(\d{4}):(\d\d):(\d\d) ": "$1-$2-$3 ",  # as cameras write
+    r"^(\d{4}\D\d\d?\D\d\d?)[t _-](\d\d)(\d\d)(\d\d)": "$1 $2:$3:$4",
+    r"(\d{4}):(\d\d:\d\d:\d\d)": "$1 $2",  # the common log format of web servers
+    r"(^| )(\d)\b": "${1}0$2",  # the hour, the minute and the second from columns of their own: 9 1 1.5
+    r"^(\d+\D\d\d?\D\d+) (\d\d)$": "$1 $2:00",
+    r"^(\d+\D\d\d?\D\d+) (\d\d) (\d\d)$": "$1 $2:$3",
+    r"^(\d+\D\d\d?\D\d+) (\d\d) (\d\d) (\d\d)": "$1 $2:$3:$4",
+}
+_USUAL_CLOCK = r"([-/.]\d{2,4}|/\d|[a-z,] \d+),?[ t]\d\d?:\d\d"  # after a date that needs none of those
+_LEAP_YEAR = 1972
 _ONLY_CLOCK = (
     "it is only a time of day. Name a column with dates, or join two as in Date+Time; "
     "if all are on one day, give --date-format %H:%M:%S"
@@ -51,32 +65,53 @@ def _parse(column: Column, text: pl.Series, options: FileOptions, precision: Pre
         return _by_format(column, cleaned(text), options, precision)
     regular = _regular(text, precision)
     if regular is not None:
-        return localise(column, regular, options.time_zone)
+        return localise(column, regular, options)
     text = cleaned(text).str.to_lowercase()
-    text = text.str.replace(r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)", "$1-$2-$3 $4:$5:$6")
-    days = _days(column, text.str.replace(_CLOCK, " "), options.date_order)
+    if not text.str.contains(_USUAL_CLOCK).all():
+        for unusual, usual in _RESPELLINGS.items():
+            text = text.str.replace_all(unusual, usual)
+    dates = text.str.replace(_CLOCK, " ")
+    days = _in_century(column, _days(column, dates, options.date_order), ~dates.str.contains(r"\d{4}"), options)
     since_midnight, east = _clock(column, text)
     local = days.cast(pl.Datetime(precision)) + since_midnight.cast(pl.Duration(precision))
     zoned = (local - east.cast(pl.Duration(precision))).dt.replace_time_zone("UTC")
-    return zoned.fill_null(localise(column, local.set(east.is_not_null(), None), options.time_zone))
+    return zoned.fill_null(localise(column, local.set(east.is_not_null(), None), options))
 
 
-def localise(column: Column, times: pl.Series, zone: str | None) -> pl.Series:
-    """Date-times in UTC, where those without a zone are in `zone`."""
+def _in_century(column: Column, times: pl.Series, two_digits: pl.Series, options: FileOptions) -> pl.Series:
+    """Years of two digits have been read as 1969 to 2068, which is in doubt once it puts a date in the future."""
+    if not two_digits.any():
+        return times
+    years = times.dt.year()
+    if options.first_year is None:
+        advice = "give the year in which the file starts, as in --first-year 1950"
+        column.refuse(two_digits & (years > date.today().year + 1), "a year whose century is clear", advice)
+        return times
+    return times.dt.offset_by(((years - options.first_year) // 100 * -100 * two_digits).cast(pl.String) + "y")
+
+
+def localise(column: Column, times: pl.Series, options: FileOptions) -> pl.Series:
+    """Date-times in UTC, where those without a zone are in that of the options."""
     if isinstance(times.dtype, pl.Datetime) and times.dtype.time_zone:
         return times.dt.convert_time_zone("UTC")
+    zone = options.time_zone
     if zone is None:
-        return _as_utc(times)
-    placed = times.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
+        return as_utc(times)
+    placed = as_utc(times.dt.replace_time_zone(zone, ambiguous="null", non_existent="null"))
+    if options.clock_change:  # take the offset from UTC of the day before, or of the day after
+        day = pl.Series([timedelta(-1 if options.clock_change == "before" else 1)]).cast((times - times).dtype)
+        nearby = as_utc((times + day).dt.replace_time_zone(zone, ambiguous="null", non_existent="null"))
+        placed = placed.fill_null(nearby - day)
     column.refuse(
         placed.is_null() & times.is_not_null(),
         f"a time that occurs once in {zone}",
-        "the clocks changed then, so add its offset from UTC, as in +01:00",
+        "the clocks changed then; give --clock-change before or --clock-change after, for the clock to read it on",
     )
-    return placed.dt.convert_time_zone("UTC")
+    return placed
 
 
-def _as_utc(times: pl.Series) -> pl.Series:
+def as_utc(times: pl.Series) -> pl.Series:
+    """The same moments in UTC; without a zone, they are taken to be in it."""
     return times.to_physical().cast(pl.Datetime(times.dtype.time_unit, "UTC"))  # type: ignore[attr-defined]
 
 
@@ -91,7 +126,7 @@ def _regular(text: pl.Series, precision: Precision) -> pl.Series | None:
         parsed = rest.str.to_datetime(layout, time_unit=precision, strict=False, cache=False)
         if east:  # a bare timedelta would round the times to microseconds
             parsed = parsed - pl.Series([east], dtype=pl.Duration(precision))
-        parsed = parsed if east is None else _as_utc(parsed)
+        parsed = parsed if east is None else as_utc(parsed)
         times = parsed if times is None else times.fill_null(parsed)
         if times.null_count() == text.null_count():
             return None if pl.select(pl.lit(times).min().dt.year() < 1000).item() else times  # %Y takes 15-03-04
@@ -118,14 +153,41 @@ def _layouts(first: str) -> list[tuple[str, timedelta | None]]:
 
 def _by_format(column: Column, text: pl.Series, options: FileOptions, precision: Precision) -> pl.Series:
     layout = str(options.date_format).replace(".%f", "%.f")
-    if layout.startswith(("%H", "%I", "%T")) and not re.search("%[YyFDdex]", layout):  # times of day, with no date
-        text, layout = "1970-01-01 " + text, "%Y-%m-%d " + re.sub(r"%S$", "%S%.f", layout)
-    try:
-        times = text.str.to_datetime(layout, time_unit=precision, strict=False)
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"--date-format {options.date_format!r} cannot be used: {error}") from None
-    column.refuse(times.is_null() & text.is_not_null(), f"a time of the form {options.date_format}")
-    return localise(column, times, options.time_zone)
+    if layout.endswith("%S") and text.head(1000).str.contains(r"\.\d+$").any():
+        layout += "%.f"
+    if "%H" in layout and "%M" not in layout:  # Polars takes no hour without minutes
+        text, layout = text + " 00", layout + " %M"
+    if layout.startswith("%H%M%S") or layout in ("%d%m%Y", "%m%d%Y", "%y%m%d"):  # as numbers, they lose a leading 0
+        text = text.str.replace(r"^(\d{5}|\d{7})(\.\d+)?$", "0$1$2")
+
+    def parsed(text: pl.Series, layout: str) -> pl.Series:
+        try:
+            times = text.str.to_datetime(layout, time_unit=precision, strict=False)
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"--date-format {options.date_format!r} cannot be used: {error}") from None
+        column.refuse(times.is_null() & text.is_not_null(), f"a time of the form {options.date_format}")
+        return times
+
+    if not re.search("%-?[YyFDxcGgsv+dejbBmh]", layout):  # times of day, with no date
+        text, layout = "1970-01-01 " + text, f"%Y-%m-%d {layout}"
+    elif not re.search("%-?[YyFDxcGgsv+]", layout):  # dates with no year, as in syslog
+        layout = f"%Y {layout}"
+        months = parsed(f"{_LEAP_YEAR} " + text, layout).dt.month()
+        text = _years(column, months, options.first_year).cast(pl.String) + " " + text
+    two_digits = text.is_not_null() & bool(re.search("%[yDx]", layout))
+    return localise(column, _in_century(column, parsed(text, layout), two_digits, options), options)
+
+
+def _years(column: Column, months: pl.Series, first_year: int | None) -> pl.Series:
+    """The years of a log's lines, where a fall of half a year or more is a new year."""
+    steps = months.cast(pl.Int32).forward_fill().diff().fill_null(0)
+    new_year = steps <= -6
+    backwards = (steps == 11) | (steps.is_between(-5, -1) & new_year.any())
+    column.refuse(backwards, "lines in the order of time, as they have no year", "sort them, or add the year")
+    if first_year is None:
+        advice = "February's length depends on it, so give the year in which the file starts with --first-year"
+        column.refuse((months == 2) & (months == 3).any(), "a date with its year", advice)
+    return new_year.cum_sum() + (first_year or _LEAP_YEAR)
 
 
 def _clock(column: Column, text: pl.Series) -> tuple[pl.Series, pl.Series]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from statistics import median_high
 
 from pointproc.apps.tables.table import fold
 from pointproc.utils.errors import InputError
@@ -9,6 +10,7 @@ from pointproc.utils.errors import InputError
 MAX_COLUMNS = 20_000
 SAMPLE_ROWS = 200
 TITLE_ROWS = 100  # the header is among these
+_LONGEST_NAME = 100  # longer cells are text, which is slow to fold
 
 Row = Sequence[str]
 
@@ -32,7 +34,8 @@ def has_value(row: Row) -> bool:
 
 def known_names(row: Row, known: Collection[str]) -> int:
     """How many different `known` (folded) names a row holds; none if it looks like data."""
-    count = len({fold(cell) for cell in row if len(cell) < 100 and not _VALUE.match(cell)}.intersection(known))
+    names = {fold(cell) for cell in row if len(cell) < _LONGEST_NAME and not _VALUE.match(cell)}
+    count = len(names.intersection(known))
     return count if count > 1 or not has_value(row) else 0
 
 
@@ -44,7 +47,9 @@ def find_header(rows: Sequence[Row], known: Collection[str]) -> int | None:
     best = max(range(min(len(rows), TITLE_ROWS)), key=lambda i: (known_names(rows[i], known), filled(rows[i])))
     if known_names(rows[best], known):
         return best
-    width = sorted(map(filled, filter(filled, rows)))[sum(map(bool, map(filled, rows))) // 2]
+    if _is_header_of_a_frame(rows, known):
+        return 0
+    width = median_high(count for count in map(filled, rows) if count)
     data = next((i for i, row in enumerate(rows) if filled(row) >= width and has_value(row)), None)
     if data is None:
         return best
@@ -52,14 +57,25 @@ def find_header(rows: Sequence[Row], known: Collection[str]) -> int | None:
     return max(reversed(above), key=lambda i: filled(rows[i]), default=None)
 
 
+def _is_header_of_a_frame(rows: Sequence[Row], known: Collection[str]) -> bool:
+    """R and pandas leave the cell above their row numbers empty, and pandas calls unnamed columns 0, 1, 2..."""
+    first = list(rows[0])
+    if first[:1] == [""] and 0 < filled(first) == len(first) - 1:
+        return len(rows) > 1 and all(len(row) == len(first) and row[0] for row in rows[1:-1] or rows[1:])
+    return "0" in known and first == [str(number) for number in range(len(first))]
+
+
 def column_names(name: str, header: Row, width: int) -> list[str]:
-    """`width` distinct names: the header's own, and a column's number where it has none."""
+    """`width` distinct names: those of the header, and a column's number where it has none."""
     if width > MAX_COLUMNS:
         raise InputError(f"{name} has {width:,} columns, over the limit of {MAX_COLUMNS:,}; put one record in each row")
+    cells = [cell.strip() for cell in [*header, *[""] * (width - len(header))][:width]]
+    given = set(cells)
     names: dict[str, None] = {}
-    for number, cell in enumerate([*header, *[""] * (width - len(header))][:width], start=1):
-        label = cell.strip() or str(number)
-        while label in names:
-            label += "_"  # folds to the same name, so that asking for it is reported as ambiguous
+    for number, cell in enumerate(cells, start=1):
+        label = cell or (f"column {number}" if str(number) in given else str(number))
+        # Polars takes * and ^...$ for patterns. With "_" the name folds the same, so a repeated one is ambiguous.
+        while label in names or re.fullmatch(r"\*|\^.*\$", label, re.DOTALL):
+            label += "_"
         names[label] = None
     return list(names)

@@ -1,10 +1,14 @@
 """Any file of records as a `Table`. A file's kind is told from its content, not from its name."""
 
-from collections.abc import Iterable
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
 
+from pointproc.apps.tables.dates import as_utc
 from pointproc.apps.tables.delimited import read_delimited
 from pointproc.apps.tables.header import column_names
 from pointproc.apps.tables.json_records import is_json, read_records, strings
@@ -17,6 +21,7 @@ from pointproc.utils.errors import InputError, InputTypeError
 MAX_ROWS = 200_000_000  # of a Parquet file, whose size says little about its length
 
 _PARQUET_MAGIC = b"PAR1"
+_ENVIRONMENT = threading.Lock()
 
 
 def text_file(source: Source, options: FileOptions) -> Source | None:
@@ -24,20 +29,19 @@ def text_file(source: Source, options: FileOptions) -> Source | None:
     return None if source.head.startswith(_PARQUET_MAGIC) or is_workbook(source) else source.as_utf8(options.encoding)
 
 
-def read_table(source: Source, options: FileOptions, names: Iterable[str | None], numeric: Iterable[str] = ()) -> Table:
+def read_table(source: Source, options: FileOptions, names: Iterable[str | None]) -> Table:
     """The table in a file, without its title and empty rows.
 
-    `names` are those that the caller will look for, by which the header is known. Columns called one of `numeric` are
-    of use as numbers only, so those that hold plain decimals may come as floats.
+    `names` are those that the caller will look for, by which the header is known.
     """
-    known = _folded(names)
+    known = folded(names)
     text = text_file(source, options)
     if text is None:
         is_parquet = source.head.startswith(_PARQUET_MAGIC)
         return tidy(_read_parquet(source) if is_parquet else read_workbook(source, options.sheet, known))
     if is_json(text):
         return tidy(read_records(text, known))
-    return tidy(read_delimited(text, options, known, set(map(fold, numeric))))
+    return tidy(read_delimited(text, options, known))
 
 
 def from_frame(frame: Any, names: Iterable[str | None]) -> Table:
@@ -46,7 +50,7 @@ def from_frame(frame: Any, names: Iterable[str | None]) -> Table:
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     elif hasattr(frame, "iloc") and hasattr(frame, "columns"):
-        known = _folded(names)
+        known = folded(names)
         if any(fold(str(name)) in known and name not in frame.columns for name in frame.index.names):
             frame = frame.reset_index()
         labels = column_names("the frame", [str(name) for name in frame.columns], len(frame.columns))
@@ -71,16 +75,35 @@ def _from_pandas(name: str, values: Any) -> pl.Series:
     return strings(name, values.to_numpy(dtype=object, na_value=None).tolist())
 
 
-def _folded(names: Iterable[str | None]) -> set[str]:
+def folded(names: Iterable[str | None]) -> set[str]:
+    """The folded names, with each part of one such as "Date+Time"."""
     return {fold(part) for name in names if name for part in (name, *name.split("+"))}
 
 
 def _read_parquet(source: Source) -> Table:
-    try:
-        rows = pl.scan_parquet(source.content, glob=False).select(pl.len()).collect().item()
-        if rows > MAX_ROWS:
-            raise InputError(f"{source.name} has {rows:,} rows, over the limit of {MAX_ROWS:,}; filter or split it")
-        frame = pl.read_parquet(source.content, glob=False)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise InputError(f"{source.name} is a damaged Parquet file ({str(error).splitlines()[0]})") from None
-    return Table(source.name, frame, lambda row: f"{source.name}, row {row + 1}")
+    with _any_zone():
+        try:
+            rows = pl.scan_parquet(source.data).select(pl.len()).collect().item()
+            if rows > MAX_ROWS:
+                raise InputError(f"{source.name} has {rows:,} rows, over the limit of {MAX_ROWS:,}; filter or split it")
+            frame = pl.read_parquet(source.data)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise InputError(f"{source.name} is a damaged Parquet file ({str(error).splitlines()[0]})") from None
+        frame.columns = column_names(source.name, frame.columns, frame.width)
+        zones = {name: dtype.time_zone for name, dtype in frame.schema.items() if isinstance(dtype, pl.Datetime)}
+        frame = frame.with_columns(as_utc(frame[name]) for name, zone in zones.items() if zone)
+    return Table(source.name, frame, lambda row: f"{source.name}, row {row + 1}", zones=zones)
+
+
+@contextmanager
+def _any_zone() -> Iterator[None]:
+    """Polars panics at a zone such as +05:30, unless this variable tells it not to look."""
+    switch = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
+    with _ENVIRONMENT:
+        before = os.environ.get(switch)
+        os.environ[switch] = "1"
+        try:
+            yield
+        finally:
+            del os.environ[switch]
+            os.environ.update({} if before is None else {switch: before})

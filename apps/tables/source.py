@@ -1,30 +1,20 @@
 """The bytes of a file, decompressed and within the limits."""
 
-import bz2
 import io
 import json
-import lzma
 import os
-import sys
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
-from tarfile import TarError
-from typing import IO, Any
-from zipfile import BadZipFile, ZipFile
+from typing import IO
+from zipfile import ZipFile
 
-from isal import igzip, isal_zlib
+from xopen import xopen
 
 from pointproc.utils.errors import InputError
 from pointproc.utils.files import AnyPath
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 MAX_BYTES = 4 << 30  # of a file or an archive, after decompression
 MAX_EXPANSION = 500  # decompressed size over compressed size, once past FREE_BYTES; real exports stay under 50
@@ -34,14 +24,6 @@ COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 ZIP_MAGIC = b"PK\x03\x04"
 _CHUNK = 1 << 20
 _HEAD = 256 << 10
-_DAMAGE: Any = (EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, zstd.ZstdError, BadZipFile, TarError)
-_DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
-    (b"\x1f\x8b",): igzip.open,
-    tuple(b"BZh%d1AY" % level for level in range(1, 10)): bz2.open,
-    (b"\xfd7zXZ",): lzma.open,
-    # Reddit's dumps are written with the largest window.
-    (b"\x28\xb5\x2f\xfd",): lambda file: zstd.open(file, options={zstd.DecompressionParameter.window_log_max: 31}),
-}
 
 
 class EmptyFileError(InputError):
@@ -50,26 +32,20 @@ class EmptyFileError(InputError):
 
 @dataclass(frozen=True)
 class Source:
-    """A file's name, as messages give it, and its decompressed content: in memory, or a plain file on disk."""
+    """A file's name, as messages give it, and its decompressed content."""
 
     name: str
-    content: bytes | Path
+    data: bytes
     recoded: bool = False  # to UTF-8
-
-    @cached_property
-    def data(self) -> bytes:
-        """All the bytes. Polars is quicker when it is given `content`."""
-        return self.content if isinstance(self.content, bytes) else self.content.read_bytes()
 
     @cached_property
     def head(self) -> bytes:
         """The first bytes, from which the file's kind and header are told."""
-        with self.open() as file:
-            return file.read(_HEAD)
+        return self.data[:_HEAD]
 
     def open(self) -> IO[bytes]:
         """The content as a binary file."""
-        return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")
+        return io.BytesIO(self.data)
 
     @property
     def stem(self) -> str:
@@ -85,8 +61,8 @@ class Source:
         """The content as text."""
         try:
             return self.data.decode(encoding).removeprefix("\ufeff")
-        except UnicodeDecodeError as error:
-            line = self.data.count(b"\n", 0, error.start) + 1
+        except UnicodeError as error:
+            line = self.data.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise InputError(
                 f"{self.name}, line {line}: this is not {encoding} text; "
                 "name the file's encoding, as in --encoding cp1252"
@@ -95,7 +71,7 @@ class Source:
 
 def bare_name(name: str) -> str:
     """A path's last part without its suffixes: "ferguson" for "data/ferguson.jsonl.gz"."""
-    return PurePath(without_compression(name)).stem
+    return PurePath(without_compression(name)).stem.encode(errors="replace").decode()  # a name need not be Unicode
 
 
 def without_compression(name: str) -> str:
@@ -118,15 +94,13 @@ def refuse_size(name: str, size: int, compressed: int | None = None) -> None:
 
 @contextmanager
 def undamaged(name: str) -> Iterator[None]:
-    """Give the errors of a broken compressed file or archive one form."""
+    """Around a call that unpacks bytes in memory. Its errors have a dozen classes, and all mean damage."""
     try:
         yield
-    except _DAMAGE as error:
-        raise InputError(f"{name} is damaged or cut short ({error}); fetch it again") from None
-    except OSError as error:
-        if error.errno is not None:
-            raise
-        raise InputError(f"{name} is damaged ({error}); fetch it again") from None
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"{name} is damaged or cut short ({error}); fetch it again") from error
 
 
 def load_source(path: AnyPath) -> Source:
@@ -134,24 +108,27 @@ def load_source(path: AnyPath) -> Source:
     name = os.fspath(path)
     if Path(path).is_file():
         refuse_size(name, Path(path).stat().st_size)
-        return unpack(Source(name, Path(path).absolute()))
+        return unpack(Source(name, Path(path).read_bytes()))
     with Path(path).open("rb") as pipe:
         return unpack(Source(name, _read_limited(name, pipe, lambda: None)))
 
 
 def unpack(source: Source) -> Source:
     """Decompress a file if it is compressed."""
-    for magic, decompressor in _DECOMPRESSORS.items():
-        if source.head.startswith(magic):
-            with undamaged(source.name), source.open() as packed, decompressor(packed) as stream:
-                return Source(source.name, _read_limited(source.name, stream, packed.tell))
-    return source
+    packed = source.open()
+    with undamaged(source.name), xopen(packed, "rb", threads=0) as stream:
+        if stream is packed:
+            return source
+        data = _read_limited(source.name, stream, packed.tell)
+        if packed.read().strip(b"\0"):  # bzip2 and xz stop quietly at a second stream whose start is damaged
+            raise EOFError("its last part cannot be decompressed")
+    return Source(source.name, data)
 
 
 def open_zip(source: Source) -> ZipFile:
     """Open a zip file or a workbook, having checked the size that it unpacks to."""
     with undamaged(source.name):
-        archive = ZipFile(io.BytesIO(source.data))
+        archive = ZipFile(source.open())
     refuse_size(source.name, sum(member.file_size for member in archive.infolist()), len(source.data))
     return archive
 

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NoReturn
 
@@ -13,6 +13,8 @@ from pointproc.utils.errors import InputError
 
 # How a cell starts that a spreadsheet would run as a formula, behind any apostrophes that guard it.
 FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
+_BLANK = r"^\s*(:?-{3}[-+: ]*|#([\s#a-z].*)?)?$"  # nothing, a piece of the rule below a header, or a comment
+_TOTALS = ("total", "totals", "sum", "grandtotal")
 
 
 @lru_cache(maxsize=1024)
@@ -78,6 +80,7 @@ class Table:
     decimal_hint: str | None = "."
     widths: Callable[[], pl.Series] | None = None  # of a CSV file: the number of fields in each row; slow to count
     headless: bool = False
+    zones: Mapping[str, str | None] = field(default_factory=dict)  # of a Parquet file, whose date-times come in UTC
 
     def column(self, name: str) -> Column:
         """The column called exactly `name`."""
@@ -103,7 +106,8 @@ class Table:
     def refuse_short(self, name: str) -> None:
         """Refuse a line that ends before the field `name`, which is not the same as leaving the field empty."""
         at = self.frame.get_column_index(name)
-        if self.widths and has_empty_row(self.frame[:, at:]):
+        rest = self.frame[:, at:]
+        if self.widths and rest.select(pl.all_horizontal(pl.all().is_null()).any()).item():
             self.column(name).refuse(self.widths() <= at, "this field", "the line ends before it")
 
     def matching(self, names: Sequence[str]) -> list[str]:
@@ -137,45 +141,45 @@ class Table:
         raise InputError(f"{self.name} has no column {what}; name it with {option}; {self._offer()}")
 
     def _offer(self) -> str:
-        if self.headless:
-            commas = " (or give --decimal , if the commas are decimal marks)" * (self.frame.width == 2)
-            return f"the file has no header, so its columns are called 1 to {self.frame.width}{commas}"
-        return f"its columns are {listed([*self.frame.columns, *self.unread])}"
-
-
-def has_empty_row(frame: pl.DataFrame) -> bool:
-    """Whether some row holds only nulls."""
-    gaps = pl.all_horizontal(pl.all().is_null())
-    return all(cells.has_nulls() for cells in frame) and frame.select(gaps.any()).item()
+        if not self.headless:
+            return f"by its header, its columns are {listed([*self.frame.columns, *self.unread])}"
+        offer = f"the file has no header, so its columns are called 1 to {self.frame.width}"
+        return f"{offer} (or give --decimal , if the commas are decimal marks)" if self.frame.width == 2 else offer
 
 
 def tidy(table: Table) -> Table:
-    """Drop empty rows and repeats of the header, and refuse a last row of totals, which would pass for a record."""
-    frame = table.frame
-    if frame.is_empty():
+    """Drop empty rows, rules, comments and repeated headers. Refuse a last row of totals."""
+    if table.frame.is_empty():
         return table
-    first = frame.to_series(0)
-    blank = (first < "!").fill_null(True) if first.dtype == pl.String else first.is_null()  # so far, those that may be
-    if blank.any():
-        blanks = pl.all_horizontal(_blank(name, dtype) for name, dtype in frame.schema.items())
-        table = table.filter(~blank.scatter(blank.arg_true(), frame.filter(blank).select(blanks).to_series()))
-    if not table.headless and set(frame.dtypes) == {pl.String} and first.eq(first.name).any():  # files that were joined
-        cells = (pl.nth(at).str.strip_chars().eq_missing(name) for at, name in enumerate(frame.columns))
-        table = table.filter(~table.frame.select(pl.all_horizontal(cells)).to_series())
-    if len(table.frame) > 1:
-        first = table.frame.to_series(0)
-        last = first[-1]
-        if last == "```":  # ends a table that was copied from a code block; the line that opens it is a title
-            return table.filter(first.ne_missing(last))
-        if (
-            isinstance(last, str)
-            and fold(last) in ("total", "totals", "sum", "grandtotal")
-            and first.eq(last).sum() == 1
-        ):
-            raise InputError(f"{table.locate(len(first) - 1)}: this looks like a row of totals; remove it")
+    table = _without_repeated_header(_without_blank_rows(table))
+    first = table.frame.to_series(0)
+    if (
+        len(first) > 1
+        and first.dtype == pl.String
+        and fold(first[-1] or "") in _TOTALS
+        and first.eq(first[-1]).sum() == 1
+    ):
+        raise InputError(f"{table.locate(len(first) - 1)}: this looks like a row of totals; remove it")
     return table
 
 
-def _blank(name: str, dtype: pl.DataType) -> pl.Expr:
-    cells = pl.selectors.by_name(name).as_expr()
-    return cells.is_null() | (cells.str.strip_chars_start() == "") if dtype == pl.String else cells.is_null()
+def _without_blank_rows(table: Table) -> Table:
+    dtypes = table.frame.dtypes
+
+    def is_blank(at: int) -> pl.Expr:
+        return pl.nth(at).str.contains(_BLANK).fill_null(True) if dtypes[at] == pl.String else pl.nth(at).is_null()
+
+    blank = table.frame.select(is_blank(0)).to_series()
+    if blank.any():  # only these rows need a look at their other cells
+        wholly = table.frame.filter(blank).select(pl.all_horizontal(map(is_blank, range(table.frame.width))))
+        blank = blank.scatter(blank.arg_true(), wholly.to_series())
+    return table.filter(~blank)
+
+
+def _without_repeated_header(table: Table) -> Table:
+    """Files that were joined repeat it."""
+    first = table.frame.to_series(0)
+    if table.headless or set(table.frame.dtypes) != {pl.String} or not first.eq(first.name).any():
+        return table
+    cells = (pl.nth(at).str.strip_chars().eq_missing(name) for at, name in enumerate(table.frame.columns))
+    return table.filter(~table.frame.select(pl.all_horizontal(cells)).to_series())

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from pointproc.apps.tables.delimited import read_fields
+from pointproc.apps.tables.fields import read_fields
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, tidy
 from pointproc.apps.tables.values import as_ids, as_keywords, as_numbers

@@ -3,15 +3,9 @@
 import math
 import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from typing import Any
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from pointproc._ext.grouping import numbered
-from pointproc._ext.scanning import odd_ids
 from pointproc.apps.notes import note
 from pointproc.apps.tables.table import FORMULA_START, Column, listed
 from pointproc.utils.errors import InputError
@@ -20,38 +14,13 @@ from pointproc.utils.errors import InputError
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "None", "\\N")
 _POINT = r"^[-+]?(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][-+]?\d+)?$"
 _COMMA = r"^[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][-+]?\d+)?$"
+# Nearly all ids are digits, or words too long to spell a missing value, and need no mending.
+_PLAIN_ID = r"^([0-9]+|[A-Za-z].{3,}[0-9A-Za-z])$"
+_FEWEST_ROUNDED_IDS = 3  # one id in a thousand ends in 000 by chance
 _LOST_DIGITS = (
     "the ids lost digits when they were saved as numbers, which cannot be undone; "
     "export them again, and open the column as text"
 )
-
-
-@dataclass(frozen=True)
-class Coded:
-    """A column with few distinct values, each of which then needs reading once: row i holds `names[codes[i]]`."""
-
-    codes: NDArray[np.int32]
-    names: pl.Series
-
-    @classmethod
-    def of(cls, values: pl.Series) -> "Coded":
-        """Values are told apart by their 64-bit hashes, which is several times quicker than as strings."""
-        codes, firsts = numbered(values.hash().to_numpy())
-        return cls(codes, values.head(firsts.max(initial=0) + 1).rechunk().gather(firsts))
-
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    def factorize(self) -> tuple[NDArray[np.int32], NDArray[Any]]:
-        """The codes and the names that are in use, as a pandas column gives them to `Events`."""
-        used = np.zeros(len(self.names), bool)
-        used[self.codes] = True
-        codes = self.codes if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[self.codes]
-        return codes, self.names.to_numpy()[used]
-
-    def values(self) -> pl.Series:
-        """The value in each row."""
-        return self.names.gather(self.codes)
 
 
 def as_text(column: Column) -> pl.Series:
@@ -113,8 +82,8 @@ def _plain_numbers(text: pl.Series) -> pl.Series:
 
 def _ungrouped(text: pl.Series) -> pl.Series:
     return (
-        text.str.replace_all(r"(\d)[ '\u2019](\d{3})", "$1$2")
-        .str.replace_all(r"(\d{3})[ '\u2019](\d{3})", "$1$2")
+        text.str.replace_all(r"(\d)[ '\u2019](\d{3}\b)", "$1$2")
+        .str.replace_all(r"(\d{3})[ '\u2019](\d{3}\b)", "$1$2")
         .str.replace("\u2212", "-")
     )
 
@@ -156,11 +125,10 @@ def as_ids(column: Column) -> pl.Series:
     """Ids as strings. Ids that a spreadsheet or a float has rounded are refused."""
     values = column.values
     if values.dtype.is_float():
-        column.refuse(
-            values.fill_nan(None).abs() >= (1e15 if values.dtype == pl.Float64 else 2**24), "a whole id", _LOST_DIGITS
-        )
+        first_rounded = 1e15 if values.dtype == pl.Float64 else 2**24  # a spreadsheet keeps 15 digits
+        column.refuse(values.fill_nan(None).abs() >= first_rounded, "a whole id", _LOST_DIGITS)
     ids = as_text(column)
-    if len(rows := pl.Series(odd_ids(ids))):  # nearly all ids are whole numbers or plain words, and need no mending
+    if len(rows := (~ids.str.contains(_PLAIN_ID)).arg_true()):
         ids = ids.clone().scatter(rows, _mended_ids(column.take(rows)))
     _refuse_zero_tails(column, ids)
     return ids
@@ -181,7 +149,7 @@ def _refuse_zero_tails(column: Column, ids: pl.Series) -> None:
     if not head.str.ends_with("000").all():
         return
     rounded = head.str.contains(r"^\d{15}0{3,}$")
-    if rounded.all() and head.str.slice(0, 15).str.contains(r"[1-9]\d{0,2}$").sum() >= 3:
+    if rounded.all() and head.unique().str.slice(0, 15).str.contains(r"[1-9]\d{0,2}$").sum() >= _FEWEST_ROUNDED_IDS:
         column.refuse(rounded, "a whole id", _LOST_DIGITS)
 
 
@@ -190,36 +158,31 @@ def label_key(label: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
-def coded_labels(column: Column) -> Coded:
+def as_labels(column: Column) -> pl.Series:
     """Labels as strings. Those that differ only in case or spaces become one: the most frequent spelling."""
-    coded = Coded.of(as_text(column))
-    names = as_words(column.with_values(coded.names))
+    labels = as_words(column)
     spellings: defaultdict[str, list[str]] = defaultdict(list)
-    for label in names.unique().drop_nulls().sort():
+    for label in labels.unique().drop_nulls().sort():
         spellings[label_key(label)].append(label)
     if clashing := [group for group in spellings.values() if len({label.strip() for label in group}) > 1]:
-        counts = dict(zip(names, np.bincount(coded.codes), strict=True))
+        counts = dict(labels.rename("label").value_counts().iter_rows())
         for group in clashing:
             group.sort(key=lambda label: -counts[label])
         note(f"labels that differ only in case or spaces are read as one, such as {listed(clashing[0])}")
-    mended = {label: group[0].strip() or None for group in spellings.values() for label in group}
-    return replace(coded, names=pl.Series([mended.get(label) for label in names], dtype=pl.String))
-
-
-def as_labels(column: Column) -> pl.Series:
-    """The label in each row, as `coded_labels` reads it."""
-    return coded_labels(column).values()
+    return _replaced(labels, {label: group[0].strip() or None for group in spellings.values() for label in group})
 
 
 def as_keywords(column: Column, meanings: dict[str, str | None], expected: str) -> pl.Series:
     """Labels from a fixed set; `meanings` maps each accepted spelling, in lower case, to its label."""
-    labels = as_text(column)
-    coded, mended = Coded.of(labels), []
-    for label in coded.names.fill_null(""):
+    labels, mended = as_text(column), {}
+    for label in labels.unique(maintain_order=True).drop_nulls():
         key = label_key(label).rstrip(".")
         if key not in meanings and label.strip() not in MISSING:
             column.refuse(labels == label, expected)
-        mended.append(meanings.get(key))
-    if mended == coded.names.to_list():
-        return labels
-    return replace(coded, names=pl.Series(mended, dtype=pl.String)).values()
+        mended[label] = meanings.get(key)
+    return _replaced(labels, mended)
+
+
+def _replaced(labels: pl.Series, mended: dict[str, str | None]) -> pl.Series:
+    changes = {old: new for old, new in mended.items() if old != new}
+    return labels.replace(changes) if changes else labels

@@ -1,5 +1,6 @@
 """Write a table whole or not at all, in the format that its name ends in."""
 
+import io
 import os
 from contextlib import nullcontext
 from pathlib import PurePath
@@ -53,7 +54,9 @@ def write_table(frame: pl.DataFrame, path: AnyPath) -> None:
         _gzipped(raw) if packed else nullcontext(raw) as file,
     ):
         if kind == "parquet":
-            frame.write_parquet(file)
+            content = io.BytesIO()  # Polars would hide a full disk behind an error of its own
+            frame.write_parquet(content)
+            file.write(content.getbuffer())
         elif kind == "jsonl":
             frame.write_ndjson(file)
         elif kind == "json":

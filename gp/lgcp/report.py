@@ -9,6 +9,7 @@ import numpy as np
 from pointproc.events.labels import objects, plain
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
+from pointproc.utils.control_characters import one_line
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +29,7 @@ def lines(model: LGCP, per_unit: str) -> list[str]:
         low, high = rates.argmin(), rates.argmax()
         span = f"from {rates[low]:.3g} (at {show(middles[low])}) to {rates[high]:.3g} (at {show(middles[high])})"
         span = span if rates[high] > 1.01 * rates[low] else f"steady at {rates.mean():.3g}"
-        text.append(f"intensity{f' of {task}' * many}: {span} {per_unit}")
+        text.append(f"intensity{f' of {one_line(task)}' * many}: {span} {per_unit}")
     if len(model.tasks_) > _SHOWN:
         text.append(f"and {len(model.tasks_) - _SHOWN:,} more tasks")
     text.append(f"log evidence of the counts: {model.log_evidence_:.4f} ({model.method_})")

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
 from pointproc.utils.checks import Floats
+from pointproc.utils.control_characters import one_line
 
 _MOST_EVENT_TICKS = 5000
 _MOST_NAMED_TYPES = 20  # on the axes of a heat map
@@ -25,7 +26,7 @@ def axes(ax: Axes | None) -> Axes:
 
 def literal(label: object) -> str:
     """A user's label as text that Matplotlib does not read as mathematics."""
-    return str(label).replace("$", r"\$")
+    return one_line(label).replace("$", r"\$")
 
 
 def time_axis(ax: Axes, clock: Clock) -> None:

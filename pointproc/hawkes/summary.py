@@ -10,6 +10,7 @@ from pointproc.hawkes.fitting.assessment import Assessment, Record
 from pointproc.hawkes.fitting.result import Result
 from pointproc.hawkes.model.process import Figures, Process
 from pointproc.utils.checks import Floats, Ints, Matrix
+from pointproc.utils.control_characters import one_line
 from pointproc.utils.json_values import json_values
 
 MOST_ROWS = 25  # for one parameter; past that only the largest are listed
@@ -169,7 +170,7 @@ def _label(process: Process, name: str, at: list[int]) -> str:
         parts = [str(position) for position in others]
         if types and len(process.type_labels) > 1:
             parts.append(" -> ".join(str(process.type_labels[position]) for position in types))
-    return f"{name}[{', '.join(parts)}]" if parts else name
+    return one_line(f"{name}[{', '.join(parts)}]") if parts else name
 
 
 def _figure(value: float) -> str:

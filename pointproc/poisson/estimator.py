@@ -11,6 +11,7 @@ from pointproc.events.clock import Clock
 from pointproc.poisson.rate_model import RateModel, thin
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Seed
+from pointproc.utils.control_characters import one_line
 from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ class Poisson(RateModel):
         lines = []
         for label, rates in zip(self.type_labels_[:20], self.rate_.T, strict=False):
             span = f"{rates.min():.4g}" + f" to {rates.max():.4g}" * (n > 1)
-            lines.append(f"rate{f' of {label}' * (len(self.type_labels_) > 1)}: {span} {self._per_unit()}")
+            lines.append(f"rate{f' of {one_line(label)}' * (len(self.type_labels_) > 1)}: {span} {self._per_unit()}")
         lines += [f"and {len(self.type_labels_) - 20} more types"] * (len(self.type_labels_) > 20)
         lines += [] if fitted is None else [f"log-likelihood: {fitted:.4f}"]
         title = "Homogeneous Poisson process" if n == 1 else f"Poisson process with a rate for each of {n:,} bins"

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from xml.dom import minidom
 
 import numpy as np
 import polars as pl
@@ -53,7 +54,7 @@ def files(tmp_path, monkeypatch):
 
 def test_japan(data):
     path = shlex.quote(str(data / "japan_earthquakes" / "japanese-earthquakes.csv"))
-    printed = " ".join(run(f"fit {path} --time Timestamp --time-unit s --unit days").stdout.split())
+    printed = " ".join(run(f"fit {path} --time Timestamp --time-unit s --unit days --method exact").stdout.split())
     for part in ("baseline 1.975", "influence 0.405", "decay 2.579", "log-likelihood 1657.04", "test rejects"):
         assert part in printed
 
@@ -291,6 +292,36 @@ def test_labels_stay_text():
     for command in ("fit odd.csv", "fit odd.csv --model poisson", "forecast odd.csv -o out.csv"):
         assert "\\x1b[2Ja" in run(command).stdout
     assert ",'=1+1," in Path("out.csv").read_text()
+
+
+def test_a_label_neither_starts_a_line_nor_breaks_a_picture():
+    pl.read_csv("events.csv").with_columns(pl.col("type").replace({"a": "\x1ba\nFORGED"})).write_csv("odd.csv")
+    for command in ("fit --plot out.svg", "fit --model poisson", "fit --model lgcp --bins 5", "forecast"):
+        assert "\nFORGED" not in run(f"{command} odd.csv").stdout
+    assert minidom.parse("out.svg").documentElement.tagName == "svg"
+
+
+@pytest.mark.parametrize(
+    ("flags", "used"),
+    [("", True), ("--method exact", False), ("--method exact --kernel power_law", True), ("--mark none", False)],
+)
+def test_magnitudes_are_used_unless_the_fit_is_plain(flags, used):
+    pl.read_csv("marked.csv").rename({"mark": "mag"}).write_csv("quakes.csv")
+    assert ("mark_exponent" in values(f"fit quakes.csv {flags}")) == used
+
+
+def test_a_month_of_usgs_as_downloaded(data):
+    path = shlex.quote(str(data / "usgs_month" / "all_month.csv.gz"))
+    result = run(f"forecast {path} --min-mark 2.5 --above 6 --json")
+    assert "without a mark, left out: 1" in result.stderr
+    assert json.loads(result.stdout)["total"]["mean"] == pytest.approx(2128 / 10, rel=0.3)
+
+
+def test_a_table_on_standard_output_has_it_to_itself():
+    words = "simulate --baseline 1 --influence 0.5 --decay 1 --end 5 --seed 0 -o /dev/stdout"
+    done = subprocess.run([sys.executable, "-m", "pointproc.apps.cli", *words.split()], capture_output=True, check=True)
+    assert pl.read_csv(done.stdout).schema == {"time": pl.Float64}
+    assert b"Simulated" in done.stderr
 
 
 def test_a_plain_fit_imports_nothing_that_it_does_not_use():

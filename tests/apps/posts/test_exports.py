@@ -1,10 +1,10 @@
 """Each platform's export, on invented posts."""
 
 import pytest
+from xopen import zstd
 
 from pointproc.apps.posts import read_posts, read_reference
 from pointproc.apps.tables.json_records import MAX_DEPTH
-from pointproc.apps.tables.source import zstd
 from tests.apps.posts.samples import as_csv, as_jsonl, saved
 
 

@@ -11,9 +11,9 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+from xopen import zstd
 
 from pointproc.apps.posts import SCHEMA, as_posts, read_labels, read_posts
-from pointproc.apps.tables.source import zstd
 from tests.apps.posts.samples import FIELDS, ROWS, A, as_csv, as_jsonl, changed, records, saved
 
 CLEAN = [(*row[:3], datetime.fromisoformat(row[3]), *row[4:]) for row in ROWS]

@@ -161,7 +161,7 @@ def test_japan(data):
     with pytest.raises(ValueError, match="only a time of day"):
         read_events(path, time="Time")
     events = read_events(path, time="Timestamp", time_unit="s", unit="days", start="2015-01-01", end="2020-01-01")
-    assert (len(events), events.marks) == (6054, None)
+    assert (len(events), events.marks.max()) == (6054, 7.8)
     assert np.ptp(events.window) == pytest.approx(1826)
     assert np.array_equal(read_events(path, time="Year+Month+Day+Time", unit="days").times, events.times)
 

@@ -1,0 +1,159 @@
+"""Split separated text into fields. Polars does it, once padding and stray quotes are in the standard form."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+import polars as pl
+
+from pointproc.apps.tables.header import filled
+from pointproc.apps.tables.source import Source
+from pointproc.apps.tables.table import Table
+from pointproc.utils.errors import InputError
+
+# A field in quotes, up to its separator. SEP stands for the separator.
+_QUOTED = rb'"[^"]*+"(?:[^"SEP\n]*+"[^"]*+")*+(?=[SEP]|\r?\n|\r?\Z)'
+# Below the data: a comment (but no error of a spreadsheet), a tag of a web page, a code fence, or a count of rows.
+_REMARK = re.compile(rb"#(?!N/A|[\w/]+[!?]|\d).*|</?\w+>.*|```|\(\d+ rows?\)")
+
+
+def numbered_rows(text: str, separator: str, *, quoted: bool = True) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the line on which it ends. This is slow, and serves for the first rows and for messages."""
+    lines = io.StringIO(text.replace("\r", ""))
+    reader = csv.reader(
+        map(str.strip, lines) if separator == " " else lines,
+        delimiter=separator,
+        skipinitialspace=separator == " ",
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    )
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # only ever raised, so that threads cannot clash
+    return ((reader.line_num, row) for row in reader)
+
+
+def read_fields(source: Source, separator: str, names: list[str], skipped: int, *, padded: bool = False) -> Table:
+    """The rows after the first `skipped` lines. `padded` says that spaces follow each separator."""
+    mark, width = separator.encode(), len(names)
+    body = _body(source.data, mark, width, skipped)
+    if padded:
+        padding = rb"(?<=[SEP\n])[ \t]*+(QUOTED)?" if separator == " " else rb"(?<=[SEP\n]) *+(QUOTED)?"
+        body = _pattern(padding, mark).sub(rb"\1", body)
+    quoted = separator != "\t" or _has_quoted_fields(body, width)
+    if quoted:
+        body = _with_standard_quotes(body, mark, source.name, skipped)
+
+    def rows() -> list[tuple[int, list[str]]]:
+        return list(numbered_rows(body.decode(), separator, quoted=quoted))
+
+    try:
+        frame = _split(body, separator, quoted, width, drop_excess=False)
+    except pl.exceptions.ComputeError:  # bytes that are no text, or a row that is too wide
+        source.text()
+        _refuse_excess(rows(), width, separator, source.name, skipped)
+        frame = _split(body, separator, quoted, width, drop_excess=True)
+    frame.columns = names
+
+    def locate(row: int) -> str:
+        breaks = sum(cells.str.count_matches("\n", literal=True).sum() for cells in frame.head(row))
+        return f"{source.name}, line {skipped + row + breaks + 1}"
+
+    table = Table(source.name, frame, locate, widths=lambda: pl.Series([len(row) for _, row in rows()[1:]]))
+    if not body.endswith(b"\n") and len(frame) > 1 and frame[-1, -1] is None:
+        _refuse_cut(table)
+    return table
+
+
+def _split(body: bytes, separator: str, quoted: bool, width: int, *, drop_excess: bool) -> pl.DataFrame:
+    return pl.read_csv(
+        body,
+        has_header=False,
+        separator=separator,
+        quote_char='"' if quoted else None,
+        schema={str(number): pl.String for number in range(width)},
+        truncate_ragged_lines=drop_excess,
+    )[1:]
+
+
+def _pattern(pattern: bytes, separator: bytes) -> re.Pattern[bytes]:
+    return re.compile(pattern.replace(b"QUOTED", _QUOTED).replace(b"SEP", re.escape(separator)))
+
+
+def _body(data: bytes, separator: bytes, width: int, skipped: int) -> bytes:
+    """The lines between the header and any remarks at the end, below one row of zeros.
+
+    Polars takes the table's width from that row, and would take some other first bytes for a sign of compression.
+    """
+    start, end = 0, len(data)
+    for _ in range(skipped):
+        start = data.find(b"\n", start) + 1 or end
+    while end > start:
+        line_start = data.rfind(b"\n", 0, end - 1) + 1
+        line = data[line_start:end].strip()
+        has_number = _pattern(rb'[SEP]"?-?\d', separator).search(line)
+        is_prose = separator == b" " or (line.startswith(b"# ") and not has_number)
+        may_be_record = width > 1 and line.count(separator) >= width - 1 and not is_prose
+        if line and (may_be_record or line.count(b'"') % 2 or not _REMARK.fullmatch(line)):
+            break
+        end = line_start
+    return b"".join([separator.join([b"0"] * width), b"\n", memoryview(data)[start:end]])
+
+
+def _stray_quotes(body: bytes, separator: bytes) -> Iterator[re.Match[bytes]]:
+    """The fields that hold a quote without being enclosed in quotes."""
+    regular = _pattern(rb'(?:[^"]*+(?<=[SEP\n])QUOTED){0,1000}[^"]*+', separator)  # the bound keeps its stack small
+    enclosed, bare = _pattern(rb"(?<=[SEP\n])QUOTED", separator), _pattern(rb"[^SEP\n]*", separator)
+    position = 0
+    while (position := body.find(b'"', position)) >= 0:
+        if enclosed.match(body, position):
+            position = regular.match(body, position).end()  # type: ignore[union-attr]
+            continue
+        line_start = body.rfind(b"\n", 0, position)
+        field = bare.match(body, max(line_start, body.rfind(separator, line_start, position)) + 1)
+        assert field is not None
+        yield field
+        position = field.end()
+
+
+def _with_standard_quotes(body: bytes, separator: bytes, name: str, skipped: int) -> bytes:
+    """Put quotes around each field that has one inside it, as in `a 6" gap`, and double that one."""
+    pieces, done = [], 0
+    for field in _stray_quotes(body, separator):
+        text = field[0].removesuffix(b"\r")
+        if text.startswith(b'"'):
+            line = skipped + body.count(b"\n", 0, field.start())
+            raise InputError(
+                f"{name}, line {line}: a quoted field is broken; close its quotes, and double each quote inside it"
+            )
+        pieces += [body[done : field.start()], b'"', text.replace(b'"', b'""'), b'"']
+        done = field.end()
+    return b"".join([*pieces, body[done:]])
+
+
+def _has_quoted_fields(body: bytes, width: int) -> bool:
+    """Whether a TSV file uses quotes to enclose fields. Many programs write it with no quoting at all."""
+    if b'"' not in body or any(field[0].startswith(b'"') for field in _stray_quotes(body, b"\t")):
+        return False
+    # Where every line is a whole row, two quotes with a tab between them belong to different fields.
+    tab_in_quotes = re.search(rb'"(?<=[\t\n]")(?:[^"\t]++|"")*+\t', body)
+    return not tab_in_quotes or any(line.strip() and line.count(b"\t") != width - 1 for line in io.BytesIO(body))
+
+
+def _refuse_excess(rows: list[tuple[int, list[str]]], width: int, separator: str, name: str, skipped: int) -> None:
+    for (lines_above, _), (_, row) in pairwise(rows):
+        if filled(row[width:]):
+            raise InputError(
+                f"{name}, line {skipped + lines_above}: expected {width} fields, got {len(row)}; "
+                f"put quotes around a value that holds {separator!r}"
+            )
+
+
+def _refuse_cut(table: Table) -> None:
+    """Refuse a last line that has no line end, if it alone lacks fields."""
+    assert table.widths is not None
+    widths = table.widths()
+    if widths[-1] < table.frame.width and not widths[:-1].is_between(1, table.frame.width - 1).any():
+        raise InputError(
+            f"{table.locate(len(widths) - 1)}: the file stops within this line, so it is cut short; "
+            "fetch it again, or end the line if it is whole"
+        )
