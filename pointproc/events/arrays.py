@@ -58,6 +58,7 @@ class EventArrays:
             "type_codes": self.type_codes[rows],
             "marks": None if self.marks is None else self.marks[rows],
             "_order": self.order[rows],
+            "_resolution": self.resolution,  # a part has the clock of the whole, though it may show too few ties
         }
         return self._with(**(taken | changes))
 

@@ -23,7 +23,7 @@ def around(events: AnyEvents, chosen: Flags) -> AnyEvents:
     first_rows, end_rows = events.offsets[sequences], events.offsets[sequences + 1]
     starts = np.where(begins == first_rows, events.starts[sequences], events.times[begins - 1])
     ends = np.where(stops == end_rows, events.ends[sequences], events.times[stops - 1])
-    shared = {"sequence_labels": events.sequence_labels[sequences], "_resolution": events.resolution}
+    names = events.sequence_labels[sequences]
 
     whole, history = events.with_history(), None
     n_earlier = np.diff(whole.offsets)[sequences] - (end_rows - begins)
@@ -31,10 +31,10 @@ def around(events: AnyEvents, chosen: Flags) -> AnyEvents:
         advice = "Split into blocks of consecutive events, without shuffling."
         refuse_above(n_earlier.sum(), MAX_HISTORY_COPIES, "copies of earlier events", advice)
         rows, offsets = ragged.ranges(whole.offsets[sequences], n_earlier), np.r_[0, np.cumsum(n_earlier)]
-        history = whole._take(rows, offsets=offsets, starts=whole.starts[sequences], ends=starts, **shared)
+        history = whole._take(rows, offsets=offsets, starts=whole.starts[sequences], ends=starts, sequence_labels=names)
 
     rows, offsets = ragged.ranges(begins, stops - begins), np.r_[0, np.cumsum(stops - begins)]
-    return events._take(rows, offsets=offsets, starts=starts, ends=ends, history=history, **shared)
+    return events._take(rows, offsets=offsets, starts=starts, ends=ends, history=history, sequence_labels=names)
 
 
 def _runs(events: EventArrays, chosen: Flags) -> tuple[Ints, Ints, Ints]:
