@@ -1,6 +1,7 @@
 """scikit-learn's estimator protocol, without the second that importing scikit-learn takes."""
 
 import inspect
+from collections.abc import Callable
 from functools import cache
 from typing import Any, Self
 
@@ -15,10 +16,12 @@ class NotFittedError(InputError, AttributeError):
     """A model was used before `fit`."""
 
 
-@cache  # reading a signature takes as long as a small fit
-def _defaults(cls: type) -> dict[str, object]:
+def _read_defaults(cls: type) -> dict[str, object]:
     """The options of a class, with their default values."""
     return {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
+
+
+_defaults: Callable[[type], dict[str, object]] = cache(_read_defaults)  # a signature takes as long as a small fit
 
 
 class Estimator:

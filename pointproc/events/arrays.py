@@ -48,6 +48,9 @@ class EventArrays:
                 read_only(value)
         vars(self).update(parts)
 
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"Events cannot be changed. Make new ones with the {name} that you want.")
+
     def _with(self, **changes: Any) -> Self:
         return self._assemble(**(self.__getstate__() | changes))
 

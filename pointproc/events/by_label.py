@@ -33,6 +33,13 @@ def in_order(name: str, values: Any, labels: Labels, what: str = "type") -> Any:
     return values
 
 
+def labels_of(values: Any) -> list[Any] | None:
+    """The keys of a dict, or the index of a pandas series or frame, unless that merely numbers the rows."""
+    if isinstance(values, Mapping):
+        return list(values)
+    return values.index.tolist() if containers.is_pandas(values) and not _is_numbered(values.index) else None
+
+
 def _is_numbered(index: Column) -> bool:
     """Whether a pandas index is 0, 1, 2, ..., as it is when nobody has set it."""
     return index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))

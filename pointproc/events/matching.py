@@ -1,4 +1,6 @@
-"""Events as a fitted model reads them: on its clock, and with its codes for their labels."""
+"""Events as a fitted model reads them: on its clock, with its codes for their labels, and as a fit would."""
+
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -7,6 +9,26 @@ from pointproc.events.clock import Clock
 from pointproc.events.events import Events
 from pointproc.events.labels import ABSENT, Labels
 from pointproc.utils.checks import Codes
+
+# For as long as the events live, so that repeated scores of them start warm.
+_SPREAD: WeakKeyDictionary[Events, Events] = WeakKeyDictionary()
+
+
+def as_scored(events: Events) -> Events:
+    """The events as a fit reads them: rounded times are spread within their ticks."""
+    if not events.resolution or not len(events):
+        return events
+    if events not in _SPREAD:
+        _SPREAD[events] = events.spread()
+    return _SPREAD[events]
+
+
+def as_history(events: Events) -> Events:
+    """As `as_scored`, but no event passes the end of its window, since a forecast starts there."""
+    spread = as_scored(events)
+    if spread is events:
+        return events
+    return spread._with(times=np.minimum(spread.times, events.ends[events.sequence_codes]), ends=events.ends)
 
 
 def for_model(events: Events, clock: Clock, type_labels: Labels, keep_origin: bool = False) -> Events:

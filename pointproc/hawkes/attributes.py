@@ -76,12 +76,12 @@ class Attributes(EventModel):
     @property
     def kernel_(self) -> Kernel:
         """The kernel, with its parameters."""
-        return self._process.shape.kernel
+        return read_only(self._process.shape.kernel)
 
     @property
     def background_(self) -> Baseline:
         """The form of the baseline, with its parameters."""
-        return self._process.shape.baseline
+        return read_only(self._process.shape.baseline)
 
     @property
     def type_labels_(self) -> Labels:
@@ -102,7 +102,7 @@ class Attributes(EventModel):
     @property
     def amplitude_(self) -> Matrix:
         """The power law's K[source, target] in K (lag + c)^-p."""
-        return self.influence_ * self._power_factor()
+        return read_only(self.influence_ * self._power_factor())
 
     def _power_factor(self) -> float:
         if self.kernel_.power_form is None:

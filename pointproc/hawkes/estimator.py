@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pointproc.base.estimator import ConvergenceWarning
 from pointproc.base.forecast import Forecast
 from pointproc.base.residuals import Residuals
-from pointproc.events import Events, as_events
+from pointproc.events import Events, as_events, matching
 from pointproc.events.moments import Times
 from pointproc.hawkes import figures, saving
 from pointproc.hawkes.attributes import Attributes
@@ -24,6 +24,7 @@ from pointproc.hawkes.likelihood import diagnostics
 from pointproc.hawkes.likelihood.causes import Causes, causes
 from pointproc.hawkes.likelihood.linear import Likelihood
 from pointproc.hawkes.likelihood.timeline import Timeline
+from pointproc.hawkes.model import by_type
 from pointproc.hawkes.model.baselines.base import Baseline
 from pointproc.hawkes.model.from_params import given_kernel, given_power_law, given_process
 from pointproc.hawkes.model.kernels.base import Kernel
@@ -31,7 +32,7 @@ from pointproc.hawkes.model.language import Language
 from pointproc.hawkes.model.mark_laws import Law
 from pointproc.hawkes.model.marks import Marks
 from pointproc.hawkes.model.process import Figures
-from pointproc.utils import checks, limits
+from pointproc.utils import checks, containers, limits
 from pointproc.utils.checks import Floats, Matrix, Seed
 from pointproc.utils.errors import InputError
 
@@ -156,6 +157,8 @@ class Hawkes(Attributes):
         `mark_reference` is 0 for `"exp"` and 1 for `"power"` unless given.
         """
         effect = None if marks is None else Marks.checked(marks, mark_exponent, mark_reference)
+        if type_labels is None:
+            type_labels = by_type.types_named_by(baseline, influence)
         given = given_kernel(decay, decay_by, kernel)
         process = given_process(baseline, influence, given, baseline_form, effect, type_labels)
         model = cls(
@@ -187,7 +190,9 @@ class Hawkes(Attributes):
         the options of `from_params`.
         """
         kernel = given_power_law(cutoff, exponent, horizon)
-        amplitude = amplitude if hasattr(amplitude, "tocsr") else checks.non_negative("amplitude", amplitude)
+        if not hasattr(amplitude, "tocsr"):
+            numbers = checks.non_negative("amplitude", amplitude)
+            amplitude = amplitude if containers.is_pandas(amplitude) else numbers  # a frame keeps its labels
         model = cls.from_params(baseline, amplitude * np.exp(kernel.log_integral), kernel=kernel, **others)
         return model.set_params(kernel="power_law")  # so that a fit learns the law anew
 
@@ -213,11 +218,11 @@ class Hawkes(Attributes):
         return self
 
     def _likelihood(self, events: Events | Times) -> Likelihood:
-        process = self._process
-        return Likelihood(Timeline.under(process, as_events(events)), process.layout, process.shape, self.n_jobs)
+        process, scored = self._process, matching.as_scored(as_events(events))
+        return Likelihood(Timeline.under(process, scored), process.layout, process.shape, self.n_jobs)
 
     def log_likelihood(self, events: Events | Times, *, words: Matrix | None = None) -> float:
-        """The log-likelihood of these events, and of their `words` if given. Tied events do not excite each other."""
+        """The log-likelihood of these events, and of their `words` if given. Rounded times are spread, as in a fit."""
         value = self._likelihood(events).value(self._process.theta)
         if words is None:
             return value
@@ -238,7 +243,7 @@ class Hawkes(Attributes):
         The kernel is this model's, or, before a fit, has the fixed `decay`. Of a sparse influence, x holds the entries.
         """
         if not self.__sklearn_is_fitted__() and self.decay is not None:
-            return starting_likelihood(self._options, as_events(events)).objective()
+            return starting_likelihood(self._options, matching.as_scored(as_events(events))).objective()
         return self._likelihood(events).objective()
 
     def intensity(self, events: Events | Times, times: Times) -> Floats:
@@ -321,7 +326,9 @@ class Hawkes(Attributes):
         return self.residuals(events).plot(ax)
 
     def _state(self) -> dict[str, Any]:
-        return saving.to_state(self.get_params(deep=False), self._process, self._fit_if_any)
+        options = self.get_params(deep=False)
+        options |= by_type.options(options, self.type_labels_)  # a file keeps no labels of theirs
+        return saving.to_state(options, self._process, self._fit_if_any)
 
     @classmethod
     def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Arrays that cannot be changed by accident."""
 
+from dataclasses import fields, is_dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ _SPARSE_PARTS = ("data", "indices", "indptr")
 
 
 def read_only(value: Value) -> Value:
-    """Make an array, or a SciPy sparse array, read-only in place, and return it. Other values pass unchanged.
+    """Make an array, a SciPy sparse array, or those in a dataclass read-only in place, and return the value.
 
     Pickling and copying give writable arrays again, so call this where an array is handed out.
     """
@@ -19,4 +20,7 @@ def read_only(value: Value) -> Value:
     elif hasattr(value, "tocsr"):
         for name in _SPARSE_PARTS:
             read_only(getattr(value, name, None))
+    elif is_dataclass(value):
+        for field in fields(value):
+            read_only(getattr(value, field.name))
     return value

@@ -24,7 +24,7 @@ def test_sorting_is_stable_and_keeps_rows_together(rows):
 
 @given(ROWS, st.integers(0, 20))
 def test_a_split_in_time_splits_the_likelihood(rows, cut):
-    events = Events(*map(list, zip(*rows, strict=True)), window=(0, 20))
+    events = Events(*map(list, zip(*rows, strict=True)), window=(0, 20), resolution=0)
     model = Hawkes.from_params([0.3, 0.2, 0.1], np.full((3, 3), 0.2), 0.7, type_labels=["a", "b", "c"])
     parts = events.between(None, cut), events.between(cut)
     assert len(parts[0]) + len(parts[1]) == len(events)

@@ -30,8 +30,8 @@ def fit_partitioned(options: Options, source: Partitioned) -> Assessment:
     """Fit data where they lie."""
     _refuse_unsupported(options)
     dask = require("dask", "dask")
-    tasks.stay_with_data()
-    with dask.config.set(num_workers=parallel.resolve_jobs(options.n_jobs)):  # the threads, if there is no client
+    n_threads = parallel.resolve_jobs(options.n_jobs)  # which count if there is no client
+    with tasks.staying_with_data(), dask.config.set(num_workers=n_threads):
         loaded = load(source, options.marks is not None)
         data = loaded.data
         fit = fit_automatically(options, data) if options.leaves_a_choice else fit_exactly(options, data)

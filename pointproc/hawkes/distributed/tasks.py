@@ -3,7 +3,9 @@
 Every task is a pure function of its partition, so Dask rebuilds what a lost worker held, and the result is the same.
 """
 
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial, reduce
 from operator import add
 from typing import Any, TypeAlias
@@ -17,16 +19,41 @@ FAN_IN = 8  # results that one task adds up
 PREFIX = "pointproc"  # of the tasks' keys
 
 
-def stay_with_data() -> None:
-    """Keep the current cluster's idle workers from stealing these tasks, which would move a partition each time."""
+@contextmanager
+def staying_with_data() -> Iterator[None]:
+    """Meanwhile, keep a cluster's idle workers from stealing these tasks, which would move a partition each time."""
     client = getattr(require("dask.base", "dask").get_scheduler(), "__self__", None)
-    if client is not None and hasattr(client, "run_on_scheduler"):
-        client.run_on_scheduler(_exempt_from_stealing)
+    if client is None or not hasattr(client, "run_on_scheduler"):
+        yield
+        return
+    ticket = f"{PREFIX}:{uuid4().hex}"
+    client.run_on_scheduler(_exempt_from_stealing, ticket)
+    try:
+        yield
+    finally:
+        if client.status == "running":
+            client.run_on_scheduler(_end_exemption, ticket)
 
 
-def _exempt_from_stealing() -> None:
-    # Tying a task to a worker would do the same, but the task would then wait for ever if that worker were lost.
-    require("distributed.stealing", "dask").fast_tasks.add(PREFIX)
+def _unstolen_prefixes() -> set[str]:
+    """The scheduler's own list, which is no public interface. Without it a fit is only slower.
+
+    Tying a task to a worker would do the same, but the task would then wait for ever if that worker were lost.
+    """
+    prefixes = getattr(sys.modules.get("distributed.stealing"), "fast_tasks", None)
+    return prefixes if isinstance(prefixes, set) else set()
+
+
+def _exempt_from_stealing(ticket: str) -> None:
+    _unstolen_prefixes().update((PREFIX, ticket))
+
+
+def _end_exemption(ticket: str) -> None:
+    """Each running fit has a ticket in the list, and the last to end takes the prefix out."""
+    prefixes = _unstolen_prefixes()
+    prefixes.discard(ticket)
+    if not any(prefix.startswith(f"{PREFIX}:") for prefix in prefixes):
+        prefixes.discard(PREFIX)
 
 
 def plan(function: Callable[..., Any], parts: Iterable[Kept], *arguments: Iterable[Any]) -> list[Any]:

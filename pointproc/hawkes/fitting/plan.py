@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pointproc.hawkes.fitting.options import AUTO, Options, is_word
 from pointproc.hawkes.likelihood.protocols import Data
-from pointproc.hawkes.model import catalogue
+from pointproc.hawkes.model import by_type, catalogue
 from pointproc.hawkes.model import layout as layouts
 from pointproc.hawkes.model.from_params import square
 from pointproc.hawkes.model.layout import Layout
@@ -19,6 +19,8 @@ from pointproc.hawkes.model.shape import Shape
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
 from pointproc.utils.errors import InputError
+
+MAX_SPAN = 1e50  # leaves room in a float for products of several rates
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +73,17 @@ def time_scales(data: Data) -> TimeScales:
     """The data's time scales. Their gaps are measured only when asked for."""
     if not data.span > 0 or not (data.outline.ends > data.outline.starts).any():
         raise InputError("The window has length 0, as all events are at one time: give window=(start, end).")
+    if not 1 / MAX_SPAN < data.span < MAX_SPAN:
+        raise InputError(
+            f"The longest window is {data.span:.3g} units of time, and a fit needs it between {1 / MAX_SPAN:g} and "
+            f"{MAX_SPAN:g}. Count the times in another unit."
+        )
     return TimeScales(data.span, data.counts.sum() / data.span, data.outline.clock, data.gaps)
 
 
 def make_plan(options: Options, data: Data, scales: TimeScales) -> Plan:
     """The plan for these options. What they leave open is one exponential, a constant baseline and no penalty."""
+    options = replace(options, **by_type.options(vars(options), data.outline.type_labels))
     kernel = catalogue.kernel_of(options.kernel, options.decay, options.n_components, options.decay_by, options.horizon)
     kernel, learned = kernel.prepared(scales)
 

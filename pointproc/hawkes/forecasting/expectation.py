@@ -11,9 +11,10 @@ from pointproc.utils.checks import Codes, Floats
 from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from pointproc.hawkes.forecasting.propagation import Equations
 
-MOST_DENSE = 4000  # equations for which a dense matrix exponential is considered
+MOST_DENSE = 4000  # types for which the final size is solved with a dense matrix
+E_FOLDINGS = (2, 14, 100, 700)  # bounds on the growth within a forecast; a float overflows soon after the last
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +48,11 @@ class Past:
         )
 
 
-def _equations(process: Process, past: Past) -> tuple["csr_array", int]:
-    """The matrix of the linear equations for the expected [state, baseline, counts], and the size of the state."""
+def _equations(process: Process, past: Past) -> tuple["Equations", int]:
+    """The linear equations for the expected [state, baseline, counts], and the size of the state."""
     from scipy import sparse
+
+    from pointproc.hawkes.forecasting.propagation import Equations
 
     layout, kernel, n = process.layout, process.shape.kernel, process.layout.n_types
     rates, heights = process.heights(past.span)
@@ -65,42 +68,52 @@ def _equations(process: Process, past: Past) -> tuple["csr_array", int]:
     intensity = sparse.hstack([excitation, sparse.eye_array(n), sparse.csr_array((n, n))], format="csr")
 
     # A cell grows with its source's intensity, the baseline does not grow, and a count grows with its type's intensity.
-    state_growth = process.mean_weight * intensity[np.tile(cell_sources, n_terms)]
-    growth = sparse.vstack([state_growth, sparse.csr_array((n, size + 2 * n)), intensity])
+    growing = np.r_[np.arange(size), size + n + np.arange(n)]
+    drivers = np.r_[np.tile(cell_sources, n_terms), np.arange(n)]
+    gains = np.r_[np.full(size, process.mean_weight), np.ones(n)]
+    feedback = sparse.csr_array((gains, (growing, drivers)), shape=(size + 2 * n, n))
     fading = np.r_[cell_rates.ravel(), np.full(n, process.shape.baseline.fade), np.zeros(n)]
-    return (growth - sparse.diags_array(fading)).tocsr(), size
+    return Equations(fading, intensity, feedback), size
+
+
+def _growth_rate(process: Process, past: Past, length: float) -> float:
+    """A rate that the expected intensity does not outgrow; infinite if it overflows within this length of time."""
+    if not process.weights.any() or process.spectral_radius * process.shape.kernel.lifetime_children < 1:
+        return 0.0
+    rates, heights = process.heights(past.span)
+    for e_foldings in E_FOLDINGS:
+        # Children who are discounted at the rate of growth just replace their parents.
+        discounted = (heights / (rates + e_foldings / length)).sum(axis=0)
+        if process.radius_of(discounted) <= 1:
+            return e_foldings / length
+    return np.inf
 
 
 def expected_counts(process: Process, past: Past, ends: Floats, anchor: float) -> Floats:
     """[bin, type]: the expected events from `past.time` to the first of `ends`, and from each to the next."""
-    from scipy.linalg import expm
-    from scipy.sparse.linalg import expm_multiply
+    from pointproc.hawkes.forecasting import propagation
 
-    n = process.layout.n_types
+    n, baseline = process.layout.n_types, process.shape.baseline
     if not np.isfinite(process.mean_weight):
         raise InputError("Under this mark_law an event's mean weight is infinite, and so is the expected count.")
-    rates, heights = process.heights(past.span)
-    if process.spectral_radius > 1 and process.radius_of((heights / (rates + 700 / (ends[-1] - past.time))).sum(0)) > 1:
-        return np.full((len(ends), n), np.inf)  # growth by more than e^700
-    matrix, size = _equations(process, past)
-    breaks = process.shape.baseline.breaks(past.time, ends[-1], anchor)
+    growth_rate = _growth_rate(process, past, ends[-1] - past.time)
+    if growth_rate == np.inf:
+        return np.full((len(ends), n), np.inf)
+
+    # The baseline keeps its form between two stops.
+    breaks = baseline.breaks(past.time, ends[-1], anchor)
     stops = np.union1d(np.r_[past.time, ends], breaks[(breaks > past.time) & (breaks < ends[-1])])
-    lengths, kinds = np.unique(np.round(np.diff(stops) / (stops[-1] - stops[0]), 13), return_inverse=True)
-    stiffness = abs(matrix).sum(axis=0).max() * (stops[-1] - stops[0])
-    dense_work = matrix.shape[0] ** 3 * len(lengths) * (10 + np.log2(2 + stiffness))
-    is_dense = matrix.shape[0] <= MOST_DENSE and dense_work < 200 * (stiffness + 20 * len(stops)) * (matrix.nnz + 1e4)
+    lengths, bins = propagation.rounded_lengths(stops), np.searchsorted(ends, stops[1:])
+    backgrounds = baseline.stretch_rates(process.baseline, stops, anchor)
+
+    equations, size = _equations(process, past)
+    step_over = propagation.steps(equations, lengths, growth_rate)
     x, counts = np.zeros(size + 2 * n), np.zeros((len(ends), n))
     x[:size] = 0 if past.state is None else past.state.ravel()
-    rows = np.searchsorted(ends, stops[1:])
-    backgrounds = process.shape.baseline.stretch_rates(process.baseline, stops, anchor)
-    steps: dict[int, Floats] = {}
     with np.errstate(over="ignore", invalid="ignore"):
-        for start, end, kind, row, rates in zip(stops[:-1], stops[1:], kinds, rows, backgrounds, strict=True):
+        for length, row, rates in zip(lengths, bins, backgrounds, strict=True):
             x[size:] = np.r_[rates, np.zeros(n)]
-            if is_dense and kind not in steps:
-                steps = steps if len(steps) * matrix.shape[0] ** 2 < 2e7 else {}
-                steps[kind] = expm(matrix.toarray() * (end - start))
-            x = steps[kind] @ x if is_dense else expm_multiply(matrix * (end - start), x)
+            x = step_over(length)(x)
             counts[row] += x[-n:]
     return np.maximum(counts, 0)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pointproc._ext.branching import likeliest_parents
-from pointproc.events import Events
+from pointproc.events import Events, matching
 from pointproc.hawkes.likelihood.linear import Likelihood
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.kernels.base import Terms
@@ -73,7 +73,7 @@ def _parents_under_any_kernel(process: Process, timeline: Timeline, weights: Flo
 
 def causes(process: Process, events: Events, n_jobs: int | None) -> Causes:
     """Each event's chance of being an immigrant, and its likeliest parent."""
-    exact = events.spread()
+    exact = matching.as_scored(events)
     timeline = Timeline.under(process, exact)
     likelihood = Likelihood(timeline, process.layout, process.shape, n_jobs)
     intensity = likelihood.intensities(process.theta)

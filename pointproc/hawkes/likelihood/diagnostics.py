@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from pointproc.base.residuals import Residuals
-from pointproc.events import Events
+from pointproc.events import Events, matching
 from pointproc.events.moments import Times
 from pointproc.hawkes.likelihood.linear import NO_DECAY, Likelihood
 from pointproc.hawkes.likelihood.timeline import Timeline
@@ -60,7 +60,7 @@ def at_times(process: Process, events: Events, times: Times, integrated: bool, n
     """[time, type]: the intensity of one sequence just before these times, or its integral from the window's start."""
     if events.n_sequences > 1:
         raise InputError(f"Expected one sequence, but got {events.n_sequences}: pick it with events.take_sequences(i).")
-    timeline = Timeline.under(process, events)
+    timeline = Timeline.under(process, matching.as_history(events))
     given = np.ravel(events.clock.convert(times, onto=timeline.events.clock, name="times"))
     checks.require_all(given >= timeline.starts[0], "times", given, "not come before the window")
     wanted = np.r_[timeline.starts[0], given]
@@ -73,7 +73,7 @@ def at_times(process: Process, events: Events, times: Times, integrated: bool, n
 
 def residuals(process: Process, events: Events, n_jobs: int | None) -> Residuals:
     """The rescaled gaps of every type in every sequence."""
-    timeline = Timeline.under(process, events.spread())
+    timeline = Timeline.under(process, matching.as_scored(events))
     n_sequences = len(timeline.starts)
     edges = np.column_stack([timeline.starts, timeline.ends]).ravel()
     at_edges = _probe(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pointproc.events.labels import encode
+from pointproc.hawkes.model import by_type
 from pointproc.hawkes.model import layout as layouts
 from pointproc.hawkes.model.baselines.base import CONSTANT, Baseline
 from pointproc.hawkes.model.kernels.base import Kernel
@@ -26,6 +27,7 @@ def square(name: str, matrix: Any, n_types: int) -> Any:
     if hasattr(matrix, "tocsr"):
         checks.non_negative(name, matrix.tocsr().data)
     else:
+        checks.unmasked(name, matrix)
         is_mask = np.asarray(matrix).dtype == bool
         matrix = np.atleast_2d(matrix if is_mask else checks.non_negative(name, matrix))
     if matrix.shape != (n_types, n_types):
@@ -61,6 +63,14 @@ def given_process(
 ) -> Process:
     """The process of `Hawkes.from_params`."""
     form = (form or CONSTANT).prepared(None)
+    names = None if type_labels is None else encode("types", [], 0, type_labels)[1]
+    if names is not None:
+        baseline, influence = (
+            by_type.rates(baseline, names, form.n_pieces),
+            by_type.matrices("influence", influence, names),
+        )
+        if isinstance(kernel, Exponential):
+            kernel = replace(kernel, decay=by_type.decays(kernel.decay, kernel.owner, names))
     rates = _rates_by_piece(baseline, form.n_pieces)
     n_types = rates.shape[1]
     slots = _influence_by_slot(influence, kernel, n_types)
@@ -68,7 +78,7 @@ def given_process(
     layout = layouts.choose(n_types, len(slots), form.n_pieces, allowed, kernel.owner != "shared")
     theta = layout.pack(rates, [layout.on_pairs(slot) for slot in slots])
 
-    names = np.arange(n_types) if type_labels is None else encode("types", [], 0, type_labels)[1]
+    names = np.arange(n_types) if names is None else names
     if len(names) != n_types:
         raise InputError(f"type_labels must name {n_types} types, but names {len(names)}.")
     kernel.check(kernel.counted_lags)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pointproc.events import Events
+from pointproc.events import Events, matching
 from pointproc.events.labels import Labels
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
@@ -17,6 +17,7 @@ def _count(events: Events, words: Any) -> Any:
     """Sparse [sequence, word] from counts [event, word], whose rows are in the order in which the events were given."""
     from scipy import sparse
 
+    checks.unmasked("words", words)
     counts = sparse.csr_array(words)
     checks.non_negative("words", counts.data)
     if counts.ndim != 2 or counts.shape[0] <= events.order.max(initial=-1):
@@ -46,8 +47,7 @@ class Language:
         seen, n_words = _count(events, words).tocoo(), self.counts.shape[1]
         if seen.shape[1] != n_words:
             raise InputError(f"words must have the {n_words} columns of the training data, but has {seen.shape[1]}.")
-        known = {label: row for row, label in enumerate(self.labels.tolist())}
-        rows = np.array([known.get(label, -1) for label in events.sequence_labels.tolist()])[seen.row]
+        rows = matching.sequence_positions(events, self.labels)[seen.row]
         counts = np.where(rows < 0, self.counts.sum(axis=0)[seen.col], self.counts[rows, seen.col])
         totals = np.where(rows < 0, self.counts.sum(), self.counts.sum(axis=1)[rows])
         return float(seen.data @ np.log((counts + 1) / (totals + n_words)))

@@ -31,7 +31,10 @@ class Empirical:
     counts: Any = None
 
     def __post_init__(self) -> None:
-        if not checks.finite("marks", self.marks).size:
+        # Copies, so that the law does not follow later changes to the caller's arrays.
+        object.__setattr__(self, "marks", checks.finite("marks", self.marks))
+        object.__setattr__(self, "counts", None if self.counts is None else np.array(self.counts))
+        if not self.marks.size:
             raise InputError("An empirical law needs at least one mark.")
 
     @cached_property

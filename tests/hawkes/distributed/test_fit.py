@@ -9,7 +9,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, get_task_stream
+from distributed import Client, get_task_stream, stealing
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
@@ -297,6 +297,7 @@ def test_on_worker_processes_no_event_moves_and_a_worker_may_be_ended_midway(tmp
 
         monkeypatch.setattr(remote.RemoteSums, "sums", ending_a_worker)
         found = exact().fit(tmp_path)
+        assert not [prefix for prefix in stealing.fast_tasks if prefix.startswith("pointproc")]
     assert moved == [0, 0]
     assert set(calls[-1]).isdisjoint(calls[0])  # the lost partition was rebuilt on another worker
     assert_same(found, wanted)
@@ -309,6 +310,13 @@ def test_a_cluster_that_shuffles_and_spills_everything_to_disk(tmp_path):
     with dask.config.set(spilling), Client(**IN_PROCESS) as client:
         compare(frame, dd.from_pandas(frame, 3, sort=False), {"decay": 2.0}, window="each")
         assert client.cluster.workers[0].data.cumulative_metrics["disk-read", "count"] > 20
+
+
+def test_a_fit_does_not_need_the_schedulers_list_of_unstolen_tasks(monkeypatch):
+    monkeypatch.setattr(stealing, "fast_tasks", frozenset())  # as good as gone: nothing can be added
+    frame = table(100)
+    with dask.config.set(scheduler=None), Client(**IN_PROCESS):
+        compare(frame, cut(frame, 50), {"decay": 2.0})
 
 
 def test_popularity_folds_and_forecasts_spread_over_joblibs_dask_backend():

@@ -223,6 +223,10 @@ class Baseline(Part, ABC):
         self, rates: Floats, start: float, end: float, anchors: Floats, rng: np.random.Generator, pick: Pick
     ) -> Rows:
         """The immigrants from `start` to `end` of one sequence for each anchor."""
+        if len(self._batches(len(anchors))) > 1 and not np.ptp(anchors):
+            # Sequences that are all alike are drawn as one, whose events are then dealt out.
+            pooled = self._draw_batch(rates * len(anchors), start, end, anchors[:1], rng, pick)
+            return pooled._replace(sequences=any_sequences(len(pooled.times), len(anchors), rng))
         drawn = [Rows(np.zeros(0), np.zeros(0, np.int32), np.zeros(0, np.int32))]
         for batch in self._batches(len(anchors)):
             rows = self._draw_batch(rates, start, end, anchors[batch], rng, pick)

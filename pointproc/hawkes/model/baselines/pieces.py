@@ -1,6 +1,7 @@
 """Baselines that are constant in pieces of time, with a rate for each piece and type."""
 
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from typing import Any, Self
 
 import numpy as np
@@ -13,11 +14,17 @@ from pointproc.utils.checks import Codes, Floats
 from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
-from pointproc.utils.units import DAY
+from pointproc.utils.units import DAY, UNITS
 
 MAX_PIECES = 1000
 MAX_BREAKS = 1_000_000  # changes of piece within one forecast
+ROUNDING = 4 * np.finfo(float).eps  # relative error of a time after a change of unit and origin
 FIRST_MONDAY = 4 * DAY  # of 1970
+
+
+def _shifted(times: Floats, anchors: Floats) -> Floats:
+    """Times on the baseline's clock. One that only rounding keeps before an edge gets past it."""
+    return times + anchors + ROUNDING * (np.abs(times) + np.abs(anchors))
 
 
 class InPieces(Baseline):
@@ -72,7 +79,7 @@ class Piecewise(InPieces):
         return clock.relative_to(self.clock)[1]
 
     def at(self, times: Floats, anchors: Floats) -> tuple[Codes, None]:
-        return np.searchsorted(self.changes, times + anchors, side="right").astype(np.int32), None
+        return np.searchsorted(self.changes, _shifted(times, anchors), side="right").astype(np.int32), None
 
     def amounts(self, times: Floats, anchors: Floats) -> Floats:
         return np.clip((times + anchors)[:, None], np.r_[-np.inf, self.changes], np.r_[self.changes, np.inf])
@@ -127,10 +134,13 @@ class Periodic(InPieces):
         return replace(self, period=period, clock=Clock(None if clock.origin is None else FIRST_MONDAY, clock.unit))
 
     def new_anchor(self, clock: Clock) -> float:
-        return float(clock.relative_to(self.clock)[1] % self.period)
+        if clock.origin is None or self.clock.origin is None or self.clock.unit is None:
+            return 0.0
+        unit = UNITS[self.clock.unit]  # in floats, the decades between the origins would cost digits
+        return float((clock.origin - self.clock.origin) % Fraction(self.period * unit) / unit)
 
     def at(self, times: Floats, anchors: Floats) -> tuple[Codes, None]:
-        pieces_so_far = np.floor((times + anchors) / self._width).astype(np.int64)
+        pieces_so_far = np.floor(_shifted(times, anchors) / self._width).astype(np.int64)
         return (pieces_so_far % self.pieces).astype(np.int32), None
 
     def amounts(self, times: Floats, anchors: Floats) -> Floats:
