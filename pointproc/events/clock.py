@@ -1,5 +1,6 @@
 """Date-times to numbers and back, from one clock to another, and to local time."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -91,6 +92,8 @@ class Clock:
 
     def to_numbers(self, values: Times, name: str = "times") -> Floats:
         """Numbers as they are, and date-times and durations in this clock's unit."""
+        if isinstance(values, float) and math.isfinite(values):  # as in each update of a stream, so it must be quick
+            return np.array(values)
         array = moments.as_array(name, values)
         if array.dtype.kind not in "Mm":
             return checks.finite(name, array)

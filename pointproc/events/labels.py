@@ -66,7 +66,7 @@ def plain(label: Any) -> Any:
 
 def plain_list(labels: Column) -> list[Any]:
     """`plain` of each label."""
-    array = label_array(labels)
+    array = labels if type(labels) is np.ndarray else label_array(labels)
     if array.dtype.kind not in "OMm":
         return list(array.tolist())
     return [label if type(label) is str else plain(label) for label in array]
@@ -171,13 +171,13 @@ def find(labels: Labels, among: Labels) -> Codes:
     """
     wanted, known = plain_list(labels), plain_list(among)
     code_of = {label: code for code, label in enumerate(known)}
-    codes = np.array([code_of.get(label, ABSENT) for label in wanted], dtype=np.int32)
-    if (codes == ABSENT).any():
+    codes = [code_of.get(label, ABSENT) for label in wanted]
+    if ABSENT in codes:
         by_text = {str(label): code for code, label in enumerate(known) if type(label) in (int, str)}
-        for at in np.flatnonzero(codes == ABSENT):
-            if type(wanted[at]) in (int, str):
-                codes[at] = by_text.get(str(wanted[at]), ABSENT)
-    return codes
+        for at, label in enumerate(wanted):
+            if codes[at] == ABSENT and type(label) in (int, str):
+                codes[at] = by_text.get(str(label), ABSENT)
+    return np.array(codes, dtype=np.int32)
 
 
 def positions(name: str, labels: Labels, among: Labels, owner: str) -> Codes:

@@ -65,11 +65,11 @@ class Stream:
     def _inner(self, numbers: Floats | float) -> Floats:
         """Numbers from `_later` in the model's unit."""
         inner = np.asarray(numbers)
-        if self.clock != self._inner_clock:
+        if self.clock.unit != self._inner_clock.unit:
             inner = np.maximum(self.clock.convert(inner, self._inner_clock), self._past.time)
-        limits.refuse_above(
-            inner.max(initial=self._first) - self._first, self._past.span, "units of time for a power law"
-        )
+        if self._past.span < np.inf:
+            longest_lag = inner.max(initial=self._first) - self._first
+            limits.refuse_above(longest_lag, self._past.span, "units of time for a power law")
         return inner
 
     def _add(self, until: float, times: Floats, types: Codes, marks: Floats | None) -> None:
@@ -98,8 +98,9 @@ class Stream:
         end = float(numbers.max(initial=self.time) if until is None else self._later(until, "until"))
         checks.require_all(numbers <= end, "times", numbers, "not come after until")
         order = np.argsort(numbers)
-        inner = self._inner(np.append(numbers[order], end))
-        self._add(float(inner[-1]), inner[:-1], codes[order], None if sizes is None else sizes[order])
+        self._add(
+            float(self._inner(end)), self._inner(numbers[order]), codes[order], None if sizes is None else sizes[order]
+        )
         self._time = end
         return self
 
