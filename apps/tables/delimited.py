@@ -88,19 +88,20 @@ def _best_split(text: str, options: FileOptions, known: Collection[str]) -> _Sam
 
 def _spaces_part_columns(spaced: _Sample, text: str, known: Collection[str]) -> bool:
     """Whether spaces stand between columns, and not within one date or number."""
-    if not spaced.widths:
+    records = [row for row in spaced.rows if filled(row) and not row[0].startswith("#")]
+    if not records:
         return False
-    width = spaced.widths.most_common(1)[0][0]
+    widths = Counter(len(row) for row in records[-max(len(records) // 2, 2) :])
+    width = widths.most_common(1)[0][0]
     at = find_header(spaced.rows, known)
-    if width == 1 or (at is not None and len(spaced.rows[at]) == 1):
+    heading = [] if at is None else spaced.rows[at]
+    if width == 1 or len(heading) == 1:
         return False
-    if at is not None and known_names(spaced.rows[at], known) > 1 and len(spaced.rows[at]) >= width:
+    if known_names(heading, known) > 1 and len(heading) >= width:
         return True
-    records = [row for row in spaced.rows if row and not row[0].startswith("#")]
-    is_regular = len({len(row) for row in records[-max(len(records) // 2, 2) :]}) == 1
     if not _SPACED_DATE.search(text):
-        return is_regular
-    return width > _MOST_WORDS_IN_A_DATE or (is_regular and bool(_LONE_DECIMAL.search(" ".join(records[-1]))))
+        return len(widths) == 1
+    return width > _MOST_WORDS_IN_A_DATE or (len(widths) == 1 and bool(_LONE_DECIMAL.search(" ".join(records[-1]))))
 
 
 def _names(name: str, heading: list[str], body: list[list[str]], separator: str) -> list[str]:

@@ -17,6 +17,7 @@ from pointproc.utils.errors import InputError
 _QUOTED = rb'"[^"]*+"(?:[^"SEP\n]*+"[^"]*+")*+(?=[SEP]|\r?\n|\r?\Z)'
 # Below the data: a comment (but no error of a spreadsheet), a tag of a web page, a code fence, or a count of rows.
 _REMARK = re.compile(rb"#(?!N/A|[\w/]+[!?]|\d).*|</?\w+>.*|```|\(\d+ rows?\)")
+_FIELDS_AFTER_TEXT = 3  # a post has at least a thread, an id and a time
 
 
 def numbered_rows(text: str, separator: str, *, quoted: bool = True) -> Iterator[tuple[int, list[str]]]:
@@ -59,7 +60,7 @@ def read_fields(source: Source, separator: str, names: list[str], skipped: int, 
         return f"{source.name}, line {skipped + row + breaks + 1}"
 
     table = Table(source.name, frame, locate, widths=lambda: pl.Series([len(row) for _, row in rows()[1:]]))
-    if not body.endswith(b"\n") and len(frame) > 1 and frame[-1, -1] is None:
+    if not body.endswith(b"\n") and (frame[names[-1]] != "").any() and frame[-1, -1] is None:
         _refuse_cut(table)
     return table
 
@@ -90,13 +91,17 @@ def _body(data: bytes, separator: bytes, width: int, skipped: int) -> bytes:
     while end > start:
         line_start = data.rfind(b"\n", 0, end - 1) + 1
         line = data[line_start:end].strip()
-        has_number = _pattern(rb'[SEP]"?-?\d', separator).search(line)
-        is_prose = separator == b" " or (line.startswith(b"# ") and not has_number)
-        may_be_record = width > 1 and line.count(separator) >= width - 1 and not is_prose
-        if line and (may_be_record or line.count(b'"') % 2 or not _REMARK.fullmatch(line)):
+        if line and not _is_remark(line, separator, width):
             break
         end = line_start
     return b"".join([separator.join([b"0"] * width), b"\n", memoryview(data)[start:end]])
+
+
+def _is_remark(line: bytes, separator: bytes, width: int) -> bool:
+    """A post may start with a hashtag, but then further fields follow, with digits, or a quoted one ends."""
+    others = [] if separator == b" " else line.split(separator)[1:]
+    may_be_record = len(others) >= min(width - 1, _FIELDS_AFTER_TEXT) and re.search(rb"\d", b"".join(others))
+    return bool(_REMARK.fullmatch(line)) and not may_be_record and line.count(b'"') % 2 == 0
 
 
 def _stray_quotes(body: bytes, separator: bytes) -> Iterator[re.Match[bytes]]:

@@ -111,3 +111,12 @@ def test_a_flipped_bit_in_the_list_of_an_archives_files(tmp_path):
 def test_a_table_that_stops_within_its_last_line(tmp_path):
     with pytest.raises(InputError, match="line 4: the file stops within this line"):
         read_events(saved(tmp_path, "e.csv", "time,depth\n10.25,1\n11.75,2\n12.2"))
+
+
+@pytest.mark.parametrize("text", ["#breaking", "# one", "<b>bold</b>", "first line\n#tag"])
+@pytest.mark.parametrize("text_at", [0, 3])
+def test_a_last_post_is_not_taken_for_a_comment(tmp_path, text, text_at):
+    fields, row = ["thread_id", "post_id", "created_at"], ["t", "p", "Wed Mar 04 16:06:00 +0000 2015"]
+    fields.insert(text_at, "text")
+    row.insert(text_at, text)
+    assert read_posts(saved(tmp_path, "p.csv", as_csv([row], fields) + "# the end\n"))["text"].to_list() == [text]

@@ -30,7 +30,7 @@ FDSN = lines("ev|%FT%T.000|1.5|3.1|Bay, north", "#EventID | Time | Depth/km | Ma
 SCEDC = lines("%Y/%m/%d %T.00 eq  l 3.10  l   10.000", "#YYY/MM/DD HH:mm:SS.ss ET GT MAG  M    LAT\n")
 FILES = {
     "FDSN": (FDSN, {}),
-    "FDSN with comments": (f'# Query: a, b, c\n#\n{FDSN}# 3 events | "all" | 1 | 2 | 3 | 4 | 5\n#end\n', {}),
+    "FDSN with comments": (f'# Query: a, b, c\n#\n{FDSN}# 3 events | "all" | a | b | c | d | e\n#end\n', {}),
     "comments among the rows": ("time,depth\n0,1\n# restarted\n61,1\n3600,1\n# saved by hand, today\n", {}),
     "SCEDC": (f"<PRE>\n{SCEDC}\n# Number of events: 3\n</PRE>\n", {}),
     "a rule below the header": (lines("%Y/%m/%d %T.00  3.1", "Date       Time    Mag\n" + "-" * 30 + "\n"), {}),
