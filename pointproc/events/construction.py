@@ -1,6 +1,6 @@
 """From what a user gives to the checked columns of `Events`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -23,13 +23,14 @@ _LARGEST_EXACT = 2**53  # larger integers lose digits as floats
 
 def clock_for(times: Moments, window: Window, unit: str | None, history: EventArrays | None) -> Clock:
     """The clock of new events. Date-times carry on their history's; without any times, the window tells."""
-    is_empty = not len(times.array)
+    is_empty = not times.array.size
     if history is not None and history.clock.origin is not None and (is_empty or times.array.dtype.kind == "M"):
         unit = unit_name(unit or history.clock.unit or "seconds")
         return replace(history.clock, unit=unit, zone=times.zone or history.clock.zone)
-    if is_empty and isinstance(window, tuple | list) and window:
-        start = window[0]
-        times = moments.read("window", list(start.values()) if isinstance(start, Mapping) else start)
+    if is_empty and isinstance(window, Collection) and not isinstance(window, str) and len(window):
+        start = next(iter(window))
+        starts = moments.read("window", list(start.values()) if isinstance(start, Mapping) else start)
+        times = Moments(starts.array, times.zone or starts.zone)
     return Clock.for_times(times, unit)
 
 

@@ -288,6 +288,8 @@ def as_events(events: Events | Times) -> Events:
         return events
     if hasattr(events, "columns"):
         raise InputTypeError("Expected Events or an array of times, but got a frame: use Events.from_frame.")
+    if isinstance(events, list | tuple) and events and isinstance(events[0], Events):
+        raise InputTypeError("Expected one Events, but got a list of them. One holds many sequences: give sequences=.")
     if isinstance(events, list | tuple) and events and np.ndim(events[0]):
         return Events.from_lists(events)
     return Events(events)

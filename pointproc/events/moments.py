@@ -72,6 +72,8 @@ def _without_zone(column: Column) -> tuple[Column, dt.tzinfo | str | None]:
     dtype = getattr(column, "dtype", None)
     if hasattr(column, "as_py"):  # an Arrow scalar
         return column.as_py(), None
+    if isinstance(column, dt.datetime):  # one of pandas' would leave its zone behind in `to_numpy`
+        return np.array(column, dtype=object), None
     if containers.is_arrow(column):
         return column, getattr(getattr(column.type, "value_type", column.type), "tz", None)
     if hasattr(dtype, "pyarrow_dtype"):  # pandas on Arrow

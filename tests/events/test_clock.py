@@ -122,3 +122,8 @@ def test_reading_text_in_threads_leaves_the_warning_filters():
     with ThreadPoolExecutor(4) as pool:
         assert set(map(len, pool.map(Events, [text] * 40))) == {1200}
     assert warnings.filters == before
+
+
+def test_without_events_the_window_gives_the_zone():
+    for window in (LOCAL[:2], (LOCAL[0], LOCAL[1])):
+        assert Events([], window=window).clock.zone == NEW_YORK

@@ -171,3 +171,9 @@ def test_the_last_sequence_as_lists():
     assert events.to_lists(-1)[0].tolist() == [2, 3]
     with pytest.raises(ValueError, match="among 2 sequences"):
         events.to_lists(2)
+
+
+@pytest.mark.parametrize("times", [5.0, {1, 2}, iter([1, 2]), [Events([1]), Events([2])]])
+def test_what_is_no_list_of_times_is_refused(times):
+    with pytest.raises(ValueError, match=r"flat list|list of them"):
+        Hawkes().fit(times)

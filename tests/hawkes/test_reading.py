@@ -61,6 +61,11 @@ def test_a_stream_without_history_is_a_new_sequence_on_the_clock_of_the_model():
     assert model.stream().intensity() == model.stream().intensity(noon + 3600) == model.baseline_[1]
 
 
+def test_a_stream_takes_a_tuple_as_one_label():
+    model = Hawkes.from_params([1, 1], np.eye(2) / 2, 1, type_labels=[("a", 1), ("b", 2)])
+    assert model.stream().update(1.0, ("b", 2)).counts.tolist() == [0, 1]
+
+
 def test_a_forecast_reads_rounded_times_as_a_fit_does():
     events = Events(np.floor(EVENTS.times), EVENTS.types, window=(0, np.floor(EVENTS.times[-1]) + 1))
     rounded, spread = (TRUTH.stream(each).intensity() for each in (events, events.spread()))

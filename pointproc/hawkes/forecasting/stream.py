@@ -87,6 +87,8 @@ class Stream:
         if types is None and len(known) > 1 and len(numbers):
             raise InputError(f"The model has {len(known)} types, so give the types of the new events.")
         codes = np.zeros(len(numbers), np.int32)
+        if isinstance(types, tuple) and np.ndim(times) == 0 and known.dtype == object:  # one label, which is a tuple
+            types = [types]
         if types is not None:
             codes = labels.positions(
                 "types", np.atleast_1d(labels.label_array(types, "types")), known, "the model's types"

@@ -16,6 +16,7 @@ from pointproc.utils.checks import Codes, Floats
 from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
 
+MAX_LAG = 1e-16 / NO_DECAY  # beyond it, what is meant not to fade would
 MAX_PROBES = 100_000_000
 PROBES_AT_ONCE = 4_000_000
 TESTED_RUNS = 2_000_000  # (sequence, type) pairs that a residual test looks at unasked
@@ -32,6 +33,8 @@ def _antiderivative(process: Process, timeline: Timeline, n_jobs: int | None, sp
     """At each scored event, an antiderivative of its type's intensity."""
     layout, baseline = process.layout, process.shape.baseline
     likelihood = Likelihood(timeline, layout, process.shape, n_jobs, span)
+    if likelihood.span > MAX_LAG:
+        raise InputError(f"Lags must stay below {MAX_LAG:g} units of time: count the times in a larger unit.")
     excitation = layout.pack(0, process.weights)
     # Each exponential integrates to its whole mass less what is left of it.
     masses = likelihood.scales / likelihood.rates
