@@ -182,7 +182,7 @@ def output_option(help: str = "The file to write.", *, required: bool = True) ->
 
 def counted(number: int, noun: str) -> str:
     """A number with its noun: "1 post", "1,200 posts"."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def say_as_of(posts: "pl.DataFrame") -> None:

@@ -92,7 +92,7 @@ def _draw(path: Path, model: Any, events: "Events", exact: bool) -> None:
         outputs.write_figure(path, model.plot_influence)
     else:
         busiest = int((events.offsets[1:] - events.offsets[:-1]).argmax())
-        small = [model.plot_residuals] + [model.plot_influence] * (events.n_types > 1)
+        small = [model.plot_residuals, model.plot_influence] if events.n_types > 1 else [model.plot_residuals]
         outputs.write_figure(path, partial(_draw_intensity, model, events, busiest), small)
 
 

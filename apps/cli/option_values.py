@@ -55,7 +55,9 @@ def numbers(option: str, text: str, expected: str = "numbers such as 0.5, or 0.5
     rows = [[number(option, cell, expected) for cell in row.split(",")] for row in text.split(";")]
     if len(set(map(len, rows))) > 1:
         raise InputError(f"{option}: expected rows of one length, got {text!r}")
-    return rows if len(rows) > 1 else rows[0] if len(rows[0]) > 1 else rows[0][0]
+    if len(rows) > 1:
+        return rows
+    return rows[0] if len(rows[0]) > 1 else rows[0][0]
 
 
 def length(option: str, text: str, clock: "Clock") -> float:

@@ -7,14 +7,18 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pointproc.apps.cli import common
+from pointproc.apps.markdown import markdown_table
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
+    from numpy.typing import ArrayLike
 
     from pointproc.base.forecast import Forecast
     from pointproc.events import Events
     from pointproc.events.clock import Clock
+    from pointproc.events.labels import Labels
+    from pointproc.utils.checks import Codes, Ints
 
 FIGURES = (".png", ".svg", ".pdf")
 MOST_TYPES = 25  # that a printed forecast lists
@@ -41,7 +45,7 @@ def plot_option(what: str) -> common.Decorator:
     return click.option("--plot", type=common.OUTPUT, callback=figure_path, help=f"Draw {what}: .png, .svg or .pdf.")
 
 
-def write_figure(path: Path, wide: Callable[..., Any], small: Sequence[Callable[..., Any]] = ()) -> None:
+def write_figure(path: Path, wide: Callable[..., object], small: Sequence[Callable[..., object]] = ()) -> None:
     """Write a wide panel above a row of small ones. Each is drawn by a function that takes `ax`."""
     from matplotlib.figure import Figure
 
@@ -67,7 +71,7 @@ def say_wrote(*paths: Path | None) -> None:
         common.echo(f"Wrote {', '.join(written)}", err=True)
 
 
-def time_column(times: Any, clock: "Clock") -> "pl.Series":
+def time_column(times: "ArrayLike", clock: "Clock") -> "pl.Series":
     """Numbers, or date-times in UTC if the clock has an origin."""
     import polars as pl
 
@@ -75,7 +79,7 @@ def time_column(times: Any, clock: "Clock") -> "pl.Series":
     return column if clock.origin is None else column.dt.replace_time_zone("UTC")
 
 
-def label_column(labels: Any, codes: Any) -> "pl.Series":
+def label_column(labels: "Labels", codes: "Codes | Ints") -> "pl.Series":
     """The labels at these positions."""
     import polars as pl
 
@@ -98,22 +102,31 @@ def events_table(events: "Events") -> "pl.DataFrame":
 
 def forecast_text(result: "Forecast", level: float, above: float | None = None) -> str:
     """The expected counts with their intervals: by bin, in all, and by type."""
-    from pointproc.apps.markdown import markdown_table
-
-    def cells(part: "Forecast") -> list[list[str]]:
-        rows = zip(part.mean.ravel(), *(ends.ravel() for ends in part.interval(level)), strict=True)
-        return [[f"{m:.3g}" if m < 100 else f"{m:,.0f}", f"{low:,.0f} to {high:,.0f}"] for m, low, high in rows]
-
-    header, total = ["expected", f"{100 * level:g}% interval"], result.total()
+    total = result.total()
+    header = ["expected", f"{100 * level:g}% interval"]
     names = [*map(result.clock.show, result.edges[:-1]), "in all"]
-    rows = [[name, *row] for name, row in zip(names, cells(result.by_bin()) + cells(total), strict=True)]
-    if above is not None:
-        for row, chance in zip(rows, [*result.chance_above(above), *total.chance_above(above)], strict=True):
-            row.append(f"{chance:.1%}")
-    tables = [markdown_table(["from", *header] + [f"chance of {above or 0:g} or more"] * (above is not None), rows)]
+    figures = _figures(result.by_bin(), level) + _figures(total, level)
+    rows = [[name, *cells] for name, cells in zip(names, figures, strict=True)]
+    if above is None:
+        tables = [markdown_table(["from", *header], rows)]
+    else:
+        chances = [*result.chance_above(above), *total.chance_above(above)]
+        rows = [[*row, f"{chance:.1%}"] for row, chance in zip(rows, chances, strict=True)]
+        tables = [markdown_table(["from", *header, f"chance of {above:g} or more"], rows)]
     if result.type_labels is not None and len(result.type_labels) > 1:
-        by_type, busiest = cells(result.by_type()), (-result.mean.sum(0)).argsort(kind="stable")[:MOST_TYPES]
-        rows = [[str(result.type_labels[code]), *by_type[code]] for code in busiest]
+        figures = _figures(result.by_type(), level)
+        busiest = (-result.mean.sum(0)).argsort(kind="stable")[:MOST_TYPES]
+        rows = [[str(result.type_labels[code]), *figures[code]] for code in busiest]
         tables.append(markdown_table(["type", *header], rows))
-        tables += [f"and {len(by_type) - MOST_TYPES:,} types with fewer events"] * (len(by_type) > MOST_TYPES)
+        if len(figures) > MOST_TYPES:
+            tables.append(f"and {len(figures) - MOST_TYPES:,} types with fewer events")
     return "\n\n".join(tables)
+
+
+def _figures(part: "Forecast", level: float) -> list[list[str]]:
+    """Each mean and its interval, as text."""
+    lower, upper = part.interval(level)
+    return [
+        [f"{mean:.3g}" if mean < 100 else f"{mean:,.0f}", f"{low:,.0f} to {high:,.0f}"]
+        for mean, low, high in zip(part.mean.ravel(), lower.ravel(), upper.ravel(), strict=True)
+    ]

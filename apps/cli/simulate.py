@@ -10,10 +10,12 @@ import click
 from pointproc.apps.cli import common, models, option_values, outputs
 from pointproc.apps.cli.option_values import Word
 from pointproc.apps.notes import note
+from pointproc.events.clock import Clock
 from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     from pointproc.events import Events
+    from pointproc.hawkes import Hawkes
 
 _FORMS = "fading:TIME, changes:T1,T2,..., periodic:PERIOD,PIECES or per_sequence:G1,G2,..."
 
@@ -73,7 +75,6 @@ def simulate(
     pointproc simulate --baseline 0.5 --influence 0.6 --decay 1.5 --end 1000 -o events.csv
     """
     from pointproc.apps.tables import write_table
-    from pointproc.events.clock import Clock
 
     if path:
         models.refuse_unused(parameters, "with a saved model")
@@ -108,39 +109,49 @@ def _reading_back(output: Path, events: "Events", window: list[Any]) -> str:
     return shlex.join(["pointproc", "fit", str(output), "--start", start, "--end", end, *unit])
 
 
-def _from_parameters(given: dict[str, Any]) -> Any:
+def _from_parameters(parameters: dict[str, Any]) -> "Hawkes":
     from pointproc import Hawkes
-    from pointproc.events.clock import Clock
 
-    given = {key: value for key, value in given.items() if value != ()}
+    given = {key: value for key, value in parameters.items() if value != ()}
     power_law = bool(given.keys() & {"cutoff", "exponent", "amplitude", "kernel_horizon"})
     weights = "amplitude" if "amplitude" in given else "influence"
     needed = ["baseline", weights, *(["cutoff", "exponent"] if power_law else ["decay"])]
-    needed += ["marks", "mark_law"] * any(key.startswith("mark") for key in given)
+    if any(key.startswith("mark") for key in given):
+        needed += ["marks", "mark_law"]
     if missing := [option_values.flag(key) for key in needed if key not in given]:
         raise click.UsageError(f"Give a saved model, or parameters; these lack {', '.join(missing)}.")
-    others = {key: given.pop(key) for key in list(given) if key.startswith("mark")}
-    if "mark_law" in others:
-        others["mark_law"] = option_values.mark_law(others["mark_law"])
-    if "types" in given:
-        others["type_labels"] = [name.strip() for name in given.pop("types").split(",")]
-    if text := given.pop("baseline_form", None):
-        form = option_values.baseline_form(
-            "--baseline-form", text, Clock(), partial(option_values.number, "--baseline-form")
-        )
-        if form is None or isinstance(form, str) or isinstance(getattr(form, "changes", None), int):
-            raise InputError(f"--baseline-form: expected {_FORMS}, got {text!r}")
-        others["baseline_form"] = form
+
+    keywords = _keywords_for_any_kernel(given)
     baseline = option_values.numbers("--baseline", given["baseline"])
     texts = [given[weights]] if weights == "amplitude" else given[weights]
     matrices = [option_values.numbers(option_values.flag(weights), text) for text in texts]
     matrix = matrices if len(matrices) > 1 else matrices[0]
     if not power_law:
         decay = option_values.numbers("--decay", given["decay"])
-        return Hawkes.from_params(baseline, matrix, decay, decay_by=given.get("decay_by"), **others)
-    models.refuse_unused(given, f"with a power law and {option_values.flag(weights)}", (*needed, "kernel_horizon"))
+        return Hawkes.from_params(baseline, matrix, decay, decay_by=given.get("decay_by"), **keywords)
+
+    allowed = (*needed, *keywords, "types", "kernel_horizon")
+    models.refuse_unused(given, f"with a power law and {option_values.flag(weights)}", allowed)
     horizon = given.get("kernel_horizon") and option_values.length("--kernel-horizon", given["kernel_horizon"], Clock())
     shape = given["cutoff"], given["exponent"], horizon
     if weights == "influence":
-        matrix = matrix / Hawkes.from_power_law(0, 1, *shape).influence_.sum(keepdims=True)
-    return Hawkes.from_power_law(baseline, matrix, *shape, **others)
+        children_at_amplitude_one = Hawkes.from_power_law(0, 1, *shape).influence_.sum(keepdims=True)
+        matrix = matrix / children_at_amplitude_one
+    return Hawkes.from_power_law(baseline, matrix, *shape, **keywords)
+
+
+def _keywords_for_any_kernel(given: dict[str, Any]) -> dict[str, Any]:
+    """Those of the marks, the types' names and the baseline's form."""
+    keywords = {key: value for key, value in given.items() if key.startswith("mark")}
+    if "mark_law" in given:
+        keywords["mark_law"] = option_values.mark_law(given["mark_law"])
+    if "types" in given:
+        keywords["type_labels"] = [name.strip() for name in given["types"].split(",")]
+    if text := given.get("baseline_form"):
+        option = "--baseline-form"
+        form = option_values.baseline_form(option, text, Clock(), partial(option_values.number, option))
+        # A bare name, or a number of pieces, leaves to a fit what a simulation has to be told.
+        if form is None or isinstance(form, str) or option_values.word(text).startswith("piecewise"):
+            raise InputError(f"{option}: expected {_FORMS}, got {text!r}")
+        keywords["baseline_form"] = form
+    return keywords

@@ -21,6 +21,8 @@ _ISO = re.compile(
 _TWITTER = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d \+0000 \d{4}")
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
+_FILLERS = ("at", "of", "年", "月", "日")
+_NO_PART_OF_A_DATE = re.compile(r"\([^()]*\)\s*$|(?<=\d)(st|nd|rd|th|t)\b")  # a zone in brackets; 4th; ISO's T
 # Hours east of UTC. Names that stand for several zones (CST, IST, BST) are left out.
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "aest": 10, "aedt": 11}
 _ZONES |= {"edt": -4, "est": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
@@ -145,7 +147,10 @@ def _layouts(first: str) -> list[tuple[str, timedelta | None]]:
     if not iso["gap"]:
         return [("%Y-%m-%d", None)]
     start, decimals, zone = f"%Y-%m-%d{iso['gap']}%H:%M", len(iso["decimals"] or ""), iso["zone"] or ""
-    fixed = f":%S.%{decimals}f" if decimals in (3, 6, 9) else ":%S%.f" if decimals else ":%S" if iso["seconds"] else ""
+    if decimals:
+        fixed = f":%S.%{decimals}f" if decimals in (3, 6, 9) else ":%S%.f"
+    else:
+        fixed = ":%S" if iso["seconds"] else ""
     east = datetime.strptime(zone.replace(" UTC", "Z"), "%z").utcoffset() if zone else None
     general = (f"{start}:%S%.f{zone}", east) if zone in ("", " UTC") else (f"{start}:%S%.f%#z", None)
     return [(start + fixed + zone, east), general]
@@ -248,21 +253,24 @@ def _days(column: Column, text: pl.Series, date_order: str | None) -> pl.Series:
     )
 
 
-def _readings(spelling: str) -> dict[str, date]:
-    """What a date means under each order that makes it a date at all."""
+def _numbers_and_month(spelling: str) -> tuple[list[str], str | None]:
+    """The numbers in a date, and that of a month that it names. There are none if some word is unknown."""
     numbers: list[str] = []
     month = None
-    for token in re.findall(
-        r"[0-9]+|[^\W0-9]+", re.sub(r"\([^()]*\)\s*$|(?<=\d)(st|nd|rd|th|t)\b", " ", spelling[:200])
-    ):
+    for token in re.findall(r"[0-9]+|[^\W0-9]+", _NO_PART_OF_A_DATE.sub(" ", spelling[:200])):
+        names = [name for name in (*_MONTHS, *_WEEKDAYS) if len(token) >= 3 and name.startswith(token)]
         if token.isascii() and token.isdigit():
             numbers.append(token)
-        elif len(token) >= 3 and month is None and (named := [name for name in _MONTHS if name.startswith(token)]):
-            month = str(_MONTHS.index(named[0]) + 1)
-        elif token not in ("at", "of", "年", "月", "日") and not (
-            len(token) >= 3 and any(day.startswith(token) for day in _WEEKDAYS)
-        ):
-            return {}
+        elif names and names[0] in _MONTHS and month is None:
+            month = str(_MONTHS.index(names[0]) + 1)
+        elif token not in _FILLERS and not (names and names[0] in _WEEKDAYS):
+            return [], None
+    return numbers, month
+
+
+def _readings(spelling: str) -> dict[str, date]:
+    """What a date means under each order that makes it a date at all."""
+    numbers, month = _numbers_and_month(spelling)
     if len(numbers) != (2 if month else 3):
         return {}
     if len(numbers[0]) == 4:
@@ -276,9 +284,10 @@ def _readings(spelling: str) -> dict[str, date]:
         fields = {"m": month or "", **dict(zip(layout, numbers, strict=True))}
         if len(fields["y"]) in (2, 4) and len(fields["m"]) <= 2 and len(fields["d"]) <= 2:
             year = int(fields["y"])
-            century = 0 if len(fields["y"]) == 4 else 2000 if year < 69 else 1900
+            if len(fields["y"]) == 2:
+                year += 2000 if year < 69 else 1900  # as strptime does; `_in_century` has the last word
             try:
-                readings[order] = date(century + year, int(fields["m"]), int(fields["d"]))
+                readings[order] = date(year, int(fields["m"]), int(fields["d"]))
             except ValueError:
                 continue
     return readings

@@ -108,8 +108,8 @@ def _names(name: str, heading: list[str], body: list[list[str]], separator: str)
     width = Counter(map(len, body)).most_common(1)[0][0] if body else 0
     if separator in " \t" and heading and width == len(heading) + 1 and [row[0] for row in body[:2]] == ["1", "2"]:
         heading = ["", *heading]  # R writes no name above its row numbers
-    if separator == " " and heading[:1] == ["#"] and width == len(heading) - 1:
-        heading = heading[1:]  # NumPy writes its header as a comment
+    if separator == " " and heading[:1] in (["#"], ["#Fields:"]) and width == len(heading) - 1:
+        heading = heading[1:]  # NumPy and web servers write the header as a comment
     # Rows may be wider than the header by empty fields; for any other excess, the reader names the line.
     if heading and (width < len(heading) or any(filled(row[len(heading) :]) for row in body)):
         width = len(heading)

@@ -92,6 +92,8 @@ def read_events(
         "mark": _mark_column(table, mark, min_mark is not None, magnitudes, settings.decimal),
         "count": table.find("--count", count),
     }
+    if type is None and found["type"] and not table.frame[found["type"]].count():
+        found["type"] = None
     names = {field: name for field, name in found.items() if name is not None}
     rows = columns.event_rows(table, axis.times, names, settings.decimal)
     if gaps:

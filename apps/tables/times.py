@@ -26,6 +26,7 @@ _DATE = ("date", "date_utc", "yyyy/mm/dd", "yyy/mm/dd")
 _TIME_OF_DAY = ("time", "time_utc", "hh:mm:ss", "hh:mm:ss.ss")
 _PARTS = ("year", "yr"), ("month", "mo"), ("day", "dy"), ("hour", "hr"), ("minute", "min", "mn"), ("second", "sec")
 _CLOCK_NAME = re.compile(r"time(?!zone|s)|hour$|minute$")
+_MIDNIGHT = r"[ T](00?:00(:00)?[.0Z]*|12:00(:00)? AM)$"  # which portals and workbooks add to a bare date
 TIME_HEADINGS = (*TIME_NAMES, *_RARE_TIME_NAMES, *_DATE, *_TIME_OF_DAY, *(names[0] for names in _PARTS))
 
 # Seconds from 1970 to 1980 and to 2100. Within these, the size of a number tells its unit.
@@ -33,9 +34,9 @@ _EARLIEST, _LATEST = 315_532_800, 4_102_444_800
 _FURTHEST = 6e10  # seconds, or 1,900 years
 EPOCH_UNITS = ("s", "ms", "us", "ns")
 _SPREADSHEET_1970 = 25_569
-# Dates in digits only, each with the fewest distinct values that are unlikely all to fit it by chance.
+# Dates in digits only, each with the fewest distinct hundreds that are unlikely all to fit it by chance.
 _DIGIT_DATES = dict.fromkeys(("%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"), 1)
-_DIGIT_DATES |= {"%d%m%Y": 3, "%m%d%Y": 3, "%Y%m": 8, "%y%m%d": 20, "%H%M%S": 20}
+_DIGIT_DATES |= {"%d%m%Y": 2, "%m%d%Y": 2, "%Y%m": 3, "%y%m%d": 6, "%H%M%S": 15}
 
 
 def find_times(table: Table, option: str, chosen: str | None, *tiers: Sequence[str]) -> Column | None:
@@ -60,9 +61,9 @@ def _parts(table: Table) -> list[str]:
 
 
 def _joined(table: Table, names: list[str]) -> Column:
-    """A workbook holds both a bare date and a bare time as date-times, whose other halves are dropped."""
+    """The parts as one text. A workbook gives a bare time of day a date in 1899."""
     texts = [as_text(table.column(name)).str.replace(r"^1899-12-3\d ", "") for name in names]
-    texts[:-1] = [text.str.replace(r" 00:00:00(\.0*)?$", "") for text in texts[:-1]]
+    texts[:-1] = [text.str.replace(_MIDNIGHT, "") for text in texts[:-1]]
     parts = pl.DataFrame({str(at): text for at, text in enumerate(texts)})
     joined = parts.select(pl.concat_str(pl.all(), separator=" ").alias(names[0])).to_series()
     return table.column(names[0]).with_values(joined)
@@ -81,7 +82,7 @@ def _is_time_of_day(column: Column) -> bool:
 def _refuse_date_alone(table: Table, name: str, option: str) -> None:
     """Refuse a column of whole days where another may hold the time of day."""
     column = table.column(name)
-    if is_numeric(column) or _first_texts(column).str.replace(r"[ T]00:00(:00)?[.0Z]*$", "").str.contains(":").any():
+    if is_numeric(column) or _first_texts(column).str.replace(_MIDNIGHT, "").str.contains(":").any():
         return
     clocks = [
         other
@@ -105,10 +106,9 @@ def refuse_digit_dates(column: Column, numbers: pl.Series, options: FileOptions)
     if options.time_unit or not numbers.count():
         return
     sample = numbers.gather_every(len(numbers) // 1000 + 1).drop_nulls().unique()
+    hundreds = (sample // 100).n_unique()  # any short run of numbers would fit
     for layout, fewest in _DIGIT_DATES.items():
-        if len(sample) >= fewest and all(_spells_a_date(number, layout) for number in sample):
-            if fewest > 3 and len({number // 100 for number in sample}) < 3:  # any short run of numbers would fit
-                continue
+        if hundreds >= fewest and all(_spells_a_date(number, layout) for number in sample):
             advice = f"give --date-format {layout} if these are dates or times of day, or --time-unit if they are not"
             column.refuse(numbers.is_not_null(), "a time that can be read only one way", advice)
 

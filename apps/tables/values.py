@@ -81,6 +81,7 @@ def _plain_numbers(text: pl.Series) -> pl.Series:
 
 
 def _ungrouped(text: pl.Series) -> pl.Series:
+    """Without spaces or apostrophes between thousands. Matches cannot overlap, so it takes two passes."""
     return (
         text.str.replace_all(r"(\d)[ '\u2019](\d{3}\b)", "$1$2")
         .str.replace_all(r"(\d{3})[ '\u2019](\d{3}\b)", "$1$2")
