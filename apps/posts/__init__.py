@@ -1,6 +1,6 @@
 """The table of posts that the stance, popularity and report applications share, and its readers."""
 
-from pointproc.apps.posts.columns import PostOptions
+from pointproc.apps.posts.options import PostKeywords, PostOptions
 from pointproc.apps.posts.read import as_posts, read_labels, read_posts, read_reference
 from pointproc.apps.posts.schema import (
     IS_READABLE,
@@ -20,6 +20,7 @@ __all__ = [
     "SCHEMA",
     "STANCES",
     "CheckedPosts",
+    "PostKeywords",
     "PostOptions",
     "PostsLike",
     "as_posts",

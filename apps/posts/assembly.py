@@ -1,99 +1,83 @@
 """Put the rows of any readers into the one table of posts."""
 
-import logging
 from collections.abc import Sequence
 from datetime import datetime
 
-import numpy as np
 import polars as pl
 
+from pointproc.apps.notes import note
+from pointproc.apps.posts.gaps import flag_cut
 from pointproc.apps.posts.order import by_thread
+from pointproc.apps.posts.repeats import once, under_first_ids
 from pointproc.apps.posts.replies import with_threads
-from pointproc.apps.posts.schema import FLAGS, STORED, TIME
+from pointproc.apps.posts.schema import FLAGS, STORED, TIME, Role, kept_name
+from pointproc.apps.posts.spread import with_spread
 from pointproc.apps.tables.table import shown
 from pointproc.utils.errors import InputError
 
-_log = logging.getLogger("pointproc")
+# What a part may tell of its rows, beside the stored columns.
+_HINTS = {
+    "replies_expected": pl.Int64(),  # how many replies the export should hold, by the platform's count
+    "names_source": pl.Boolean(),  # whether the thread's id is known to be that of its source
+    "role": pl.Int8(),
+    "version": pl.Int32(),  # of a platform's own JSON: how many edits came before this copy
+    "version_id": pl.String(),  # the id that this version of an edited post has
+    "file": pl.Categorical(),
+}
+_DEFAULTS = {**dict.fromkeys((*FLAGS, "names_source"), False), "role": int(Role.POST)}
 
 
 def assemble(parts: Sequence[pl.DataFrame], as_of: datetime | None, extra: Sequence[str] = ()) -> pl.DataFrame:
-    """Join the rows of several inputs into the table of posts.
+    """Join the rows of several inputs into the table of posts, which keeps the columns `extra` too.
 
-    Each part has some of the `STORED` columns, and may have `as_of`, and `replies`: how many direct replies the
-    platform says a post has. A post without a thread id takes that of the posts it replies to.
+    Each part has some of the stored columns and of the hints, and may have `as_of`. A post without a thread id takes
+    that of the posts it replies to or reposts.
     """
-    posts = pl.concat([_complete(part, as_of, extra) for part in parts]).rechunk()
-    # Ids are compared by their 64-bit hashes, which is several times quicker than as strings.
-    posts = posts.with_columns(key=posts["post_id"].hash())
-    seen = _once(posts if as_of is None else _until(posts, as_of))
-    seen = _flag_cut(seen, posts).with_columns(pl.col(FLAGS).fill_null(False))
-    seen = seen.with_columns(stance=pl.when(~pl.col("is_repost")).then("stance"))
-    return by_thread(with_threads(seen), extra)
+    for name in extra:
+        if not any(kept_name(name) in part for part in parts):
+            raise InputError(f"the posts have no column {shown(name)}")
+    exported = pl.concat([_complete(part, as_of, extra) for part in parts])
+    stubs = exported.filter(role=Role.STUB)
+    exported = under_first_ids(exported.filter(pl.col("role") != Role.STUB))
+    if exported.is_empty():
+        raise InputError("found no posts, only stubs for replies that were not fetched")
+    posts = once(exported if as_of is None else _until(exported, as_of))
+    posts = _without_strays(with_threads(with_spread(posts)))
+    posts = by_thread(flag_cut(posts, exported, stubs), [kept_name(name) for name in extra])
+    return posts.rename({kept_name(name): name for name in extra})
 
 
 def _complete(part: pl.DataFrame, as_of: datetime | None, extra: Sequence[str]) -> pl.DataFrame:
-    columns = {**STORED, "replies": pl.Int64(), **dict.fromkeys(extra, pl.String())}
-    part = part.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in columns.items() if name not in part)
-    own_end = pl.col("as_of") if "as_of" in part else pl.col("created_at").max()
-    return part.select(*columns, as_of=(own_end if as_of is None else pl.lit(as_of)).cast(TIME))
+    types = {**STORED, **_HINTS, **dict.fromkeys(map(kept_name, extra), pl.String())}
+    columns = []
+    for name, dtype in types.items():
+        default = pl.lit(_DEFAULTS.get(name), dtype)
+        column = pl.lit(part[name]).cast(dtype, strict=False).fill_null(default) if name in part else default
+        columns.append(column.alias(name))
+    latest = pl.col("as_of") if "as_of" in part else pl.col("created_at").max()
+    return part.select(*columns, as_of=(latest if as_of is None else pl.lit(as_of)).cast(TIME))
 
 
 def _until(posts: pl.DataFrame, as_of: datetime) -> pl.DataFrame:
     times = posts["created_at"]
     kept = posts.filter(times <= as_of)
-    if kept.is_empty() and not posts.is_empty():
+    if kept.is_empty():
         first = f"the first is dated {times.min()!s}" if times.count() else "none has a time"
         raise InputError(f"no post is as early as --as-of {as_of}: {first}")
     if later := times.count() - len(kept):
-        _log.warning(f"posts after the end of observation, left out: {later:,}")
+        note(f"posts after the end of observation, left out: {later:,}")
     if times.null_count():
-        _log.warning(f"posts without a time, left out since they may be later: {times.null_count():,}")
+        note(f"posts without a time, left out since they may be later: {times.null_count():,}")
     return kept
 
 
-def _once(posts: pl.DataFrame) -> pl.DataFrame:
-    """Keep one row for a post that is given twice, with each field from the first copy that has it."""
-    hashes = np.sort(posts["key"].to_numpy())
-    if (hashes[1:] != hashes[:-1]).all():
+def _without_strays(posts: pl.DataFrame) -> pl.DataFrame:
+    """Leave out the threads that the export holds only because a post of another thread refers to them."""
+    if not (posts["role"] == Role.CONTEXT).any():
         return posts
-    posts = posts.with_row_index("row")
-    repeated = posts["post_id"].is_duplicated()
-    # A post that starts a thread of its own stays there, though another thread has it as a reply.
-    copies = posts.filter(repeated).sort(pl.col("post_id").ne_missing(pl.col("thread_id")), maintain_order=True)
-    _check_copies(copies)
-    merged = copies.group_by("post_id").agg(
-        pl.exclude("post_id", "row", "split", "as_of").drop_nulls().first(),
-        pl.col("row").min(),
-        pl.col("as_of").max(),
-        split=pl.when((pl.col("split") == "test").any())
-        .then(pl.lit("test"))
-        .otherwise(pl.col("split").drop_nulls().first()),
-    )
-    _log.warning(f"repeated posts, counted once: {len(copies) - len(merged):,}")
-    return pl.concat([posts.filter(~repeated), merged.select(posts.columns)]).sort("row").drop("row")
-
-
-def _check_copies(copies: pl.DataFrame) -> None:
-    differs = copies.group_by("post_id", maintain_order=True).agg(
-        pl.col("thread_id", "text", "stance").drop_nulls().n_unique() > 1,
-        time=(pl.col("created_at").max() - pl.col("created_at").min()).dt.total_seconds().fill_null(0) > 0,
-    )
-    distinct = differs.filter(pl.sum_horizontal("thread_id", "text", "time") > 1)
-    if len(distinct):
-        raise InputError(
-            f"the id {shown(distinct['post_id'][0])} is given to posts that differ in thread, time or text "
-            f"({len(distinct):,} such ids in all); each post needs an id of its own, across threads and files. "
-            "If a spreadsheet saved the file, the ids may have lost digits"
-        )
-    if conflicts := differs["stance"].sum():
-        _log.warning(f"repeated posts whose stances differ, of which the first is kept: {conflicts:,}")
-
-
-def _flag_cut(posts: pl.DataFrame, exported: pl.DataFrame) -> pl.DataFrame:
-    """A platform counts replies when the export is made, so those after the end of observation are not missing."""
-    cut = posts["cut"].fill_null(False)
-    if posts["replies"].count():
-        seen = exported.select("post_id", "parent_id").drop_nulls().unique("post_id")["parent_id"].value_counts()
-        present = posts["post_id"].replace_strict(seen["parent_id"], seen["count"], default=0, return_dtype=pl.Int64)
-        cut = cut | (posts["replies"] > present).fill_null(False)
-    return posts.with_columns(cut=cut)
+    kept = posts.filter((pl.col("role") == Role.POST).any().over("thread_id"))
+    if kept.is_empty():  # the posts that refer to them came after the end of observation
+        return posts
+    if strays := len(posts) - len(kept):
+        note(f"quoted posts of other threads, left out: {strays:,}")
+    return kept

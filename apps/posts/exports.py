@@ -1,252 +1,111 @@
-"""The nested JSON that platforms answer with: X, Bluesky, Mastodon, and Reddit's listings."""
+"""The posts in nested JSON files, with an account of all that is not read."""
 
-import html
-import re
-from collections import Counter
-from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
-from itertools import chain, islice
-from typing import Any, NamedTuple
+from collections.abc import Iterable
 
 import polars as pl
 
-from pointproc.apps.posts.columns import LINK_NAMES, PostOptions, from_table
-from pointproc.apps.tables.json_records import documents, read_documents, strings, unbroken, unwrapped
-from pointproc.apps.tables.source import Source
-from pointproc.apps.tables.table import Table, shown
+from pointproc.apps.posts import columns
+from pointproc.apps.posts.flat import with_event, without_placeholders
+from pointproc.apps.posts.names import LABEL
+from pointproc.apps.posts.nested import Fields
+from pointproc.apps.posts.options import PostOptions
+from pointproc.apps.posts.platforms import reddit
+from pointproc.apps.posts.platforms.found import Found, Place, Post
+from pointproc.apps.posts.schema import COUNTS, FLAGS
+from pointproc.apps.posts.walk import Walker
+from pointproc.apps.tables.json_records import BrokenLine, Document, strings
+from pointproc.apps.tables.source import EmptyFileError
+from pointproc.apps.tables.table import Table
 from pointproc.utils.errors import InputError
 
-# Mastodon stops at 60 replies for a caller who is not signed in, and at 4,096 for one who is.
-_MASTODON_CAPS = (60, 4096)
-_NOT_X = frozenset(LINK_NAMES) - {"conversation_id"}  # a table's links, which X's reader would pass over
-_X_NESTED = ("referenced_tweets", "note_tweet", "edit_history_tweet_ids", "public_metrics")
+_ANNOTATIONS = ("stance", LABEL, "event", "split", "veracity", "clusters")
+_NUMBERS = (*COUNTS, "quote_count", "replies_expected", "role", "version", "line")
+_TYPES = {**dict.fromkeys(_NUMBERS, pl.Int64()), **dict.fromkeys(FLAGS, pl.Boolean())}  # the others are strings
+_BATCH = 2_000  # posts that are held as Python's objects at a time
 
 
-class Post(NamedTuple):
-    """A post's fields, as the export spells them."""
+class Exports:
+    """The posts in the nested JSON files of one input.
 
-    platform: str
-    post_id: Any
-    created_at: Any
-    text: Any
-    parent_id: Any = None
-    thread_id: Any = None
-    event: Any = None
-    stance: Any = None
-    split: Any = None
-    veracity: Any = None
-    replies_expected: Any = None
-    cut: Any = None
+    With `by_platform=False`, fields go by their names alone. With `is_reference`, a field that is named may be absent.
+    """
 
+    def __init__(self, options: PostOptions, *, by_platform: bool = True, is_reference: bool = False) -> None:
+        self._options = options
+        self._is_reference = is_reference
+        named = [options.named[field] for field in ("stance", "event", "split") if field in options.named]
+        self.found = Found([*_ANNOTATIONS, *named, *options.extra])
+        self._walker = Walker(self.found, Fields(options), by_platform=by_platform)
+        self._posts: list[pl.DataFrame] = []
+        self._annotations: list[pl.DataFrame] = []
 
-class Found:
-    """Posts, where each was found, and counts of what was passed over."""
+    def read(self, name: str, documents: Iterable[Document]) -> None:
+        """Add the posts of a file. A file that gives none is refused, with the first reason."""
+        found = self.found
+        posts, faults, errors = found.n_posts, len(found.faults), len(found.error_answers)
+        for line, document in documents:
+            if isinstance(document, BrokenLine):
+                found.faults.append(document.message)
+                continue
+            if len(found.posts) >= _BATCH:
+                self._set_aside()
+            found.place, before = Place(name, line), found.n_accounted
+            self._walker.walk(document)
+            if found.n_accounted == before:
+                found.skip("pages and records that hold no post")
+        if found.n_posts > posts:
+            return
+        if len(found.faults) > faults:
+            raise InputError(found.faults[faults])
+        if len(found.error_answers) > errors:
+            raise EmptyFileError(f"{name} holds no posts, only an error answer ({found.error_answers[errors]})")
+        raise EmptyFileError(f"{name} holds no posts")
 
-    def __init__(self) -> None:
-        self.posts: list[Post] = []
-        self.places: list[tuple[str, int]] = []
-        self.skipped: Counter[str] = Counter()
-        self._quoted: dict[Any, tuple[Post, tuple[str, int]]] = {}
-        self._place = ("", 0)
+    def _set_aside(self) -> None:
+        """Turn the posts found into columns, which take a fraction of the memory."""
+        posts, places, annotations = self.found.take()
+        if posts:
+            raw = as_columns(posts, places)
+            self._posts.append(raw)
+            self._annotations.append(pl.DataFrame([raw["post_id"], *map(strings, annotations, annotations.values())]))
 
-    def read(self, source: Source) -> None:
-        """Add the posts of a UTF-8 file."""
-        for line, document in documents(source.name, source.text()):
-            self._place = (source.name, line)
-            for record in _records(document):
-                reader = _reader(record)
-                if reader is None:
-                    fields = (
-                        f"an object with the fields {shown(', '.join(record))}"
-                        if isinstance(record, dict)
-                        else shown(record)
-                    )
-                    raise InputError(f"{source.name}, line {line}: expected a post or a page of posts, got {fields}")
-                try:
-                    posts = list(reader(record, self))
-                except KeyError as error:
-                    raise InputError(f"{source.name}, line {line}: a post has no field {error}") from None
-                except (TypeError, AttributeError, ValueError, OverflowError) as error:
-                    raise InputError(
-                        f"{source.name}, line {line}: a field is not as the platform writes it ({error})"
-                    ) from None
-                self.posts += posts
-                self.places += [self._place] * len(posts)
-
-    def quote(self, post: Post) -> None:
-        """Note a post that the export holds only because another refers to it."""
-        self._quoted[str(post.post_id)] = (post, self._place)
-
-    def part(self, name: str, options: PostOptions, event: str | None) -> pl.DataFrame:
-        """The posts, as a part for `assemble`. A quoted post counts if it belongs to one of their threads."""
-        if self._quoted:
-            ids, threads = ({str(getattr(post, key)) for post in self.posts} for key in ("post_id", "thread_id"))
-            for key, (post, place) in self._quoted.items():
-                if key not in ids and str(post.thread_id or key) in threads:
-                    self.posts.append(post)
-                    self.places.append(place)
-                elif key not in ids:
-                    self.skipped["quoted posts of other threads, left out"] += 1
-        cells = list(chain.from_iterable(self.posts))
-        frame = pl.DataFrame([strings(name, cells[at :: len(Post._fields)]) for at, name in enumerate(Post._fields)])
-        table = Table(name, frame, lambda row: "{}, line {}".format(*self.places[row]))
-        return from_table(table, PostOptions(time_zone=options.time_zone), event, threaded=True)
+    def part(self, name: str, event: str | None) -> pl.DataFrame | None:
+        """The posts, as a part for `assemble`, or None if there are none. `event` is for those that name none."""
+        self._set_aside()
+        if not self._posts:
+            return None
+        raw = pl.concat(self._posts, rechunk=True)
+        posts = reddit.mend(as_part(name, raw, self._options))
+        table = _located(name, pl.concat(self._annotations, how="diagonal"), raw)
+        added = columns.annotations(table, self._options.where_present(table) if self._is_reference else self._options)
+        if "event" in added:
+            added["event"] = added["event"].fill_null(posts["event"])
+        return with_event(posts.with_columns(**added), event)
 
 
-def _records(document: Any) -> list[Any]:
-    if isinstance(document, list):
-        return document
-    return [document] if _reader(document) else unwrapped(document)
-
-
-def is_export(source: Source) -> bool:
-    """Whether a UTF-8 JSON file is a platform's nested export, and no flat table."""
-    readers = {
-        _reader(record)
-        for _, document in islice(unbroken(read_documents(source)), 64)
-        for record in _records(document)[:100]
-    } - {None}
-    if readers == {_x_flattened}:  # so far like any table with an id and a text
-        return any(f'"{key}"'.encode() in source.data for key in _X_NESTED)
-    return bool(readers)
-
-
-def _reader(record: Any) -> Callable[[Any, Found], Iterator[Post]] | None:
-    """The reader for a record, going by its fields."""
-    if not isinstance(record, dict) or "post_id" in record or "thread_id" in record:
-        return None
-    if "id_str" in record and "in_reply_to_status_id_str" in record:
-        return _tweet
-    if "id" in record and "text" in record and _NOT_X.isdisjoint(record):
-        return _x_flattened
-    if "kind" in record and "data" in record:
-        return _reddit
-    if data := record.get("data"):
-        return _x_page if _reader(data[0] if isinstance(data, list) else data) is _x_flattened else None
-    if "errors" in record or (isinstance(record.get("meta"), dict) and "result_count" in record["meta"]):
-        return _x_page
-    if any(isinstance(record.get(key), dict) for key in ("thread", "post", "record")):
-        return _bluesky
-    if (
-        "descendants" in record
-        or ("status" in record and "context" in record)
-        or {"content", "in_reply_to_id"} <= record.keys()
-    ):
-        return _mastodon
-    return None
-
-
-def _x_post(tweet: Any, found: Found | None) -> Post:
-    """A post of API v2. Those that it refers to, where they are spelled out in it, are noted in `found`."""
-    parent = None
-    for reference in tweet.get("referenced_tweets") or ():
-        if reference["type"] == "replied_to":
-            parent = reference["id"]
-        if found and "created_at" in reference:
-            found.quote(_x_post(reference, None))
-    return Post(
-        "twitter",
-        tweet["id"],
-        tweet["created_at"],
-        (tweet.get("note_tweet") or tweet)["text"],
-        parent,
-        tweet.get("conversation_id"),
-        tweet.get("event"),
-        tweet.get("stance"),
-        tweet.get("split"),
+def as_columns(posts: list[Post], places: list[Place]) -> pl.DataFrame:
+    """Posts and their places as they are, with a column for each field."""
+    fields = zip((*Post._fields, *Place._fields), (*zip(*posts, strict=True), *zip(*places, strict=True)), strict=True)
+    return pl.DataFrame(
+        [
+            pl.Series(field, values, _TYPES[field], strict=False) if field in _TYPES else strings(field, values)
+            for field, values in fields
+        ]
     )
 
 
-def _x_page(page: Any, found: Found) -> Iterator[Post]:
-    data = page.get("data") or []
-    for tweet in data if isinstance(data, list) else [data]:
-        yield _x_post(tweet, found)
-    for tweet in (page.get("includes") or {}).get("tweets") or ():
-        found.quote(_x_post(tweet, None))
-    if errors := [error for error in page.get("errors") or () if error.get("resource_type", "tweet") == "tweet"]:
-        found.skipped["posts that X reports as deleted, withheld or not fetched"] += len(errors)
-
-
-def _x_flattened(tweet: Any, found: Found) -> Iterator[Post]:
-    yield _x_post(tweet, found)
-
-
-def _tweet(tweet: Any, _: Found) -> Iterator[Post]:
-    """A tweet of API v1.1, as PHEME and RumourEval hold them."""
-    text = (tweet.get("extended_tweet") or tweet).get("full_text") or tweet["text"]
-    yield Post(
-        "twitter",
-        tweet["id_str"],
-        tweet["created_at"],
-        text,
-        tweet["in_reply_to_status_id_str"],
-        stance=tweet.get("stance"),
+def as_part(name: str, raw: pl.DataFrame, options: PostOptions) -> pl.DataFrame:
+    """The result of `as_columns`, with its ids, times and descriptions read as those of any table are."""
+    table = _located(name, raw, raw)
+    ids = {field: columns.ids(table, field) for field in ("post_id", "thread_id", "parent_id")}
+    ids["parent_id"] = without_placeholders(ids["parent_id"], ids["post_id"], ids["thread_id"])
+    counts = columns.with_quotes_as_reposts({field: raw[field] for field in ("repost_count", "quote_count")})
+    return raw.drop("quote_count", "line").with_columns(
+        created_at=columns.times(table, options.without("time")),
+        names_source=pl.col("platform").is_not_null(),
+        **(ids | counts | columns.descriptions(table)),
     )
 
 
-def _is_stub(node: Any) -> bool:
-    return bool(node.get("notFound") or node.get("blocked"))
-
-
-def _bluesky(answer: Any, found: Found) -> Iterator[Post]:
-    waiting = [answer.get("thread", answer)]
-    while waiting:
-        node = waiting.pop()
-        if _is_stub(node):
-            found.skipped["Bluesky posts that are blocked or not found, left out"] += 1
-            continue
-        view = node.get("post", node)
-        record, replies = view["record"], node.get("replies") or []
-        reply = record.get("reply")
-        yield Post(
-            "bluesky",
-            view["uri"],
-            record["createdAt"],
-            record.get("text"),
-            reply["parent"]["uri"] if reply else None,
-            reply["root"]["uri"] if reply else view["uri"],
-            replies_expected=int(float(view.get("replyCount") or 0)) - sum(map(_is_stub, replies)),
-        )
-        waiting += [*reversed(replies), *([node["parent"]] if node.get("parent") else [])]
-
-
-def _mastodon(answer: Any, _: Found) -> Iterator[Post]:
-    """A status, a context, or an object that holds both."""
-    context = answer.get("context") or answer
-    own = [answer] if "content" in answer else [answer["status"]] if "status" in answer else []
-    below = context.get("descendants") or []
-    for status in [*(context.get("ancestors") or ()), *own, *below]:
-        yield Post(
-            "mastodon",
-            status["id"],
-            status["created_at"],
-            "\n\n".join(filter(None, [status.get("spoiler_text"), _without_markup(status["content"] or "")])),
-            status.get("in_reply_to_id"),
-            replies_expected=status.get("replies_count"),
-            cut="true" if len(below) in _MASTODON_CAPS and status is below[-1] else None,
-        )
-
-
-def _without_markup(content: str) -> str:
-    text = re.sub(r"</p>\s*<p\b", "\n\n<p", re.sub(r"<br\s*/?>", "\n", content))
-    return html.unescape(re.sub(r"<[^<>]*>", "", text)).strip()
-
-
-def _reddit(thing: Any, _: Found) -> Iterator[Post]:
-    waiting = [thing]
-    while waiting:
-        thing = waiting.pop()
-        data = thing["data"]
-        if thing["kind"] == "Listing":
-            waiting += reversed(data["children"])
-            continue
-        parent, thread = (str(data.get(key) or "").rpartition("_")[2] or None for key in ("parent_id", "link_id"))
-        if thing["kind"] == "more":  # stands for replies that were not fetched; it has the id of the first, or "_"
-            yield Post("reddit", data["id"] if data["id"] != "_" else f"more:{parent}", None, None, parent, cut="true")
-            continue
-        text = data["body"] if "body" in data else "\n\n".join(filter(None, [data["title"], data.get("selftext")]))
-        created = datetime.fromtimestamp(float(data["created_utc"]), UTC).isoformat()
-        event = data.get("subreddit") and f"r/{data['subreddit']}"
-        yield Post("reddit", data["id"], created, text, parent, thread, event)
-        if data.get("replies"):
-            waiting.append(data["replies"])
+def _located(name: str, frame: pl.DataFrame, places: pl.DataFrame) -> Table:
+    return Table(name, frame, lambda row: str(Place(places["file"][row], places["line"][row])))

@@ -5,13 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any
 
 import polars as pl
 
-from pointproc.apps.posts.columns import PostOptions, labels_from_table
-from pointproc.apps.posts.exports import Found, Post
-from pointproc.apps.tables.json_records import documents, strings
+from pointproc.apps.posts.columns import labels_from_table
+from pointproc.apps.posts.exports import Exports, as_columns, as_part
+from pointproc.apps.posts.options import PostOptions
+from pointproc.apps.posts.platforms import reddit
+from pointproc.apps.posts.platforms.found import Place, Post
+from pointproc.apps.posts.schema import Role
+from pointproc.apps.tables.json_records import Record, documents, strings
 from pointproc.apps.tables.source import Source
 from pointproc.apps.tables.table import Table, shown
 from pointproc.utils.errors import InputError
@@ -50,7 +53,7 @@ def is_thread_part(path: PurePosixPath) -> bool:
     return path.name in ("structure.json", "annotation.json")
 
 
-def _objects(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
+def _objects(source: Source) -> Iterator[tuple[int, Record]]:
     for line, document in documents(source.name, source.text()):
         if not isinstance(document, dict):
             raise InputError(f"{source.name}, line {line}: expected a JSON object, got {shown(document)}")
@@ -76,17 +79,20 @@ class Keys:
             tasks = {task: labels for task, labels in key.items() if isinstance(labels, dict)} or {name: key}
             for task, labels in tasks.items():
                 if "subtaskb" in task:
-                    self.veracity.update(labels)
-                    continue
-                ids = list(labels)
-                frame = pl.DataFrame([strings("post_id", ids), strings("stance", list(labels.values()))])
-                table = Table(source.name, frame, lambda row, ids=ids: f"{source.name}, post {ids[row]}")  # type: ignore[misc]
-                self.stance.update(labels_from_table(table, PostOptions()).iter_rows())
-                self.split.update({post: split for post in ids if self.split.get(post) != "test"})
+                    self.veracity.update({thread: str(veracity) for thread, veracity in labels.items()})
+                else:
+                    self._add_stances(source.name, labels, split)
+
+    def _add_stances(self, name: str, labels: Record, split: str) -> None:
+        ids = list(labels)
+        frame = pl.DataFrame([strings("post_id", ids), strings("stance", list(labels.values()))])
+        table = Table(name, frame, lambda row: f"{name}, post {ids[row]}")
+        self.stance.update(labels_from_table(table, PostOptions()).iter_rows())
+        self.split.update({post: split for post in ids if self.split.get(post) != "test"})
 
     def _read_scheme(self, source: Source) -> None:
         rows = list(_objects(source))
-        sources = {row.get("threadid"): row["support"] for _, row in rows if "support" in row}
+        sources = {str(row.get("threadid")): str(row["support"]) for _, row in rows if "support" in row}
         for line, row in rows:
             name = "support" if "support" in row else "responsetype-vs-source"
             allowed = _SOURCE_STANCE if name == "support" else _REPLY_STANCE["supporting"]
@@ -94,66 +100,73 @@ class Keys:
                 raise InputError(
                     f"{source.name}, line {line}, field {name!r}: expected {', '.join(allowed)}, got {shown(row[name])}"
                 )
-            meanings = allowed if name == "support" else _REPLY_STANCE.get(str(sources.get(row.get("threadid"))), {})
-            if row.get(name) in meanings:
-                self.stance[str(row.get("tweetid"))] = meanings[row[name]]
+            source_stance = sources.get(str(row.get("threadid")), "")
+            meanings = allowed if name == "support" else _REPLY_STANCE.get(source_stance, {})
+            if stance := meanings.get(str(row.get(name))):
+                self.stance[str(row.get("tweetid"))] = stance
 
 
 @dataclass
 class _Thread:
-    posts: list[tuple[bool, Post, tuple[str, int]]] = field(default_factory=list)  # is it the source, it, its place
+    sources: list[tuple[Post, Place]] = field(default_factory=list)
+    replies: list[tuple[Post, Place]] = field(default_factory=list)
     parents: dict[str, str | None] = field(default_factory=dict)
     veracity: str | None = None
 
 
 class Release:
-    """The threads of one download."""
+    """The threads of one download. They stay as they were labelled: a retweet or a stub in them is a post."""
 
     def __init__(self) -> None:
         self._threads: defaultdict[PurePosixPath, _Thread] = defaultdict(_Thread)
+        self._exports = Exports(PostOptions())
+        self.skipped: Counter[str] = Counter()
 
     def read(self, source: Source, path: PurePosixPath) -> None:
         """Add a file for which `is_thread_part` holds."""
         if path.parent.name in _POST_FOLDERS:
-            found = Found()
-            found.read(source)
-            if not found.posts:
-                raise InputError(f"{source.name} holds no post")
-            # A Reddit comment's file also holds the comments below it, which have files of their own.
-            post = (path.parent.name in _SOURCE_FOLDERS, found.posts[0], found.places[0])
-            self._threads[path.parent.parent].posts.append(post)
+            thread = self._threads[path.parent.parent]
+            posts = thread.sources if path.parent.name in _SOURCE_FOLDERS else thread.replies
+            posts.append(self._first_post(source))
         elif path.name == "structure.json":
             self._threads[path.parent].parents = _parents(source.text())
         else:
             for _, annotation in _objects(source):
                 self._threads[path.parent].veracity = _veracity(annotation)
 
-    def found(self, keys: Keys) -> Found:
-        """The posts with their threads, events and labels."""
-        found = Found()
+    def _first_post(self, source: Source) -> tuple[Post, Place]:
+        """A Reddit comment's file also holds the comments below it, which have files of their own."""
+        self._exports.read(source.name, documents(source.name, source.text()))
+        (post, *_), (place, *_), _ = self._exports.found.take()
+        parent = None if post.is_repost else post.parent_id
+        plain = post._replace(parent_id=parent, is_repost=False, is_quote=False, role=Role.POST, replies_expected=None)
+        return plain, place
+
+    def part(self, name: str, keys: Keys) -> pl.DataFrame | None:
+        """The posts with their threads, events and labels, as a part for `assemble`; None if there are none."""
+        posts, places, labels = [], [], []
         for folder, thread in self._threads.items():
-            thread_id = next((str(post.post_id) for is_source, post, _ in thread.posts if is_source), folder.name)
-            event = next((post.event for _, post, _ in thread.posts if post.event), _event(folder))
+            members = thread.sources + thread.replies
+            thread_id = str(thread.sources[0][0].post_id) if thread.sources else folder.name
+            event = next((post.event for post, _ in members if post.event), _event(folder))
             in_test_folder = any(_TEST_FOLDER.fullmatch(part) for part in folder.parts[-3:-1])
             split = keys.split.get(thread_id, "test" if in_test_folder else None)
             is_rumour = folder.parent.name != "non-rumours"
             veracity = keys.veracity.get(thread_id, thread.veracity) if is_rumour else "non-rumour"
-            for _, post, place in sorted(thread.posts, key=lambda entry: not entry[0]):
+            for post, place in members:
                 post_id = str(post.post_id)
-                found.posts.append(
-                    post._replace(
-                        thread_id=thread_id,
-                        parent_id=post.parent_id or thread.parents.get(post_id),
-                        event=event,
-                        stance=keys.stance.get(post_id),
-                        split=keys.split.get(post_id, split),
-                        veracity=veracity,
-                    )
-                )
-                found.places.append(place)
-            absent = thread.parents.keys() - {str(post.post_id) for _, post, _ in thread.posts}
-            found.skipped += Counter({"ids in structure.json that have no file": len(absent)})
-        return found
+                parent_id = post.parent_id or thread.parents.get(post_id)
+                posts.append(post._replace(thread_id=thread_id, parent_id=parent_id, event=event))
+                places.append(place)
+                labels.append((keys.stance.get(post_id), keys.split.get(post_id, split), veracity))
+            absent = thread.parents.keys() - {post.post_id for post, _ in members}
+            self.skipped["ids in structure.json that have no file"] += len(absent)
+        if not posts:
+            return None
+        part = reddit.mend(as_part(name, as_columns(posts, places), PostOptions()), keep_removed=True)
+        return part.hstack(
+            pl.DataFrame(labels, dict.fromkeys(("stance", "split", "veracity"), pl.String), orient="row")
+        )
 
 
 def _event(thread: PurePosixPath) -> str:
@@ -177,7 +190,7 @@ def _parents(structure: str) -> dict[str, str | None]:
     return parents
 
 
-def _veracity(annotation: dict[str, Any]) -> str | None:
+def _veracity(annotation: Record) -> str | None:
     if "misinformation" not in annotation:
         return None
     if str(annotation["misinformation"]) == "1":

@@ -12,11 +12,11 @@ def with_threads(posts: pl.DataFrame) -> pl.DataFrame:
     unknown = posts["thread_id"].is_null()
     if not unknown.any():
         return posts
-    own = np.arange(len(posts))
-    parent = posts["parent_id"].replace_strict(posts["post_id"], own, default=-1, return_dtype=pl.Int64)
+    rows = np.arange(len(posts))
+    parent = posts["parent_id"].replace_strict(posts["post_id"], rows, default=-1, return_dtype=pl.Int64)
     above = parent.fill_null(-1).to_numpy()
-    above = np.where(unknown.to_numpy() & (above >= 0), above, own)
-    is_top = above == own
+    above = np.where(unknown.to_numpy() & (above >= 0), above, rows)
+    is_top = above == rows
     # Each pass doubles the distance climbed, so a chain of any depth takes a few passes.
     for _ in range(len(posts).bit_length()):
         if is_top[above].all():

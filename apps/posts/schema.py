@@ -1,15 +1,19 @@
 """The columns of the table of posts, and what can be told from them."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import IntEnum
 from typing import TYPE_CHECKING, TypeAlias, Union
 
 import polars as pl
 
 if TYPE_CHECKING:
-    import pandas as pd
+    import pandas as pd  # type: ignore[import-untyped]
 
 STANCES = ("support", "deny", "query", "comment")
 TIME = pl.Datetime("us", "UTC")
+FIRST_YEAR, LAST_YEAR = datetime(1900, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
+MICROSECONDS_IN_HOUR = 3.6e9
 COUNTS = ("reply_count", "repost_count", "like_count")
 FLAGS = ("cut", "is_repost", "is_quote")
 
@@ -43,6 +47,14 @@ IS_READABLE = pl.col("text").str.contains(r"\S").fill_null(False) | pl.col("clus
 _SAMPLE_SHARE = 0.1
 
 
+class Role(IntEnum):
+    """Why an export mentions a post. Of several copies of a post, the lowest holds."""
+
+    POST = 0
+    CONTEXT = 1  # spelled out because another post refers to it; it counts only in the thread of a post
+    STUB = 2  # known only as a reply that was not fetched
+
+
 @dataclass(frozen=True)
 class CheckedPosts:
     """A frame from `read_posts` or `as_posts`, marked so that functions which take posts do not check it again.
@@ -61,6 +73,11 @@ class CheckedPosts:
 PostsLike: TypeAlias = Union[CheckedPosts, pl.DataFrame, pl.LazyFrame, "pd.DataFrame"]
 
 
+def kept_name(name: str) -> str:
+    """What a user's further column is called while posts are read, so that it clashes with none of ours."""
+    return f"kept: {name}"
+
+
 def with_one_now(posts: pl.DataFrame) -> pl.DataFrame:
     """The posts with the latest end of observation for all, as threads that are forecast together need."""
     return posts.with_columns(pl.col("as_of").max())
@@ -69,7 +86,7 @@ def with_one_now(posts: pl.DataFrame) -> pl.DataFrame:
 def is_sample(posts: pl.DataFrame) -> bool:
     """Whether a table holds posts without their replies, as a keyword search does, so that silence means nothing.
 
-    That is so if no thread has both its source and a reply, unless the platform itself counts none, or if the table
+    That is so if under a tenth of the threads hold a conversation, of those that may have had one, or if the table
     holds under a tenth of the replies that the platform counts.
     """
     threads = posts.group_by("thread_id").agg(
@@ -78,8 +95,10 @@ def is_sample(posts: pl.DataFrame) -> bool:
         counted=pl.col("reply_count").filter("is_source").max(),
         cut=pl.col("cut").any(),
     )
-    if not (threads["has_source"] & (threads["held"] > 0)).any():
-        return threads["counted"].has_nulls() or threads["cut"].any()
+    is_conversation = threads["held"] > (~threads["has_source"]).cast(pl.UInt32)  # a reply, and one more post
+    is_known_silent = threads["counted"].is_not_null() & ~threads["cut"] & ~is_conversation
+    if is_conversation.sum() < _SAMPLE_SHARE * (~is_known_silent).sum():
+        return True
     # A thread that is not cut has all its replies, or had them until the end of observation.
     due = threads.select(pl.when("cut").then(pl.max_horizontal("counted", "held")).otherwise("held").sum())
     return bool(threads["held"].sum() < _SAMPLE_SHARE * due.item())

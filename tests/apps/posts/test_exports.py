@@ -118,7 +118,7 @@ def test_mastodon_status_and_context_in_one_file_or_two(tmp_path):
         assert not posts["cut"].any()
 
 
-@pytest.mark.parametrize(("replies", "cut"), [(59, False), (60, True)])
+@pytest.mark.parametrize(("replies", "cut"), [(50, False), (59, True), (60, True), (61, False)])
 def test_mastodon_cut_at_60(tmp_path, replies, cut):
     context = {"ancestors": [], "descendants": [status(str(100 + i), "1", 2) for i in range(replies)]}
     posts = read_posts(saved(tmp_path, "m.json", context))
@@ -140,7 +140,7 @@ COMMENTS = [
 REDDIT = [
     ("1e5234", "1e5234", None, 0, "Dam burst\n\nI heard"),
     ("1e5234", "c1", "1e5234", 1, "No"),
-    ("1e5234", "c2", "c1", 2, "[deleted]"),
+    ("1e5234", "c2", "c1", 2, None),
 ]
 
 
