@@ -97,7 +97,7 @@ def is_sample(posts: pl.DataFrame) -> bool:
     )
     is_conversation = threads["held"] > (~threads["has_source"]).cast(pl.UInt32)  # a reply, and one more post
     is_known_silent = threads["counted"].is_not_null() & ~threads["cut"] & ~is_conversation
-    if is_conversation.sum() < _SAMPLE_SHARE * (~is_known_silent).sum():
+    if is_conversation.sum() < _SAMPLE_SHARE * len(threads.filter(~is_known_silent)):
         return True
     # A thread that is not cut has all its replies, or had them until the end of observation.
     due = threads.select(pl.when("cut").then(pl.max_horizontal("counted", "held")).otherwise("held").sum())
