@@ -2,6 +2,7 @@
 
 from pointproc.hawkes.model.baselines.base import Baseline, Constant
 from pointproc.hawkes.model.baselines.fading import Fading
+from pointproc.hawkes.model.baselines.learned import Learned
 from pointproc.hawkes.model.baselines.per_sequence import PerSequence
 from pointproc.hawkes.model.baselines.pieces import Periodic, Piecewise
 from pointproc.hawkes.model.parameters import Duration, Parameter, Rate, Signed
@@ -11,6 +12,7 @@ __all__ = [
     "Constant",
     "Duration",
     "Fading",
+    "Learned",
     "Parameter",
     "PerSequence",
     "Periodic",

@@ -246,6 +246,15 @@ class Hawkes(Attributes):
             return starting_likelihood(self._options, matching.as_scored(as_events(events))).objective()
         return self._likelihood(events).objective()
 
+    def background(self, times: Times) -> Floats:
+        """[time, type]: the rate of events that no other event caused, at these times on the model's clock.
+
+        It is that of a new sequence which starts at time 0.
+        """
+        process = self._process
+        baseline, at = process.shape.baseline, np.ravel(process.clock.to_numbers(times))
+        return baseline.rates_at(process.baseline, at, np.array([baseline.new_anchor(process.clock)]))
+
     def intensity(self, events: Events | Times, times: Times) -> Floats:
         """[time, type]: the intensity just before each of these times, given one sequence of events."""
         return diagnostics.at_times(self._process, as_events(events), times, False, self.n_jobs)

@@ -116,7 +116,10 @@ def _advice(process: Process) -> str:
 
 def _table(process: Process, errors: Figures | None) -> list[str]:
     rows = [("", "estimate", "" if errors is None else "std. error")]
+    baseline = process.shape.baseline
     for name, value in process.estimates.to_dict().items():
+        if name in baseline.values and not baseline.is_listed:
+            continue
         rows += _rows(process, name, value, None if errors is None else errors.by_name[name])
     width = max(len(label) for label, _, _ in rows)
     return [f"{label:<{width}}  {value:>10}  {error:>10}".rstrip() for label, value, error in rows]

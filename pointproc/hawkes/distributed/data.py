@@ -1,6 +1,6 @@
 """The solver's `Data` and `Sums`, over parts that lie on workers."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -12,7 +12,8 @@ from pointproc.hawkes.distributed import parts, tasks
 from pointproc.hawkes.distributed.parts import Pieces
 from pointproc.hawkes.distributed.runs import Runs, positions_by
 from pointproc.hawkes.likelihood import subsample
-from pointproc.hawkes.likelihood.protocols import HessianRequest
+from pointproc.hawkes.likelihood.protocols import HessianRequest, Sample
+from pointproc.hawkes.model.baselines.base import Rows
 from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.parameters import Values
 from pointproc.hawkes.model.process import Process
@@ -92,6 +93,20 @@ class Remote:
         found = tasks.each(parts.times_at, [self.parts[at] for at in holders], within)
         return dict(zip(rows.tolist(), found, strict=True))
 
+    def sample(self, processes: Sequence[Process], rows: Ints) -> Sample:
+        sums = [self.at(process.layout, process.shape) for process in processes]
+        holders, within = self.runs.locate(rows)
+        held = positions_by(holders, len(self.parts))
+        ask = partial(parts.sample, [each.question for each in sums], [process.theta for process in processes])
+        before = [list(states) for states in zip(*(each.before for each in sums), strict=True)]
+        found = tasks.each(ask, self.parts, before, [within[at] for at in held])
+
+        times, types, intensities, ratios, children = zip(*found, strict=True)
+        order = np.argsort(np.concatenate(held))
+        sequences = (np.searchsorted(self.outline.offsets, rows, side="right") - 1).astype(np.int32)
+        events = Rows(np.concatenate(times)[order], np.concatenate(types)[order], sequences)
+        return Sample(events, np.hstack(intensities)[:, order], np.sum(ratios, axis=0), np.sum(children, axis=0))
+
     def residual_test(self, process: Process) -> tuple[dict[str, Any], int]:
         """The test's outcome and its number of events, in the part with the most events that open a sequence."""
         opening = np.bincount(self.owners, self.pieces["size"] * self.pieces["opens"])
@@ -109,12 +124,15 @@ def _cut(runs: Runs, outline: Outline, begins: Ints, scored: Ints, ends: Ints, *
     pieces["size"] = np.minimum(runs.row[run] + runs.size[run], ends[sequence]) - low
     pieces["history"] = np.clip(scored[sequence] - low, 0, pieces["size"])
     pieces["start"], pieces["end"] = (edges[sequence] for edges in windows)
+    position = np.searchsorted(outline.offsets, low, side="right") - 1  # of each piece's sequence in the data set
+    pieces["origin"] = outline.origins[position]
     pieces["opens"] = run == first[sequence]
     pieces["until"] = np.where(run == last[sequence], np.nan, runs.first[np.roll(run, -1)])
     used, owners = np.unique(runs.chunk[run], return_inverse=True)
     make = partial(parts.make, len(outline.type_labels), outline.clock)
     held = positions_by(owners, len(used))
-    planned = tasks.plan(make, [runs.chunks[at] for at in used], [pieces[rows] for rows in held])
+    labels = [outline.sequence_labels[position[rows]] for rows in held]
+    planned = tasks.plan(make, [runs.chunks[at] for at in used], [pieces[rows] for rows in held], labels)
     return Remote(runs, outline, tasks.keep(planned), pieces, owners)
 
 

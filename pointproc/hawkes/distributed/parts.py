@@ -6,19 +6,21 @@ state that the earlier pieces leave: two numbers for each type, or pair, and exp
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pointproc.events import trusted
 from pointproc.events.clock import Clock
+from pointproc.events.labels import Labels
 from pointproc.hawkes.distributed.chunks import Chunk
 from pointproc.hawkes.likelihood import diagnostics
 from pointproc.hawkes.likelihood.linear import Likelihood
 from pointproc.hawkes.likelihood.protocols import HessianRequest
+from pointproc.hawkes.likelihood.sample import measure
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.process import Process
@@ -29,12 +31,14 @@ from pointproc.utils.ragged import ranges
 TESTED_EVENTS = 500_000  # by the residual test, which then takes well under a second
 
 # A piece of a sequence is `size` rows from `begin`, of which the first `history` only excite. `start` and `end` are the
-# sequence's window, `opens` marks its first piece, and `until` is the first time of the next piece, or NaN.
+# sequence's window, and `origin` is when it began. `opens` marks its first piece, and `until` is the first time of the
+# next piece, or NaN.
 PIECE = np.dtype(
     [
         ("begin", "i8"),
         ("size", "i8"),
         ("history", "i8"),
+        ("origin", "f8"),
         ("start", "f8"),
         ("end", "f8"),
         ("until", "f8"),
@@ -57,6 +61,7 @@ class Part:
     types: Codes
     marks: Floats | None
     pieces: Pieces
+    labels: Labels  # of each piece's sequence
     n_types: int
     clock: Clock
     targets: NDArray[np.bool_] | None = None
@@ -65,7 +70,7 @@ class Part:
         return sum(array.nbytes for array in (self.times, self.types, self.marks, self.pieces) if array is not None)
 
     def __reduce__(self) -> tuple[Any, ...]:  # without the timelines, which hold compiled objects
-        return Part, (self.times, self.types, self.marks, self.pieces, self.n_types, self.clock, self.targets)
+        return Part, tuple(getattr(self, each.name) for each in fields(self))
 
     @property
     def offsets(self) -> Ints:
@@ -74,11 +79,16 @@ class Part:
     @cached_property
     def blocks(self) -> list[tuple[Timeline, np.void]]:
         """A timeline for each cut piece and then one for all whole sequences, each with its first piece."""
-        cut = is_cut(self.pieces)
-        groups = [*self.pieces[cut, None], self.pieces[~cut]]
-        return [(self._timeline(pieces), pieces[0]) for pieces in groups if len(pieces)]
+        return [(self._timeline(group), self.pieces[group[0]]) for group in self.groups]
 
-    def _timeline(self, pieces: Pieces) -> Timeline:
+    @property
+    def groups(self) -> list[Ints]:
+        """The pieces of each block."""
+        cut = is_cut(self.pieces)
+        return [group for group in (*np.flatnonzero(cut)[:, None], np.flatnonzero(~cut)) if len(group)]
+
+    def _timeline(self, group: Ints) -> Timeline:
+        pieces = self.pieces[group]
         rows, offsets = _rows(pieces), np.r_[0, np.cumsum(pieces["size"])]
         times, types, starts, ends = self.times[rows], self.types[rows], pieces["start"].copy(), pieces["end"].copy()
         scored = None if self.targets is None else self.targets[types]
@@ -90,10 +100,10 @@ class Part:
             type_codes=types,
             marks=marks,
             offsets=offsets,
-            starts=starts,
+            starts=pieces["origin"].copy(),
             ends=ends,
             type_labels=np.arange(self.n_types),
-            sequence_labels=None,
+            sequence_labels=self.labels[group],
             clock=self.clock,
         )
         return Timeline(events, self.n_types, times, types, marks, offsets, starts, ends, scored)
@@ -105,12 +115,12 @@ def _rows(pieces: Pieces) -> slice | Ints:
     return slice(begins[0], ends[-1]) if (begins[1:] == ends[:-1]).all() else ranges(begins, pieces["size"])
 
 
-def make(n_types: int, clock: Clock, pieces: Pieces, source: Chunk | Part) -> Part:
+def make(n_types: int, clock: Clock, pieces: Pieces, labels: Labels, source: Chunk | Part) -> Part:
     """The part that holds these pieces of a chunk, or of another part."""
     rows, pieces = _rows(pieces), pieces.copy()
     pieces["begin"] = np.cumsum(pieces["size"]) - pieces["size"]
     marks = None if source.marks is None else source.marks[rows]
-    return Part(source.times[rows], source.types[rows], marks, pieces, n_types, clock)
+    return Part(source.times[rows], source.types[rows], marks, pieces, labels, n_types, clock)
 
 
 def aimed(targets: NDArray[np.bool_], part: Part) -> Part:
@@ -144,14 +154,14 @@ class Question:
     shape: Shape
     span: float
 
-    def _likelihoods(self, before: list[Floats | None], part: Part) -> Iterator[tuple[Likelihood, np.void]]:
+    def likelihoods(self, before: list[Floats | None], part: Part) -> Iterator[tuple[Likelihood, np.void]]:
         for at, (timeline, piece) in enumerate(part.blocks):
             state = before[at] if at < len(before) else None
             yield Likelihood(timeline, self.layout, self.shape, 1, self.span, state, bool(piece["opens"])), piece
 
     def opening(self, part: Part) -> Opening:
         cost, states = np.zeros(self.layout.size), []
-        for likelihood, piece in self._likelihoods([], part):
+        for likelihood, piece in self.likelihoods([], part):
             cost += likelihood.cost
             if not np.isnan(piece["until"]):
                 states.append(likelihood.state_at(piece["until"]))
@@ -160,13 +170,43 @@ class Question:
     def sums(
         self, theta: Floats, gradient: bool, curvature: HessianRequest | None, before: list[Floats | None], part: Part
     ) -> Floats:
-        return np.asarray(sum(each.sums(theta, gradient, curvature) for each, _ in self._likelihoods(before, part)))
+        return np.asarray(sum(each.sums(theta, gradient, curvature) for each, _ in self.likelihoods(before, part)))
 
     def derivatives(self, theta: Floats, names: list[str], before: list[Floats | None], part: Part) -> Floats:
         """Both results of `Likelihood.derivatives`, laid flat."""
         coordinates = Coordinates(self.shape, names)
-        found = (each.derivatives(theta, names) for each, _ in self._likelihoods(before, part))
+        found = (each.derivatives(theta, names) for each, _ in self.likelihoods(before, part))
         return np.asarray(sum(np.r_[sums, coordinates.flatten(slopes)] for sums, slopes in found))
+
+
+class Sampled(NamedTuple):
+    """One part's share of a `Sample`."""
+
+    times: Floats
+    types: Codes
+    intensities: Floats
+    ratios: Floats
+    children: Floats
+
+
+def sample(
+    questions: list[Question], thetas: list[Floats], before: list[list[Floats | None]], rows: Ints, part: Part
+) -> Sampled:
+    """The intensities of several processes at these rows. `before` has the states for each question."""
+    by_question = [
+        [likelihood for likelihood, _ in question.likelihoods(states, part)]
+        for question, states in zip(questions, before, strict=True)
+    ]
+    intensities = np.empty((len(questions), len(rows)))
+    ratios, children = np.zeros(len(questions)), np.zeros((len(questions), part.n_types))
+    for group, likelihoods in zip(part.groups, zip(*by_question, strict=True), strict=True):
+        held = ranges(part.pieces["begin"][group], part.pieces["size"][group])
+        is_held = np.isin(rows, held)
+        found = measure(likelihoods, thetas, np.searchsorted(held, rows[is_held]))
+        intensities[:, is_held] = found[0]
+        ratios += found[1]
+        children += found[2]
+    return Sampled(part.times[rows], part.types[rows], intensities, ratios, children)
 
 
 def residual_test(process: Process, part: Part) -> tuple[dict[str, Any], int]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pointproc.hawkes.likelihood.state import left_at
+from pointproc.hawkes.model.baselines.base import Anchor
 from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Codes, Floats
 from pointproc.utils.errors import InputError
@@ -89,7 +90,7 @@ def _growth_rate(process: Process, past: Past, length: float) -> float:
     return np.inf
 
 
-def expected_counts(process: Process, past: Past, ends: Floats, anchor: float) -> Floats:
+def expected_counts(process: Process, past: Past, ends: Floats, anchor: Anchor) -> Floats:
     """[bin, type]: the expected events from `past.time` to the first of `ends`, and from each to the next."""
     from pointproc.hawkes.forecasting import propagation
 
@@ -118,7 +119,7 @@ def expected_counts(process: Process, past: Past, ends: Floats, anchor: float) -
     return np.maximum(counts, 0)
 
 
-def expected_descendants(process: Process, past: Past, anchor: float) -> Floats:
+def expected_descendants(process: Process, past: Past, anchor: Anchor) -> Floats:
     """By type, all the events still to come from the past and from a fading baseline."""
     from scipy import sparse
     from scipy.sparse.linalg import lgmres

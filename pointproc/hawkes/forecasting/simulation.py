@@ -78,7 +78,9 @@ class Simulation:
 
     def _expected_in_a_sequence(self) -> float:
         process = self.process
-        typical = process.shape.baseline.new_anchor(process.clock) if np.ptp(self.anchors) else self.anchors[0]
+        typical = (
+            process.shape.baseline.new_anchor(process.clock) if np.ptp(self.anchors, axis=0).any() else self.anchors[0]
+        )
         return float(expected_counts(process, self.past, np.array([self.end]), typical).sum())
 
     def _make_room(self, capacity: int) -> Floats | None:

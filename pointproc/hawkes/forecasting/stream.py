@@ -12,6 +12,7 @@ from pointproc.events.moments import Times
 from pointproc.hawkes.forecasting.expectation import Past, expected_counts, expected_descendants
 from pointproc.hawkes.forecasting.simulation import Simulation
 from pointproc.hawkes.likelihood.timeline import Timeline
+from pointproc.hawkes.model.baselines.base import repeated
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import checks, limits
 from pointproc.utils.checks import Codes, Floats, Seed
@@ -46,7 +47,7 @@ class Stream:
         self._process, self.clock = process, history.clock.completed_by(process.clock)
         self._time = float(history.ends[0])
         self._inner_clock = timeline.events.clock  # in the model's unit; `_past` and all simulation are on it
-        self._anchor = float(timeline.windows(process.shape.baseline).anchors[0])
+        self._anchor = timeline.windows(process.shape.baseline).anchors[0]
         self._first = float(timeline.ends[0] - timeline.span)
         self._past = Past(float(timeline.ends[0]), kernel.longest_lag(timeline.span))
         self.counts = np.zeros(process.layout.n_types, dtype=np.int64)
@@ -144,7 +145,7 @@ class Stream:
 
     def simulation(self, end: float, n_sequences: int, rng: np.random.Generator) -> Simulation:
         """Futures of this sequence up to `end`, in the model's unit, which are yet to be run."""
-        return Simulation(self._process, self._past, end, np.full(n_sequences, self._anchor), rng)
+        return Simulation(self._process, self._past, end, repeated(self._anchor, n_sequences), rng)
 
     def futures(
         self, end: Times, n_sequences: int, rng: np.random.Generator, method: str, names: Labels | None

@@ -1,18 +1,24 @@
 """Events in memory, as a fit sees them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from pointproc.events import Events
 from pointproc.events.outline import Outline
 from pointproc.hawkes.likelihood import diagnostics
 from pointproc.hawkes.likelihood.linear import Likelihood
+from pointproc.hawkes.likelihood.protocols import Sample
+from pointproc.hawkes.likelihood.sample import measure
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model import marks
+from pointproc.hawkes.model.baselines.base import Rows
 from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.process import Process
 from pointproc.hawkes.model.shape import Shape
-from pointproc.utils.checks import Floats
+from pointproc.utils.checks import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +64,15 @@ class InMemory:
     def subsample(self, layout: Layout) -> "InMemory | None":
         part = self.timeline.subsample(layout)
         return None if part is None else InMemory(part, self.n_jobs)
+
+    def sample(self, processes: Sequence[Process], rows: Ints) -> Sample:
+        timeline = self.timeline
+        if timeline.scored is not None:
+            rows = np.flatnonzero(timeline.scored)[rows]
+        likelihoods = [self.at(process.layout, process.shape) for process in processes]
+        sequences = timeline.sequences[rows] if len(timeline.starts) > 1 else np.zeros(len(rows), np.int32)
+        found = measure(likelihoods, [process.theta for process in processes], rows)
+        return Sample(Rows(timeline.times[rows], timeline.types[rows], sequences), *found)
 
     def residual_test(self, process: Process) -> tuple[dict[str, Any], int]:
         events = self.events

@@ -48,8 +48,7 @@ class Likelihood:
         self.weights = timeline.weights(shape.marks)
         self.pieces, self.levels = None, None
         if not shape.baseline.is_constant:
-            anchors = timeline.each(self.windows.anchors)
-            self.pieces, self.levels = shape.baseline.at_events(timeline.times, timeline.types, anchors)
+            _, _, self.pieces, self.levels, _ = timeline.background(shape.baseline)
         if self.weights is None and shape.baseline.is_constant and not self.by_type:
             self.track = timeline.plain_track
         else:
@@ -58,7 +57,7 @@ class Likelihood:
 
     @cached_property
     def windows(self) -> Windows:
-        return self.timeline.windows(self.shape.baseline)
+        return self.timeline.background(self.shape.baseline).windows
 
     def sweeper_for(self, rates: Floats, scales: Floats, slopes: Floats | None = None, sized: bool = False) -> Sweeper:
         """A sweeper for other kernels; if `sized`, with the weights' derivatives in place of the weights."""
@@ -94,7 +93,7 @@ class Likelihood:
             return np.zeros(self.layout.n_pieces)
         if self.shape.baseline.is_constant:
             return self.timeline.exposure
-        return self.shape.baseline.exposure(self.windows)
+        return self.timeline.background(self.shape.baseline).exposure
 
     @cached_property
     def cost(self) -> Floats:

@@ -1,10 +1,12 @@
 """All that a fit needs of its data. It sees the events only through sums, so they may lie on a cluster."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 from pointproc.events import Events
 from pointproc.events.outline import Outline
+from pointproc.hawkes.model.baselines.base import Rows
 from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.parameters import Values
 from pointproc.hawkes.model.process import Process
@@ -13,6 +15,19 @@ from pointproc.utils.checks import Codes, Floats, Ints
 
 # Which Hessians a sweep is to give: (chosen, chosen_start, hessian_start, diagonal), as `_ext/src/sweep.h` tells.
 HessianRequest: TypeAlias = tuple[Codes, Ints, Ints, bool]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Intensities at a sample of the events: of a fit, which is the first process, and of others held against it.
+
+    `ratios` and `children` are exact, whatever the sample.
+    """
+
+    rows: Rows
+    intensities: Floats  # [process, row]
+    ratios: Floats  # by process: its intensity over the first one's, summed over all scored events
+    children: Floats  # [process, target]: the integral of the excitation over the windows
 
 
 class Sums(Protocol):
@@ -62,6 +77,9 @@ class Data(Protocol):
 
     def subsample(self, layout: Layout) -> "Data | None":
         """A small part on which to search for the shape, or None if all of it is small."""
+
+    def sample(self, processes: Sequence[Process], rows: Ints) -> Sample:
+        """The intensities of these processes at the scored events with these positions, which are in order."""
 
     def residual_test(self, process: Process) -> tuple[dict[str, Any], int]:
         """The outcome of the residual test, and the number of events that it looked at."""

@@ -21,6 +21,16 @@ from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Codes, Floats, Ints
 
 
+class Background(NamedTuple):
+    """A baseline on a timeline."""
+
+    baseline: Baseline
+    windows: Windows
+    pieces: Codes | None  # by event
+    levels: Floats | None
+    exposure: Floats
+
+
 class _Remembered(NamedTuple):
     type_labels: Labels
     clock: Clock
@@ -128,6 +138,20 @@ class Timeline:
 
     def windows(self, baseline: Baseline) -> Windows:
         return Windows(self.starts, self.ends, baseline.anchors(self.outline)[self.parents])
+
+    def background(self, baseline: Baseline) -> Background:
+        """A search meets the same baseline with many kernels, so the latest is remembered."""
+        latest = self._latest_background
+        if not latest or (found := latest[0]).baseline is not baseline:
+            windows = self.windows(baseline)
+            pieces, levels = baseline.at_events(self.times, self.types, self.each(windows.anchors))
+            found = Background(baseline, windows, pieces, levels, baseline.exposure(windows))
+            latest[:] = [found]
+        return found
+
+    @cached_property
+    def _latest_background(self) -> list[Background]:
+        return []
 
     def weights(self, marks: Marks | None) -> Floats | None:
         """How strongly each event excites; None if all do so equally."""

@@ -1,5 +1,6 @@
 """A Hawkes process with all its numbers: what a fit finds and every other operation starts from."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
 from pointproc.hawkes.model import spectrum
+from pointproc.hawkes.model.kernels.base import Terms
 from pointproc.hawkes.model.language import Language
 from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.mark_laws import Law
@@ -53,6 +55,7 @@ class Figures:
     clock="clock",
     law="law",
     language="language",
+    has_chosen_kernel="has_chosen_kernel",
 )
 @dataclass(frozen=True, eq=False)
 class Process:
@@ -65,6 +68,7 @@ class Process:
     clock: Clock = field(default_factory=Clock)
     law: Law | None = None  # of future marks
     language: Language | None = None
+    has_chosen_kernel: bool = False  # it then shows as one exponential would, whatever was chosen
 
     @cached_property
     def baseline(self) -> Floats:
@@ -100,7 +104,22 @@ class Process:
     @cached_property
     def estimates(self) -> Figures:
         """The parameters in the shapes that users see."""
-        return self.present(self.theta, self.shape.values)
+        figures = self.present(self.theta, self.shape.values)
+        if not self.has_chosen_kernel:
+            return figures
+        overall = {"influence": self.layout.matrix(self.weights.sum(axis=0)), "decay": self.overall_decay}
+        return Figures(figures.by_name | overall)
+
+    @property
+    def overall_decay(self) -> float:
+        """ln 2 over the median wait for a child, which for one exponential is its decay."""
+        kernel = self.shape.kernel
+        terms = kernel.as_arrays(kernel.counted_lags)
+        if len(terms.rates) == 1:
+            return float(terms.rates[0])
+        if kernel.is_sum and self.weights.any():
+            terms = Terms(terms.rates, terms.rates * self.weights.sum(axis=1))
+        return math.log(2) / terms.median(kernel.counted_lags)
 
     def present(self, theta: Floats, values: Mapping[str, Value]) -> Figures:
         """Figures for theta and for the shape's values, in the shapes that users see."""
@@ -135,6 +154,8 @@ class Process:
         if not layout.is_sound() or len(self.type_labels) != layout.n_types or self.theta.shape != (layout.size,):
             return False
         if (layout.n_slots, layout.n_pieces) != (shape.kernel.n_slots, shape.baseline.n_pieces):
+            return False
+        if not shape.baseline.fits(layout.n_types):
             return False
         if shape.kernel.owner != "shared":
             n_owners = layout.n_pairs if shape.kernel.owner == "pair" else layout.n_types

@@ -20,6 +20,7 @@ CELLS_AT_ONCE = 1 << 18  # of an array [time, piece], which then stays in the ca
 FORECAST_STEPS = 256  # within each of which a forecast takes a smooth level as constant
 BISECTIONS = 60  # halvings of a window that reach the precision of a float
 
+Anchor: TypeAlias = float | Floats
 # Each position as often as a Poisson draw with its mean says. It refuses means that pass the limit of a simulation.
 Pick: TypeAlias = Callable[[Floats], Codes]
 
@@ -55,8 +56,8 @@ class Baseline(Part, ABC):
     `amounts`. All else follows from these two. `pointproc.saved_as` lets the baseline be saved, and
     `pointproc.testing.check_baseline` tests it.
 
-    A sequence's *anchor* is the one number by which a baseline may tell sequences apart, such as the time at which the
-    sequence began. `at` and `amounts` get an anchor for each of their times, or one for all.
+    A sequence's *anchor* is the number, or row of numbers, by which a baseline may tell sequences apart, such as
+    the time at which the sequence began. `at` and `amounts` get an anchor for each of their times, or one for all.
 
     Examples
     --------
@@ -81,6 +82,7 @@ class Baseline(Part, ABC):
     """
 
     is_constant: ClassVar[bool] = False
+    is_listed: ClassVar[bool] = True  # whether a summary lists its parameters
     n_constraints: ClassVar[int] = 0  # that `normalised` puts on the parameters
 
     @abstractmethod
@@ -111,6 +113,10 @@ class Baseline(Part, ABC):
         window_rate = 1 / float((outline.ends - outline.origins).max())
         return self.with_values({parameter.name: parameter.start_at(window_rate) for parameter in blank})
 
+    def fits(self, n_types: int) -> bool:
+        """Whether this baseline, which may come from a file, can serve so many types."""
+        return True
+
     def started_from(self, events: Events) -> Self:
         """This baseline with better starts for a search, where the events are in memory. `prepared` follows."""
         return self
@@ -123,15 +129,15 @@ class Baseline(Part, ABC):
 
     def anchors(self, outline: Outline) -> Floats:
         """The anchor of each sequence."""
-        return np.full(len(outline.starts), self.new_anchor(outline.clock))
+        return repeated(self.new_anchor(outline.clock), len(outline.starts))
 
-    def new_anchor(self, clock: Clock) -> float:
+    def new_anchor(self, clock: Clock) -> Anchor:
         """The anchor of a new sequence that starts at time 0 of this clock."""
         return 0.0
 
     def simulated_sequences(self, n_sequences: int, clock: Clock) -> tuple[Floats, Labels | None]:
         """The anchors of sequences that are simulated from time 0, and their labels if the baseline knows them."""
-        return np.full(n_sequences, self.new_anchor(clock)), None
+        return repeated(self.new_anchor(clock), n_sequences), None
 
     def label_of(self, position: int) -> str:
         """How a summary names one entry of a parameter."""
@@ -201,11 +207,11 @@ class Baseline(Part, ABC):
         """The rate at which the level falls between two `breaks`."""
         return 0.0
 
-    def breaks(self, start: float, end: float, anchor: float) -> Floats:
+    def breaks(self, start: float, end: float, anchor: Anchor) -> Floats:
         """Times that cut the span from `start` to `end` into stretches of one piece, in which the level only fades."""
         return np.linspace(start, end, FORECAST_STEPS + 1)
 
-    def stretch_rates(self, rates: Floats, edges: Floats, anchor: float) -> Floats:
+    def stretch_rates(self, rates: Floats, edges: Floats, anchor: Anchor) -> Floats:
         """[stretch, type]: the rate at which each stretch between the `edges` starts, given that it then fades."""
         amounts = np.diff(self.amounts(edges, np.array([anchor])), axis=0)
         return np.asarray(amounts @ rates / np.diff(edges)[:, None])
@@ -249,6 +255,11 @@ class Baseline(Part, ABC):
         return Rows(np.clip(times, start, end), types.astype(np.int32), sequences)
 
 
+def repeated(anchor: Anchor, n_sequences: int) -> Floats:
+    """The same anchor for each of these sequences."""
+    return np.full((n_sequences, *np.shape(anchor)), anchor)
+
+
 def any_sequences(n_events: int, n_sequences: int, rng: np.random.Generator) -> Codes:
     """A sequence for each of these events, all equally likely."""
     if n_sequences == 1:
@@ -279,7 +290,7 @@ class Constant(Baseline):
     def amounts(self, times: Floats, anchors: Floats) -> Floats:
         return times[:, None]
 
-    def breaks(self, start: float, end: float, anchor: float) -> Floats:
+    def breaks(self, start: float, end: float, anchor: Anchor) -> Floats:
         return np.zeros(0)
 
     def draw(

@@ -7,7 +7,7 @@ import numpy as np
 
 from pointproc.events import Events
 from pointproc.events.outline import Outline
-from pointproc.hawkes.model.baselines.base import Baseline, Rows, Windows
+from pointproc.hawkes.model.baselines.base import Anchor, Baseline, Rows, Windows
 from pointproc.hawkes.model.parameters import Bounds, Duration, Parameter, TimeScales
 from pointproc.utils import checks
 from pointproc.utils.checks import Codes, Floats
@@ -89,8 +89,8 @@ class Fading(Baseline):
         cost = (amount_slope(windows.ends) - amount_slope(windows.starts)).sum() * rates.sum()
         return float(gain - cost)
 
-    def breaks(self, start: float, end: float, anchor: float) -> Floats:
+    def breaks(self, start: float, end: float, anchor: Anchor) -> Floats:
         return np.zeros(0)
 
-    def stretch_rates(self, rates: Floats, edges: Floats, anchor: float) -> Floats:
+    def stretch_rates(self, rates: Floats, edges: Floats, anchor: Anchor) -> Floats:
         return self.rates_at(rates, edges[:-1], np.array([anchor]))

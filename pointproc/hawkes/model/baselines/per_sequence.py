@@ -10,7 +10,7 @@ from pointproc.events import labels as label_tools
 from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
 from pointproc.events.outline import Outline
-from pointproc.hawkes.model.baselines.base import Baseline, Rows, Windows
+from pointproc.hawkes.model.baselines.base import Anchor, Baseline, Rows, Windows
 from pointproc.hawkes.model.parameters import Parameter, Values
 from pointproc.utils import checks
 from pointproc.utils.checks import Codes, Floats
@@ -99,7 +99,7 @@ class PerSequence(Baseline):
     def time_at(self, amounts: Floats, pieces: Codes, anchors: Floats, start: float, end: float) -> Floats:
         return amounts / self._levels(anchors)
 
-    def breaks(self, start: float, end: float, anchor: float) -> Floats:
+    def breaks(self, start: float, end: float, anchor: Anchor) -> Floats:
         return np.zeros(0)
 
     def slope(self, parameter: Parameter, rates: Floats, windows: Windows, rows: Rows, shares: Floats) -> Floats:

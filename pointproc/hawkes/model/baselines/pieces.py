@@ -1,25 +1,24 @@
 """Baselines that are constant in pieces of time, with a rate for each piece and type."""
 
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 from typing import Any, Self
 
 import numpy as np
 
 from pointproc.events.clock import Clock
 from pointproc.events.outline import Outline
-from pointproc.hawkes.model.baselines.base import Baseline
+from pointproc.hawkes.model.baselines.base import Anchor, Baseline, Pick, Rows, Windows
+from pointproc.hawkes.model.baselines.cycle import Cycle
 from pointproc.utils import checks
 from pointproc.utils.checks import Codes, Floats
 from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
-from pointproc.utils.units import DAY, UNITS
 
 MAX_PIECES = 1000
+UNWATCHED = 1e-9  # of the most watched piece's time
 MAX_BREAKS = 1_000_000  # changes of piece within one forecast
 ROUNDING = 4 * np.finfo(float).eps  # relative error of a time after a change of unit and origin
-FIRST_MONDAY = 4 * DAY  # of 1970
 
 
 def _shifted(times: Floats, anchors: Floats) -> Floats:
@@ -30,7 +29,7 @@ def _shifted(times: Floats, anchors: Floats) -> Floats:
 class InPieces(Baseline):
     """A baseline whose level is 1 in every piece."""
 
-    def stretch_rates(self, rates: Floats, edges: Floats, anchor: float) -> Floats:
+    def stretch_rates(self, rates: Floats, edges: Floats, anchor: Anchor) -> Floats:
         return self.rates_at(rates, (edges[:-1] + edges[1:]) / 2, np.array([anchor]))
 
 
@@ -87,16 +86,16 @@ class Piecewise(InPieces):
     def time_at(self, amounts: Floats, pieces: Codes, anchors: Floats, start: float, end: float) -> Floats:
         return amounts - anchors
 
-    def breaks(self, start: float, end: float, anchor: float) -> Floats:
+    def breaks(self, start: float, end: float, anchor: Anchor) -> Floats:
         return np.asarray(self.changes - anchor)
 
 
-@saved_as("Periodic", period="period", pieces="pieces", clock="clock")
+@saved_as("Periodic", period="period", pieces="pieces", clock="clock", lead="lead")
 @dataclass(frozen=True, eq=False)
 class Periodic(InPieces):
     """A rate for each of `pieces` equal parts of a repeating `period`.
 
-    Periods count from time 0; for date-times, from midnight UTC before a Monday.
+    Periods count from time 0; for date-times, from midnight before a Monday, by the local clock of their zone.
 
     Parameters
     ----------
@@ -113,7 +112,8 @@ class Periodic(InPieces):
 
     period: Any
     pieces: int = 24
-    clock: Clock = field(default_factory=Clock, repr=False)  # whose time 0 starts a period
+    clock: Clock = field(default_factory=Clock, repr=False)
+    lead: float = field(default=0.0, repr=False)  # see `Cycle`
 
     @property
     def n_pieces(self) -> int:
@@ -131,28 +131,55 @@ class Periodic(InPieces):
         clock = self.clock if outline is None else outline.clock
         refuse_above(checks.count("pieces", self.pieces, 2), MAX_PIECES, "pieces of a baseline")
         period = float(checks.positive("period", clock.to_numbers(self.period, "period")))
-        return replace(self, period=period, clock=Clock(None if clock.origin is None else FIRST_MONDAY, clock.unit))
+        if outline is None:
+            return replace(self, period=period)
+        return replace(self, period=period, clock=clock, lead=Cycle.on(clock, period).lead)
+
+    @property
+    def _cycle(self) -> Cycle:
+        return Cycle(self.period, self.clock, self.lead)
 
     def new_anchor(self, clock: Clock) -> float:
-        if clock.origin is None or self.clock.origin is None or self.clock.unit is None:
-            return 0.0
-        unit = UNITS[self.clock.unit]  # in floats, the decades between the origins would cost digits
-        return float((clock.origin - self.clock.origin) % Fraction(self.period * unit) / unit)
+        shift = clock.relative_to(self.clock)[1]
+        return shift if self.clock.zone else float(shift % self.period)  # whole periods would only cost digits
 
     def at(self, times: Floats, anchors: Floats) -> tuple[Codes, None]:
-        pieces_so_far = np.floor(_shifted(times, anchors) / self._width).astype(np.int64)
-        return (pieces_so_far % self.pieces).astype(np.int32), None
+        pieces = (self._cycle.phases(times + anchors) / self._width).astype(np.int32)
+        return np.minimum(pieces, self.pieces - 1), None
 
     def amounts(self, times: Floats, anchors: Floats) -> Floats:
-        cycles, phase = np.divmod((times + anchors)[:, None], self.period)
-        in_this_cycle = np.clip(phase - self._width * np.arange(self.pieces), 0, self._width)
-        return np.asarray(cycles * self._width + in_this_cycle)
+        def by_reading(readings: Floats) -> Floats:
+            turns, phases = np.divmod(readings[:, None], self.period)
+            in_this_turn = np.clip(phases - self._width * np.arange(self.pieces), 0, self._width)
+            return np.asarray(turns * self._width + in_this_turn)
+
+        return self._cycle.integral(by_reading, times + anchors)
+
+    def exposure(self, windows: Windows) -> Floats:
+        """A piece that only rounding lets a window reach, such as the hour before a market opens, is unwatched."""
+        exposure = super().exposure(windows)
+        return np.where(exposure > UNWATCHED * exposure.max(), exposure, 0)
 
     def time_at(self, amounts: Floats, pieces: Codes, anchors: Floats, start: float, end: float) -> Floats:
-        cycles, rest = np.divmod(amounts, self._width)
-        return np.asarray(cycles * self.period + pieces * self._width + rest - anchors)
+        """Without a zone."""
+        turns, rest = np.divmod(amounts, self._width)
+        return np.asarray(turns * self.period + pieces * self._width + rest - anchors - self.lead)
 
-    def breaks(self, start: float, end: float, anchor: float) -> Floats:
+    def draw(
+        self, rates: Floats, start: float, end: float, anchors: Floats, rng: np.random.Generator, pick: Pick
+    ) -> Rows:
+        """From one change of clocks to the next. All sequences have one anchor."""
+        changes, shifts = self._cycle.shifts(start + anchors[0], end + anchors[0])
+        edges = np.r_[start, changes - anchors[0], end]
+        stretches = zip(edges[:-1], edges[1:], shifts, strict=True)
+        return Rows.joined(
+            [
+                Baseline.draw(Periodic(self.period, self.pieces, lead=shift), rates, first, last, anchors, rng, pick)
+                for first, last, shift in stretches
+            ]
+        )
+
+    def breaks(self, start: float, end: float, anchor: Anchor) -> Floats:
         refuse_above((end - start) / self._width, MAX_BREAKS, "changes of the baseline", "Shorten the forecast.")
-        pieces_so_far = np.arange(np.ceil((start + anchor) / self._width), (end + anchor) / self._width)
-        return np.asarray(self._width * pieces_so_far - anchor)
+        shift = float(anchor)
+        return self._cycle.crossings(self._width * np.arange(self.pieces), start + shift, end + shift) - shift

@@ -1,0 +1,34 @@
+"""The intensities of several processes at a sample of the events, which is all that a choice of model looks at."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pointproc.hawkes.likelihood.linear import Likelihood
+from pointproc.utils.checks import Floats, Ints
+
+
+def sampled_rows(n_events: int, n_rows: int) -> Ints:
+    """All events if they are few; else one, at a fixed random place, from each of `n_rows` equal runs.
+
+    So a count over any stretch of time is nearly exact.
+    """
+    if n_events <= n_rows:
+        return np.arange(n_events)
+    places = np.arange(n_rows) + np.random.default_rng(0).random(n_rows)
+    return (places * (n_events / n_rows)).astype(np.int64)
+
+
+def measure(likelihoods: Sequence[Likelihood], thetas: Sequence[Floats], rows: Ints) -> tuple[Floats, Floats, Floats]:
+    """The `intensities`, `ratios` and `children` of one timeline. `rows` count its history too."""
+    scored = likelihoods[0].timeline.scored
+    intensities, ratios, children = [], [], []
+    for likelihood, theta in zip(likelihoods, thetas, strict=True):
+        found, layout = likelihood.intensities(theta), likelihood.layout
+        if not intensities:
+            inverse = 1 / found if scored is None else scored / found
+        intensities.append(found[rows])
+        ratios.append(found @ inverse)
+        by_pair = (theta * likelihood.cost)[layout.weight_index].sum(axis=0)
+        children.append(np.bincount(layout.targets, by_pair, layout.n_types))
+    return np.array(intensities), np.array(ratios), np.array(children)
