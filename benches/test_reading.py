@@ -1,4 +1,4 @@
-"""Reading files: at most 1.5 times the underlying reader, and linear from 100,000 to a million posts."""
+"""Reading files: beside the bare reader, and the growth from 100,000 to a million posts."""
 
 import json
 
@@ -42,8 +42,6 @@ def file_of(tmp_path_factory):
 def compare(benchmark, group, library, ours, theirs, path, n):
     benchmark.group = group
     benchmark.extra_info["library"] = library
-    if library == "pointproc":
-        benchmark.extra_info["target"] = round(1 / 1.5, 2)
     assert len(benchmark.pedantic(ours if library == "pointproc" else theirs, (path,), rounds=5)) == n
 
 

@@ -36,55 +36,56 @@ def numbered_rows(text: str, separator: str, *, quoted: bool = True) -> Iterator
 def read_fields(source: Source, separator: str, names: list[str], skipped: int, *, padded: bool = False) -> Table:
     """The rows after the first `skipped` lines. `padded` says that spaces follow each separator."""
     mark, width = separator.encode(), len(names)
-    body = _body(source.data, mark, width, skipped)
+    start, end = _extent(source.data, mark, width, skipped)
+    data = source.data[:end]
     if padded:
-        padding = rb"(?<=[SEP\n])[ \t]*+(QUOTED)?" if separator == " " else rb"(?<=[SEP\n]) *+(QUOTED)?"
-        body = _pattern(padding, mark).sub(rb"\1", body)
-    quoted = separator != "\t" or _has_quoted_fields(body, width)
+        padding = rb"(?<![^SEP\n])[ \t]*+(QUOTED)?" if separator == " " else rb"(?<![^SEP\n]) *+(QUOTED)?"
+        data = data[:start] + _pattern(padding, mark).sub(rb"\1", data[start:])
+    quoted = separator != "\t" or _has_quoted_fields(data, start, width)
     if quoted:
-        body = _with_standard_quotes(body, mark, source.name, skipped)
+        data = _with_standard_quotes(data, start, mark, source.name)
 
     def rows() -> list[tuple[int, list[str]]]:
-        return list(numbered_rows(body.decode(), separator, quoted=quoted))
+        return list(numbered_rows(data[start:].decode(), separator, quoted=quoted))
+
+    def split(drop_excess: bool) -> pl.DataFrame:
+        lead = b"\n" if data.startswith(b"x") else b""  # Polars would take "x^" for the start of zlib's format
+        return pl.read_csv(
+            lead + data,
+            skip_lines=skipped + len(lead),
+            has_header=False,
+            separator=separator,
+            quote_char='"' if quoted else None,
+            schema=dict.fromkeys(names, pl.String),
+            missing_columns="insert",
+            extra_columns="ignore" if drop_excess else "raise",
+            truncate_ragged_lines=drop_excess,
+            raise_if_empty=False,
+        )
 
     try:
-        frame = _split(body, separator, quoted, width, drop_excess=False)
-    except pl.exceptions.ComputeError:  # bytes that are no text, or a row that is too wide
+        frame = split(drop_excess=False)
+    except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):  # bytes that are no text, or a row too wide
         source.text()
         _refuse_excess(rows(), width, separator, source.name, skipped)
-        frame = _split(body, separator, quoted, width, drop_excess=True)
-    frame.columns = names
+        frame = split(drop_excess=True)
 
     def locate(row: int) -> str:
         breaks = sum(cells.str.count_matches("\n", literal=True).sum() for cells in frame.head(row))
         return f"{source.name}, line {skipped + row + breaks + 1}"
 
-    table = Table(source.name, frame, locate, widths=lambda: pl.Series([len(row) for _, row in rows()[1:]]))
-    if not body.endswith(b"\n") and (frame[names[-1]] != "").any() and frame[-1, -1] is None:
+    table = Table(source.name, frame, locate, widths=lambda: pl.Series([len(row) for _, row in rows()]))
+    if not data.endswith(b"\n") and (frame[names[-1]] != "").any() and frame[-1, -1] is None:
         _refuse_cut(table)
     return table
-
-
-def _split(body: bytes, separator: str, quoted: bool, width: int, *, drop_excess: bool) -> pl.DataFrame:
-    return pl.read_csv(
-        body,
-        has_header=False,
-        separator=separator,
-        quote_char='"' if quoted else None,
-        schema={str(number): pl.String for number in range(width)},
-        truncate_ragged_lines=drop_excess,
-    )[1:]
 
 
 def _pattern(pattern: bytes, separator: bytes) -> re.Pattern[bytes]:
     return re.compile(pattern.replace(b"QUOTED", _QUOTED).replace(b"SEP", re.escape(separator)))
 
 
-def _body(data: bytes, separator: bytes, width: int, skipped: int) -> bytes:
-    """The lines between the header and any remarks at the end, below one row of zeros.
-
-    Polars takes the table's width from that row, and would take some other first bytes for a sign of compression.
-    """
+def _extent(data: bytes, separator: bytes, width: int, skipped: int) -> tuple[int, int]:
+    """Where the rows start, and where they end, above any remarks."""
     start, end = 0, len(data)
     for _ in range(skipped):
         start = data.find(b"\n", start) + 1 or end
@@ -94,7 +95,7 @@ def _body(data: bytes, separator: bytes, width: int, skipped: int) -> bytes:
         if line and not _is_remark(line, separator, width):
             break
         end = line_start
-    return b"".join([separator.join([b"0"] * width), b"\n", memoryview(data)[start:end]])
+    return start, end
 
 
 def _is_remark(line: bytes, separator: bytes, width: int) -> bool:
@@ -104,51 +105,51 @@ def _is_remark(line: bytes, separator: bytes, width: int) -> bool:
     return bool(_REMARK.fullmatch(line)) and not may_be_record and line.count(b'"') % 2 == 0
 
 
-def _stray_quotes(body: bytes, separator: bytes) -> Iterator[re.Match[bytes]]:
-    """The fields that hold a quote without being enclosed in quotes."""
-    regular = _pattern(rb'(?:[^"]*+(?<=[SEP\n])QUOTED){0,1000}[^"]*+', separator)  # the bound keeps its stack small
-    enclosed, bare = _pattern(rb"(?<=[SEP\n])QUOTED", separator), _pattern(rb"[^SEP\n]*", separator)
-    position = 0
-    while (position := body.find(b'"', position)) >= 0:
-        if enclosed.match(body, position):
-            position = regular.match(body, position).end()  # type: ignore[union-attr]
+def _stray_quotes(data: bytes, position: int, separator: bytes) -> Iterator[re.Match[bytes]]:
+    """The fields from `position` on that hold a quote without being enclosed in quotes."""
+    regular = _pattern(rb'(?:[^"]*+(?<![^SEP\n])QUOTED){0,1000}[^"]*+', separator)  # the bound keeps its stack small
+    enclosed, bare = _pattern(rb"(?<![^SEP\n])QUOTED", separator), _pattern(rb"[^SEP\n]*", separator)
+    while (position := data.find(b'"', position)) >= 0:
+        if enclosed.match(data, position):
+            position = regular.match(data, position).end()  # type: ignore[union-attr]
             continue
-        line_start = body.rfind(b"\n", 0, position)
-        field = bare.match(body, max(line_start, body.rfind(separator, line_start, position)) + 1)
+        line_start = data.rfind(b"\n", 0, position) + 1
+        field = bare.match(data, max(line_start, data.rfind(separator, line_start, position) + 1))
         assert field is not None
         yield field
         position = field.end()
 
 
-def _with_standard_quotes(body: bytes, separator: bytes, name: str, skipped: int) -> bytes:
+def _with_standard_quotes(data: bytes, start: int, separator: bytes, name: str) -> bytes:
     """Put quotes around each field that has one inside it, as in `a 6" gap`, and double that one."""
     pieces, done = [], 0
-    for field in _stray_quotes(body, separator):
+    for field in _stray_quotes(data, start, separator):
         text = field[0].removesuffix(b"\r")
         if text.startswith(b'"'):
-            line = skipped + body.count(b"\n", 0, field.start())
+            line = data.count(b"\n", 0, field.start()) + 1
             raise InputError(
                 f"{name}, line {line}: a quoted field is broken; close its quotes, and double each quote inside it"
             )
-        pieces += [body[done : field.start()], b'"', text.replace(b'"', b'""'), b'"']
+        pieces += [data[done : field.start()], b'"', text.replace(b'"', b'""'), b'"']
         done = field.end()
-    return b"".join([*pieces, body[done:]])
+    return b"".join([*pieces, data[done:]])
 
 
-def _has_quoted_fields(body: bytes, width: int) -> bool:
+def _has_quoted_fields(data: bytes, start: int, width: int) -> bool:
     """Whether a TSV file uses quotes to enclose fields. Many programs write it with no quoting at all."""
-    if b'"' not in body or any(field[0].startswith(b'"') for field in _stray_quotes(body, b"\t")):
+    if any(field[0].startswith(b'"') for field in _stray_quotes(data, start, b"\t")):
         return False
     # Where every line is a whole row, two quotes with a tab between them belong to different fields.
-    tab_in_quotes = re.search(rb'"(?<=[\t\n]")(?:[^"\t]++|"")*+\t', body)
-    return not tab_in_quotes or any(line.strip() and line.count(b"\t") != width - 1 for line in io.BytesIO(body))
+    if not re.compile(rb'"(?<![^\t\n]")(?:[^"\t]++|"")*+\t').search(data, start):
+        return True
+    return any(line.strip() and line.count(b"\t") != width - 1 for line in io.BytesIO(data[start:]))
 
 
 def _refuse_excess(rows: list[tuple[int, list[str]]], width: int, separator: str, name: str, skipped: int) -> None:
-    for (lines_above, _), (_, row) in pairwise(rows):
+    for (lines_above, _), (_, row) in pairwise([(0, []), *rows]):
         if filled(row[width:]):
             raise InputError(
-                f"{name}, line {skipped + lines_above}: expected {width} fields, got {len(row)}; "
+                f"{name}, line {skipped + lines_above + 1}: expected {width} fields, got {len(row)}; "
                 f"put quotes around a value that holds {separator!r}"
             )
 

@@ -36,7 +36,7 @@ EPOCH_UNITS = ("s", "ms", "us", "ns")
 _SPREADSHEET_1970 = 25_569
 # Dates in digits only, each with the fewest distinct hundreds that are unlikely all to fit it by chance.
 _DIGIT_DATES = dict.fromkeys(("%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"), 1)
-_DIGIT_DATES |= {"%d%m%Y": 2, "%m%d%Y": 2, "%Y%m": 3, "%y%m%d": 6, "%H%M%S": 15}
+_DIGIT_DATES |= {"%d%m%Y": 2, "%m%d%Y": 2, "%Y%m": 2, "%y%m%d": 2, "%H%M%S": 15}
 
 
 def find_times(table: Table, option: str, chosen: str | None, *tiers: Sequence[str]) -> Column | None:
@@ -107,10 +107,14 @@ def refuse_digit_dates(column: Column, numbers: pl.Series, options: FileOptions)
         return
     sample = numbers.gather_every(len(numbers) // 1000 + 1).drop_nulls().unique()
     hundreds = (sample // 100).n_unique()  # any short run of numbers would fit
-    for layout, fewest in _DIGIT_DATES.items():
-        if hundreds >= fewest and all(_spells_a_date(number, layout) for number in sample):
-            advice = f"give --date-format {layout} if these are dates or times of day, or --time-unit if they are not"
-            column.refuse(numbers.is_not_null(), "a time that can be read only one way", advice)
+    fitting = [
+        f"--date-format {layout}"
+        for layout, fewest in _DIGIT_DATES.items()
+        if hundreds >= fewest and all(_spells_a_date(number, layout) for number in sample)
+    ]
+    if fitting:
+        advice = f"give {' or '.join(fitting)} if these are dates or times of day, or --time-unit if they are not"
+        column.refuse(numbers.is_not_null(), "a time that can be read only one way", advice)
 
 
 def _spells_a_date(number: float, layout: str) -> bool:
