@@ -64,7 +64,7 @@ setup(
         for name, folder in FOLDERS.items()
         for package in [name, *(f"{name}.{sub}" for sub in find_packages(folder))]
     ],
-    package_data={"": ["py.typed", "*.pyi", "*.html", "*.css", "*.js", "*.npz"]},
+    package_data={"": ["py.typed", "*.pyi", "*.html", "*.css", "*.js", "*.npz", "*.toml"]},
     include_package_data=False,
     cmdclass={"build_ext": BuildCore},
     options={"build_ext": {"parallel": os.cpu_count()}},

@@ -55,7 +55,7 @@ def assess(
     if posts["stance"].has_nulls():
         model = stance_model or StanceModel.shipped()
         labelled = model.label(posts, labels=posts if posts["stance"].count() else None)
-        posts = posts.hstack(labelled.select(*STANCES, label="stance"))
+        posts = posts.hstack(labelled.select(pl.col(STANCES).fill_null(0), label="stance"))
         wordless = pl.col("text").str.strip_chars().fill_null("").eq("") & pl.col("clusters").is_null()
         if guessed := len(posts.filter(wordless, pl.col("stance").is_null(), ~pl.col("is_source"))):
             notes.append(

@@ -10,8 +10,9 @@ from pointproc.apps.posts import STANCES
 from pointproc.apps.reproduce.result import Cell
 from pointproc.apps.reproduce.stance_data import pheme_posts, rumoureval_2019
 from pointproc.apps.reproduce.stance_published import ACCURACY, MACRO_F1
+from pointproc.apps.resampling import interval, resampled
 from pointproc.apps.stance import Evaluation, StanceModel
-from pointproc.apps.stance.scores import accuracy_of, confusions, interval, macro_f1_of, resampled
+from pointproc.apps.stance.scores import accuracy_of, confusions, macro_f1_of
 from pointproc.apps.stance.threads import Floats, stance_codes
 
 _FEW, _MANY = 10, 50
@@ -39,12 +40,14 @@ def gains_from_labels(data: Path) -> Iterator[Cell]:
 
 
 def gains(row: str, posts: pl.DataFrame, before: pl.DataFrame, after: pl.DataFrame) -> Iterator[Cell]:
-    """The scores of the labelling `after` less those of `before`, on the posts that are in all three tables."""
-    posts = posts.drop_nulls("stance").join(before, on="post_id", how="semi", maintain_order="left")
+    """The scores of the labelling `after` less those of `before`, on the posts that have a stance in all three."""
+    posts = posts.drop_nulls("stance").join(
+        before.drop_nulls("stance"), on="post_id", how="semi", maintain_order="left"
+    )
     thread, true = np.unique(posts["thread_id"], return_inverse=True)[1], stance_codes(posts["stance"])
     tables = [posts.select("post_id").join(each, on="post_id", maintain_order="left") for each in (before, after)]
 
-    def cell(column: str, value: float, samples: Floats) -> Cell:
+    def cell(column: str, value: float | Floats, samples: Floats) -> Cell:
         lower, upper = interval(samples)
         return Cell(row, column, float(value), None, (upper - lower) / 2)
 

@@ -2,30 +2,22 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypedDict, TypeVar, Unpack
 
 import numpy as np
 import polars as pl
 
-from pointproc.apps.posts import as_posts
-from pointproc.apps.stance.labels import attach
-from pointproc.apps.stance.methods import Method
+from pointproc.apps.notes import note
+from pointproc.apps.posts import PostsLike, as_posts
+from pointproc.apps.resampling import balanced_blocks
+from pointproc.apps.stance.labels import LabelsLike, attach
+from pointproc.apps.stance.methods import Features, Fold, Method, Prediction, Tuning
 from pointproc.apps.stance.model import StanceModel
 from pointproc.apps.stance.names import UNITS
+from pointproc.apps.stance.reasons import with_languages
 from pointproc.apps.stance.scores import Scores, compare
-from pointproc.apps.stance.threads import (
-    N_STANCES,
-    UNLABELLED,
-    Features,
-    Fold,
-    Prediction,
-    Rows,
-    Threads,
-    balanced_blocks,
-    stance_codes,
-)
+from pointproc.apps.stance.threads import UNLABELLED, Mask, Rows, Threads, stance_codes
 from pointproc.utils import checks
 from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
@@ -33,10 +25,18 @@ from pointproc.utils.progress import track
 
 MAX_FOLDS = 2000
 FIRST = (0, 10, 20, 30, 40, 50)
-_log = logging.getLogger("pointproc")
+_Result = TypeVar("_Result")
 
 
-def evaluate(posts: Any, model: str | StanceModel = "default", **options: Any) -> Scores:
+class _Protocol(TypedDict, total=False):
+    leave_out: str
+    classes: int
+    folds: int | None
+    searches: int | None
+    n_jobs: int | None
+
+
+def evaluate(posts: PostsLike, model: str | StanceModel = "default", **options: Unpack[_Protocol]) -> Scores:
     """The scores of `model`, a name or a `StanceModel` with options, on posts that it was not trained on.
 
     The `options` are those of `Evaluation`; by default each thread is left out in turn.
@@ -44,8 +44,11 @@ def evaluate(posts: Any, model: str | StanceModel = "default", **options: Any) -
     return Evaluation(posts, model, **options).scores()
 
 
-def score(posts: Any, labelled: Any) -> Scores:
-    """The scores of `labelled`, a table of post_id and stance such as `StanceModel.label` gives, against `posts`."""
+def score(posts: PostsLike, labelled: LabelsLike) -> Scores:
+    """The scores of `labelled`, a table of post_id and stance such as `StanceModel.label` gives, against `posts`.
+
+    Only the posts that have a stance in both are scored.
+    """
     posts = as_posts(posts)
     return compare(Threads.of(posts), stance_codes(attach(posts, labelled)))
 
@@ -63,11 +66,22 @@ class Evaluation:
     as in the thesis.
 
     Folds run through joblib. `n_jobs=None` follows `joblib.parallel_config`, or else uses all cores where that pays.
+
+    References
+    ----------
+    M. Lukasik, T. Cohn and K. Bontcheva (2015). Classifying tweet level judgements of rumours in social media. EMNLP.
+
+    Examples
+    --------
+    >>> posts = pl.DataFrame({"post_id": list("abcdef"), "thread_id": list("aaccee"), "created_at": "2025-03-14"})
+    >>> texts, stances = pl.Series(["Bridge closed", "Hoax"] * 3), pl.Series(["support", "deny"] * 3)
+    >>> Evaluation(posts.with_columns(text=texts, stance=stances), "naive-bayes").scores()
+    Scores(accuracy=1.000, macro_f1=1.000, n_posts=6)
     """
 
     def __init__(
         self,
-        posts: Any,
+        posts: PostsLike,
         model: str | StanceModel = "default",
         *,
         leave_out: str = "thread",
@@ -80,13 +94,12 @@ class Evaluation:
         folds = None if folds is None else checks.count("folds", folds, 2)
         searches = None if searches is None else checks.count("searches", searches, 2)
         model = model if isinstance(model, StanceModel) else StanceModel(model)
-        self._posts, self._n_jobs, self._leave_out = _usable(as_posts(posts), leave_out), n_jobs, leave_out
-        threads = Threads.of(self._posts, classes)
-        self._threads, self._method = threads, model.method(self._posts, evaluating=True)
-        self._unit, self._fold = _deal(self._posts, threads, leave_out, folds)
-        self._features = self._method.encode(
-            self._posts, threads, model.reader(self._posts), np.arange(len(self._posts))
-        )
+        self._n_jobs, self._leave_out = n_jobs, leave_out
+        self._posts = table = with_languages(_usable(as_posts(posts), leave_out))
+        self._threads = threads = Threads.of(table, classes)
+        self._method: Method[Any] = model.method(table, evaluating=True)
+        self._unit, self._fold = _deal(table, threads, leave_out, folds)
+        self._features = self._method.encode(table, threads, model.reader(table), np.arange(len(table)))
         self._settings = {} if searches is None else self._search(searches)
 
     def scores(self, first: int | None = None, test_from: int | None = None) -> Scores:
@@ -124,12 +137,13 @@ class Evaluation:
             (self._fold, number, (rank >= 0) & (rank < first), self._settings.get(number))
             for number in np.unique(self._fold[tested]).tolist()
         ]
-        labels, probabilities = np.full(len(rank), UNLABELLED), np.zeros((len(rank), N_STANCES))
-        for rows, prediction in self._run(_label_fold, "folds", tasks):
-            labels[rows], probabilities[rows] = prediction
-        return Prediction(np.where(tested, labels, UNLABELLED), probabilities)
+        prediction = Prediction.blank(len(rank))
+        for rows, of_fold in self._run(_label_fold, "folds", tasks):
+            prediction.put(rows, of_fold)
+        prediction.labels[~tested] = UNLABELLED
+        return prediction
 
-    def _search(self, searches: int) -> dict[int, Any]:
+    def _search(self, searches: int) -> dict[int, object]:
         """Settings for each fold, found without the block of folds that it is in."""
         held = self._fold >= 0
         block = np.full(len(held), -1)
@@ -137,11 +151,13 @@ class Evaluation:
         tuned = self._run(_tune, "tuning", [(block, number) for number in range(block.max() + 1)])
         return {fold: tuned[number] for fold, number in zip(self._fold[held].tolist(), block[held], strict=True)}
 
-    def _run(self, function: Callable[..., Any], label: str, tasks: list[tuple[Any, ...]]) -> list[Any]:
+    def _run(self, function: Callable[..., _Result], label: str, tasks: Sequence[tuple[object, ...]]) -> list[_Result]:
         from joblib import Parallel, delayed
         from joblib.parallel import get_active_backend
 
-        n_jobs = self._n_jobs or get_active_backend()[1] or (-1 if self._method.costly and len(tasks) > 1 else 1)
+        _, configured_jobs = get_active_backend()
+        all_cores_pay = self._method.costly and len(tasks) > 1
+        n_jobs = self._n_jobs or configured_jobs or (-1 if all_cores_pay else 1)
         shared = self._method, self._threads, self._features
         results = Parallel(n_jobs, return_as="generator")(delayed(function)(*shared, *task) for task in tasks)
         return list(track(results, label, len(tasks)))
@@ -154,12 +170,18 @@ def _outside(threads: Threads, groups: Rows, number: int) -> Rows:
     return rows
 
 
-def _tune(method: Method, threads: Threads, features: Features, blocks: Rows, number: int) -> Any:
+def _tune(method: Method[Tuning], threads: Threads, features: Features, blocks: Rows, number: int) -> Tuning:
     return method.tune(threads, features, _outside(threads, blocks, number))
 
 
 def _label_fold(
-    method: Method, threads: Threads, features: Features, folds: Rows, number: int, known: Any, settings: Any
+    method: Method[Tuning],
+    threads: Threads,
+    features: Features,
+    folds: Rows,
+    number: int,
+    known: Mask,
+    settings: Tuning | None,
 ) -> tuple[Rows, Prediction]:
     inside = folds == number
     fold = Fold(_outside(threads, folds, number), np.flatnonzero(inside & known), np.flatnonzero(inside))
@@ -173,9 +195,7 @@ def _usable(posts: pl.DataFrame, leave_out: str) -> pl.DataFrame:
     is_test = posts["split"].eq_missing("test")
     if leave_out == "test" or not is_test.any() or not posts.filter(~is_test)["stance"].count():
         return posts
-    _log.warning(
-        f"posts of the test split, left out of cross-validation (--leave-out test scores them): {is_test.sum():,}"
-    )
+    note(f"posts of the test split, left out of cross-validation (--leave-out test scores them): {is_test.sum():,}")
     return posts.filter(~is_test)
 
 
@@ -203,7 +223,7 @@ def _deal(posts: pl.DataFrame, threads: Threads, leave_out: str, folds: int | No
     return unit, fold
 
 
-def _rank_in_time(posts: pl.DataFrame, unit: Rows, labelled: Any) -> Rows:
+def _rank_in_time(posts: pl.DataFrame, unit: Rows, labelled: Mask) -> Rows:
     """Each labelled post's place among those of its unit, from 0; -1 for the others."""
     rows = np.flatnonzero(labelled)
     times = posts["created_at"].to_physical().fill_null(np.iinfo(np.int64).max).to_numpy()

@@ -1,18 +1,21 @@
 """Matching a table of labels to the posts."""
 
-import logging
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, TypeAlias, Union
 
 import polars as pl
 
+from pointproc.apps.notes import note
 from pointproc.apps.posts import STANCES
 from pointproc.utils.errors import InputError, InputTypeError
 
-_log = logging.getLogger("pointproc")
+if TYPE_CHECKING:
+    import pandas as pd
+
+LabelsLike: TypeAlias = Union[pl.DataFrame, "pd.DataFrame", Mapping[str, str | None]]
 
 
-def attach(posts: pl.DataFrame, labels: Any) -> pl.Series:
+def attach(posts: pl.DataFrame, labels: LabelsLike) -> pl.Series:
     """The stance that `labels`, a frame of post_id and stance or a dict of them, gives each post; null for none."""
     table = _table(labels)
     wrong = table.filter(~pl.col("stance").is_in(STANCES))
@@ -29,27 +32,26 @@ def attach(posts: pl.DataFrame, labels: Any) -> pl.Series:
             f"The labels have ids like {table['post_id'][0]!r}, and the posts like {posts['post_id'][0]!r}."
         )
     if strays := len(table) - stances.count():
-        _log.warning(f"labels for posts that are not in the input, unused: {strays:,}")
+        note(f"labels for posts that are not in the input, unused: {strays:,}")
     return stances
 
 
-def _table(labels: Any) -> pl.DataFrame:
+def _table(labels: LabelsLike) -> pl.DataFrame:
     if isinstance(labels, Mapping):
-        columns = [list(labels), list(labels.values())]
+        ids, stances = _texts(labels.keys()), _texts(labels.values())
     elif {"post_id", "stance"} <= set(getattr(labels, "columns", ())):
-        columns = [labels["post_id"], labels["stance"]]
+        ids, stances = _texts(labels["post_id"]), _texts(labels["stance"])
     else:
         raise InputTypeError(
             "Labels must be a frame with the columns post_id and stance, or a dict from post id to stance, but got "
             f"{list(labels.columns) if hasattr(labels, 'columns') else type(labels).__name__}."
         )
-    ids, stances = (
-        c.cast(pl.String) if isinstance(c, pl.Series) else pl.Series([_text(value) for value in c], dtype=pl.String)
-        for c in columns
-    )
     table = pl.DataFrame({"post_id": ids, "stance": stances.str.strip_chars().str.to_lowercase()})
     return table.filter(pl.col("stance") != "").unique(maintain_order=True)
 
 
-def _text(value: object) -> str | None:
-    return None if str(value) in ("None", "nan", "<NA>") else str(value)
+def _texts(values: Iterable[object]) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values.cast(pl.String)
+    missing = ("None", "nan", "<NA>")  # as Python, NumPy and pandas print it
+    return pl.Series([None if text in missing else text for text in map(str, values)], dtype=pl.String)

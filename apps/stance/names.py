@@ -1,4 +1,4 @@
-"""The names that options take. This module imports nothing, so that the command line's help is quick."""
+"""The names that options and results take. This module imports nothing, so that the command line's help is quick."""
 
 MODELS = (
     "default",
@@ -17,3 +17,9 @@ MODELS = (
 )
 GOALS = ("macro-f1", "accuracy")
 UNITS = ("thread", "event", "test")
+SHIPPED_NAME = "words"
+
+# Why a post gets no stance.
+REPOST = "repost"
+DELETED = "deleted"
+LANGUAGE = "language"

@@ -4,32 +4,45 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
 from pointproc.apps.text.clusters import Clusters, read_clusters, to_clusters
+from pointproc.apps.text.cues import CUE_LANGUAGES
+from pointproc.apps.text.embeddings import EmbeddingModel
 from pointproc.apps.text.tokens import Tokens
+from pointproc.apps.text.words import ENGLISH
+from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
+from pointproc.utils.files import AnyPath
 
 
+@saved_as("stance.Reader", text="text", clusters="clusters", embeddings="embeddings", cue_languages="cue_languages")
 @dataclass(frozen=True)
 class Reader:
-    """`text` is false for a model of the thesis authors' files, whose posts are bags of cluster ids."""
+    """`text` is false for a model of the thesis authors' files, whose posts are bags of cluster ids.
+
+    It holds the `clusters` themselves, so a saved model does not need their file. Posts in one of `cue_languages` are
+    read with that language's cues, and all others with the English ones.
+    """
 
     text: bool
     clusters: Clusters | None = None
-    embeddings: str | None = None
+    embeddings: EmbeddingModel | None = None
+    cue_languages: tuple[str, ...] = ()
 
     @classmethod
-    def suiting(
-        cls, posts: pl.DataFrame, clusters: str | os.PathLike[str] | None, embeddings: str | os.PathLike[str] | None
-    ) -> Reader:
+    def suiting(cls, posts: pl.DataFrame, clusters: AnyPath | None, embeddings: AnyPath | None) -> Reader:
         """The reader for a model that will be trained on `posts`."""
         text = not posts["clusters"].count()
         if embeddings is not None and not text:
             raise InputError("Embeddings need the posts' text, but these posts hold only cluster ids.")
-        reader = cls(text, read_clusters(clusters) if clusters else None, os.fspath(embeddings) if embeddings else None)
+        reader = cls(
+            text,
+            read_clusters(clusters) if clusters else None,
+            EmbeddingModel.named(os.fspath(embeddings)) if embeddings else None,
+            CUE_LANGUAGES if text else (),
+        )
         reader.check(posts)
         return reader
 
@@ -56,13 +69,6 @@ class Reader:
             return converted
         return Tokens.from_lists(ids.fill_null(pl.Series(converted.lists(), dtype=ids.dtype)))
 
-    def state(self) -> dict[str, Any]:
-        """The reader as data. It holds the clusters themselves, so a saved model does not need their file."""
-        clusters = None if self.clusters is None else [list(self.clusters), list(self.clusters.values())]
-        return {"text": self.text, "clusters": clusters, "embeddings": self.embeddings}
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Reader:
-        """The inverse of `state`."""
-        clusters = None if state["clusters"] is None else dict(zip(*state["clusters"], strict=True))
-        return cls(state["text"], clusters, state["embeddings"])
+    def cue_list_of(self, languages: pl.Series) -> pl.Series:
+        """For each post's language, the language whose cues it is read with."""
+        return languages.replace_strict(self.cue_languages, self.cue_languages, default=ENGLISH, return_dtype=pl.String)

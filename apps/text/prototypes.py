@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from pointproc.apps.text.embeddings import embed
+from pointproc.apps.text.embeddings import EmbeddingModel
 
 _REPLIES = {
     "falsehood": """That is not true. | This is false. | Fake news. | It's a hoax. | You are lying. |
@@ -46,8 +46,8 @@ _REPLIES = {
 
 
 @lru_cache(maxsize=2)
-def directions(model: str) -> dict[str, NDArray[np.float32]]:
+def directions(model: EmbeddingModel) -> dict[str, NDArray[np.float32]]:
     """For each kind of reply, the unit vector that sets it apart from the others in the embeddings of `model`."""
-    centres = np.array([embed(replies.split("|"), model).mean(axis=0) for replies in _REPLIES.values()])
+    centres = np.array([model.embed(replies.split("|")).mean(axis=0) for replies in _REPLIES.values()])
     centres -= centres.mean(axis=0)
     return dict(zip(_REPLIES, centres / np.linalg.norm(centres, axis=1, keepdims=True), strict=True))

@@ -87,6 +87,22 @@ class Tokens:
         positions = self.rows[kept].astype(np.int32), columns[kept]  # liblinear takes only 32-bit indices
         return csr_array((np.ones(kept.sum()), positions), shape=(self.n_texts, len(vocabulary)))
 
+    def lengths(self) -> NDArray[np.intp]:
+        """The number of tokens of each text."""
+        return np.bincount(self.rows, minlength=self.n_texts)
+
+    def edges(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Which tokens are the first of their text, and which the last."""
+        text_changes = np.diff(self.rows, prepend=-1, append=-1) != 0
+        return text_changes[: len(self.rows)], text_changes[1:]
+
+    def joined(self) -> pl.Series:
+        """The tokens of each text, with spaces between them."""
+        words = pl.Series(self.words, dtype=pl.String).gather(self.codes)
+        tokens = pl.DataFrame({"row": self.rows, "word": words}).set_sorted("row")
+        texts = tokens.group_by("row", maintain_order=True).agg(pl.col("word").str.join(" "))
+        return pl.repeat("", self.n_texts, eager=True).scatter(texts["row"], texts["word"])
+
     def lists(self) -> list[list[str]]:
         """The tokens of each text."""
         flat = np.array(self.words, dtype=object)[self.codes].tolist()
@@ -109,8 +125,12 @@ def as_texts(texts: Texts) -> pl.Series:
 
 def tokenize(texts: pl.Series) -> Tokens:
     """Lower-case words, emoticons and single marks, from `as_texts`. Links become `URL`, and user names `USER`."""
-    masked = texts.str.to_lowercase().str.replace_all(URL_PATTERN, f" {URL} ").str.replace_all(USER_PATTERN, USER)
-    return Tokens.from_lists(masked.str.extract_all(_TOKEN))
+    return Tokens.from_lists(masked(texts).str.extract_all(_TOKEN))
+
+
+def masked(texts: pl.Series) -> pl.Series:
+    """The texts in lower case, with `URL` for each link and `USER` for each user name."""
+    return texts.str.to_lowercase().str.replace_all(URL_PATTERN, f" {URL} ").str.replace_all(USER_PATTERN, USER)
 
 
 def squeeze(word: str) -> str:

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.sparse import diags_array
 
 from pointproc.apps.stance.default.columns import Kind, kinds
-from pointproc.apps.stance.default.regression import log_evidence, regress, softmax
-from pointproc.apps.stance.threads import Features, Floats, Threads
+from pointproc.apps.stance.default.regression import log_evidence, regress
+from pointproc.apps.stance.methods import Features, softmax
+from pointproc.apps.stance.threads import Floats, Threads
 
 # How far a new event is expected to move each weight. Threads differ much, and events on one platform hardly at all.
 _LOCAL = {Kind.ANSWER: 0.65, Kind.BRANCH: 0.55, Kind.COPY: 0.35, Kind.TOPIC: 0.8}
@@ -49,7 +50,10 @@ def adapt(threads: Threads, features: Features, logits: Floats) -> Adaptation:
         log_evidence(sample @ diags_array(spreads(*multiples)), labels[judged], logits[judged]) - surprise
         for multiples, surprise in _SURPRISES.items()
     ]
-    spread = spreads(*np.exp(softmax(np.array([merits]))[0] @ np.log(list(_SURPRISES))))
+    credences = softmax(np.array([merits]))[0]
+    mean_multiples = np.exp(credences @ np.log(list(_SURPRISES)))  # their geometric mean
+    spread = spreads(*mean_multiples)
     weights = spread[:, None] * regress(features.matrix @ diags_array(spread), labels, logits)
-    shifts = (features.matrix @ (np.isin(kind, list(_MIX))[:, None] * weights))[~threads.is_source]
+    weights_of_mix = np.where(np.isin(kind, list(_MIX))[:, None], weights, 0)
+    shifts = (features.matrix @ weights_of_mix)[~threads.is_source]
     return Adaptation(weights, shifts.sum(axis=0) / max(len(shifts), 1))

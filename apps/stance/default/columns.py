@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
-from pointproc.apps.stance.threads import Features, Rows
+from pointproc.apps.stance.methods import Features
+from pointproc.apps.stance.threads import Rows
 
 Hashes = NDArray[np.uint64]
 Block = tuple[csr_array, Hashes | Rows]
@@ -34,6 +35,13 @@ def join(blocks: Mapping[Kind, Block]) -> Features:
     """The blocks side by side. Each is a matrix and the keys of its columns."""
     columns = [keys.astype(np.uint64) | np.uint64(kind << 32) for kind, (_, keys) in blocks.items()]
     return Features(hstack([matrix.tocsr() for matrix, _ in blocks.values()], format="csr"), np.concatenate(columns))
+
+
+def indicator(rows: Rows, columns: Rows, shape: tuple[int, int]) -> csr_array:
+    """A matrix with a one at each of these places, however often it is named."""
+    matrix = csr_array((np.ones(len(rows)), (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+    matrix.data[:] = 1
+    return matrix
 
 
 def kinds(columns: Hashes) -> Rows:

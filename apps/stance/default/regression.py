@@ -8,19 +8,17 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 
+from pointproc.apps.stance.methods import softmax
 from pointproc.apps.stance.threads import Floats, Rows
 
-
-def softmax(logits: Floats) -> Floats:
-    """Probabilities, row by row."""
-    exps = np.exp(logits - logits.max(axis=1, keepdims=True))
-    probabilities: Floats = exps / exps.sum(axis=1, keepdims=True)
-    return probabilities
+_TINY = 1e-300  # keeps the logarithm of a vanishing probability finite
+_CONSTANT = 2  # the value of the constant column, so that the intercepts are freer than a weight
 
 
 def regress(matrix: csr_array, labels: Rows, offsets: Floats) -> Floats:
     """The most probable weights [column, class], for logits offsets + matrix @ weights and priors N(0, 1)."""
-    used, weights = np.flatnonzero(np.bincount(matrix.indices)), np.zeros((matrix.shape[1], offsets.shape[-1]))
+    used = np.flatnonzero(np.bincount(matrix.indices))
+    weights = np.zeros((matrix.shape[1], offsets.shape[-1]))
     matrix = matrix[:, used]
     weights[used] = _most_probable(lambda w: offsets + matrix @ w, matrix.T.dot, labels, weights[used].shape)
     return weights
@@ -33,7 +31,7 @@ def log_evidence(matrix: csr_array, labels: Rows, offsets: Floats) -> float:
     curvature = p[:, :, None] * (np.eye(p.shape[1]) - p[:, None])
     narrowing = np.einsum("iab,ij->iajb", curvature, (matrix @ matrix.T).toarray()).reshape(p.size, p.size)
     penalty = np.sum(weights**2) + np.linalg.slogdet(np.eye(p.size) + narrowing)[1]
-    return float(np.log(p[np.arange(len(labels)), labels] + 1e-300).sum() - penalty / 2)
+    return float(np.log(p[np.arange(len(labels)), labels] + _TINY).sum() - penalty / 2)
 
 
 def regress_centred(matrix: csr_array, labels: Rows, offsets: Floats, variance: float) -> tuple[Floats, Floats]:
@@ -41,12 +39,12 @@ def regress_centred(matrix: csr_array, labels: Rows, offsets: Floats, variance: 
     mean, transposed = matrix.mean(axis=0), matrix.T
 
     def intercepts(weights: Floats) -> Floats:
-        result: Floats = offsets + 2 * weights[-1] - mean @ weights[:-1]
+        result: Floats = offsets + _CONSTANT * weights[-1] - mean @ weights[:-1]
         return result
 
     def backward(residuals: Floats) -> Floats:
         total = residuals.sum(axis=0)
-        return np.vstack([transposed @ residuals - np.outer(mean, total), 2 * total])
+        return np.vstack([transposed @ residuals - np.outer(mean, total), _CONSTANT * total])
 
     shape = matrix.shape[1] + 1, len(offsets)
     weights = _most_probable(lambda w: matrix @ w[:-1] + intercepts(w), backward, labels, shape, variance)
@@ -71,7 +69,7 @@ def _most_probable(
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         residuals = softmax(logits(flat.reshape(shape)))
-        value = flat @ flat / (2 * variance) - np.log(residuals[truth] + 1e-300).sum()
+        value = flat @ flat / (2 * variance) - np.log(residuals[truth] + _TINY).sum()
         residuals[truth] -= 1
         return value, backward(residuals).ravel() + flat / variance
 

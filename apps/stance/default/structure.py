@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from pointproc.apps.stance.threads import Floats, Rows, Threads
+from pointproc.apps.stance.threads import Floats, Mask, Rows, Threads
 
 _MAX_DEPTH = 8
 # Typical values in the training data stand in for what an export does not tell.
 _TYPICAL = {"minutes": 20.0, "gap": 8.0, "earlier": 8.0, "siblings": 3.0, "depth": 1.5, "direct": 0.6}
 # A thread far longer or slower than any seen in training must not push a linear model ever further.
 _MOST = {"minutes": 3000.0, "gap": 3000.0, "earlier": 100.0, "siblings": 20.0}
+_SCALES = {"minutes": 1 / 3, "gap": 1 / 3, "earlier": 1 / 2, "siblings": 1 / 2, "depth": 1.0}
 
 
 class Structure(NamedTuple):
@@ -36,12 +37,6 @@ def structure(posts: pl.DataFrame, threads: Threads) -> Structure:
     direct = ((parent == source) & (parent >= 0)) | posts["parent_id"].eq_missing(posts["thread_id"]).to_numpy()
     unknown = posts["parent_id"].is_null().to_numpy() & ~threads.is_source
 
-    # The last ancestor that is present may itself answer a post that is absent.
-    depth, ancestor, dangling = np.zeros(len(posts)), np.arange(len(posts)), ~threads.is_source & (parent < 0)
-    for _ in range(_MAX_DEPTH):
-        depth += (ancestor >= 0) & ((parent[ancestor] >= 0) | dangling[ancestor])
-        ancestor = np.where(ancestor >= 0, parent[ancestor], -1)
-
     hours = threads.hours
     frame = pl.DataFrame({"thread": threads.thread, "parent": posts["parent_id"], "hours": hours}).fill_nan(None)
     ranks = frame.select(
@@ -53,19 +48,33 @@ def structure(posts: pl.DataFrame, threads: Threads) -> Structure:
         "gap": np.where(parent >= 0, 60 * (hours - hours[parent]), np.nan),
         "earlier": ranks["earlier"].cast(pl.Float64).to_numpy(),
         "siblings": np.where(unknown, np.nan, ranks["siblings"].cast(pl.Float64).to_numpy()),
-        "depth": np.where(unknown, np.nan, np.where(direct, 1, np.maximum(depth, 2))),
+        "depth": np.where(unknown, np.nan, np.where(direct, 1, np.maximum(_depths(parent, threads), 2))),
     }
     logs = {
         name: np.log1p(np.minimum(np.nan_to_num(values, nan=_TYPICAL[name]), _MOST.get(name, np.inf)))
         for name, values in raw.items()
     }
-    scales = {"minutes": 1 / 3, "gap": 1 / 3, "earlier": 1 / 2, "siblings": 1 / 2, "depth": 1.0}
-    features = {name: scales[name] * logs[name] * ~threads.is_source for name in logs}
+    features = {name: np.where(threads.is_source, 0, _SCALES[name] * logs[name]) for name in logs}
     features |= {"source": 3.0 * threads.is_source, "direct": np.where(unknown, _TYPICAL["direct"], direct)}
-    branch = np.where((parent >= 0) & ~direct, parent, np.arange(len(posts)))
-    for _ in range(len(posts).bit_length()):  # each round doubles the steps taken
+    return Structure(source, parent, _branches(parent, direct), threads.thread, threads.event, features)
+
+
+def _depths(parent: Rows, threads: Threads) -> Floats:
+    """How many posts stand above each, up to `_MAX_DEPTH`. A parent that is absent counts as one."""
+    answers_a_post = (parent >= 0) | ~threads.is_source
+    depth, ancestor = np.zeros(len(parent)), np.arange(len(parent))
+    for _ in range(_MAX_DEPTH):
+        depth += (ancestor >= 0) & answers_a_post[ancestor]
+        ancestor = np.where(ancestor >= 0, parent[ancestor], -1)
+    return depth
+
+
+def _branches(parent: Rows, direct: Mask) -> Rows:
+    """The row of the answer to the source from which each post descends."""
+    branch = np.where((parent >= 0) & ~direct, parent, np.arange(len(parent)))
+    for _ in range(len(parent).bit_length()):  # each round doubles the steps taken
         branch = branch[branch]
-    return Structure(source, parent, branch, threads.thread, threads.event, features)
+    return branch
 
 
 def _parents(posts: pl.DataFrame, threads: Threads) -> Rows:

@@ -1,4 +1,4 @@
-"""The default model's Hawkes prior: what the stances earlier in a thread say about the next one."""
+"""The default model's optional Hawkes prior: what the stances earlier in a thread say about the next one."""
 
 from __future__ import annotations
 
@@ -7,17 +7,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from pointproc._ext.decoding import log_intensities
+from pointproc.apps.stance.default.scorers import check_array
 from pointproc.apps.stance.threads import N_STANCES, Floats, Threads, run_offsets
+from pointproc.utils.codec import saved_as
 
 DECAY = 0.1  # per hour, as in the thesis
+_LEAST_SHARE = 0.02  # keeps a zero rate from ruling a stance out
 
 
+@saved_as("stance.TemporalPrior", baseline="baseline", influence="influence")
 @dataclass(frozen=True)
 class TemporalPrior:
     """A Hawkes process whose types are the stances, with time in hours."""
 
     baseline: Floats
     influence: Floats
+
+    def __post_init__(self) -> None:  # compiled code will trust the shapes
+        check_array("baseline", self.baseline, (N_STANCES,))
+        check_array("influence", self.influence, (N_STANCES, N_STANCES))
 
     @classmethod
     def fit(cls, threads: Threads) -> TemporalPrior:
@@ -44,7 +52,7 @@ class TemporalPrior:
         def log_shares(weights: Floats) -> Floats:
             rates = np.exp(log_intensities(hours, offsets, weights[timed], self.baseline, self.influence, DECAY, False))
             shares: Floats = rates / rates.sum(axis=1, keepdims=True)
-            return np.log(shares + 0.02)  # the floor keeps a zero rate from vetoing
+            return np.log(shares + _LEAST_SHARE)
 
         evidence = np.zeros_like(beliefs)
         evidence[timed] = log_shares(beliefs) - log_shares(usual)

@@ -3,31 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
 
+from pointproc.apps.resampling import balanced_blocks
+from pointproc.apps.stance.methods import Features, Fold, Prediction
 from pointproc.apps.stance.papers import gaussian, learners
 from pointproc.apps.stance.papers.learners import Sample
 from pointproc.apps.stance.reading import Reader
-from pointproc.apps.stance.threads import (
-    N_STANCES,
-    UNLABELLED,
-    Features,
-    Fold,
-    Prediction,
-    Rows,
-    Threads,
-    balanced_blocks,
-)
+from pointproc.apps.stance.threads import N_STANCES, UNLABELLED, Rows, Threads
 from pointproc.apps.text.preprocess import preprocess
+from pointproc.utils.codec import State
 from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
 
-Settings = dict[str, Any]
+Settings = dict[str, State]  # the keywords of a learner, as a model file holds them
 MAX_SVM_POSTS, MAX_GP_POSTS = 20_000, 10_000
 _SEARCH_FOLDS = 3
 
@@ -88,7 +81,7 @@ class Baseline:
     def predict(self, threads: Threads, features: Features, fold: Fold, settings: Settings) -> Prediction:
         """Learn from the fold's reference and known posts together, and label its target."""
         train, target = self._samples(threads, features, fold)
-        if not len(train.threads.label):
+        if not len(train.threads):
             raise InputError(
                 "gp-target learns only from labelled posts of the rumour that it labels, and there are none. "
                 "Give some (--labels to label, --first to evaluate), or choose gp-pooled or gp-icm."
@@ -106,9 +99,7 @@ class Baseline:
         if not self.whole_vocabulary:
             seen = np.flatnonzero(np.bincount(train.indices))
             train, target = train[:, seen], target[:, seen]
-        shown = np.full(len(fold.target), UNLABELLED)
-        shown[np.searchsorted(fold.target, fold.known)] = threads.label[fold.known]
-        return Sample(threads.take(rows), train), Sample(replace(threads.take(fold.target), label=shown), target)
+        return Sample(threads.take(rows), train), Sample(fold.shown(threads), target)
 
     def _limit(self, rows: Rows) -> None:
         refuse_above(len(rows), self.max_posts, "training posts", "Train on fewer, or use the default model.")
@@ -118,13 +109,11 @@ def _learnable(train: Sample) -> bool:
     return bool(train.counts.shape[1] and np.count_nonzero(np.bincount(train.threads.label)) > 1)
 
 
-def _counting(learn: Callable[..., Prediction], **settings: Any) -> Baseline:
+def _counting(learn: Callable[..., Prediction], **settings: float) -> Baseline:
     return Baseline(learn, (settings,), costly=False)
 
 
-def _gaussian(**options: Any) -> Baseline:
-    return Baseline(gaussian.classify, max_posts=MAX_GP_POSTS, **options)
-
+_gaussian = partial(Baseline, gaussian.classify, max_posts=MAX_GP_POSTS)
 
 BASELINES = {
     "majority": _counting(learners.majority),

@@ -4,14 +4,17 @@ import tempfile
 from collections.abc import Iterator
 from itertools import pairwise, product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from pointproc.apps.stance.default.regression import softmax
-from pointproc.apps.stance.threads import N_STANCES, UNLABELLED, Floats, Prediction, Rows, Threads, run_offsets
+from pointproc.apps.stance.methods import Prediction, softmax
+from pointproc.apps.stance.threads import N_STANCES, Floats, Rows, Threads, run_offsets
 from pointproc.sequence_classifier import HawkesClassifier, word_log_probabilities
+
+if TYPE_CHECKING:
+    from sklearn.ensemble import RandomForestClassifier
 
 COSTS = tuple({"cost": 10.0**power} for power in range(-5, 3))
 _CRITERIA, _SPLITS, _TREES = ("gini", "entropy"), (2, 5, 10), (10, 50, 100, 150, 200)
@@ -34,15 +37,17 @@ def spread(classes: Rows, probabilities: Floats) -> Prediction:
 
 def majority(train: Sample, target: Sample) -> Prediction:
     """The frequencies of the stances, whatever the post."""
-    frequencies = np.bincount(train.threads.label, minlength=N_STANCES) / len(train.threads.label)
-    return spread(np.arange(N_STANCES), np.tile(frequencies, (len(target.threads.label), 1)))
+    frequencies = np.bincount(train.threads.label, minlength=N_STANCES) / len(train.threads)
+    return spread(np.arange(N_STANCES), np.tile(frequencies, (len(target.threads), 1)))
 
 
 def multinomial(train: Sample, target: Sample, *, prior: bool) -> Prediction:
     """A language model for each stance (eq. 7.4): naive Bayes, if weighed by the frequencies of the stances."""
     classes, codes, sizes = np.unique(train.threads.label, return_inverse=True, return_counts=True)
     logits = target.counts @ word_log_probabilities(train.counts, codes, len(classes)).T
-    return spread(classes, softmax(logits + prior * np.log(sizes)))
+    if prior:
+        logits += np.log(sizes)
+    return spread(classes, softmax(logits))
 
 
 def hawkes(train: Sample, target: Sample, *, method: str, decay: float) -> Prediction:
@@ -65,7 +70,8 @@ def _filled_hours(threads: Threads) -> Floats:
     if not missing.any():
         return threads.hours
     usable = ~missing | (np.diff(threads.thread, prepend=-1) != 0)
-    hours: Floats = np.nan_to_num(threads.hours)[np.maximum.accumulate(np.arange(len(usable)) * usable)]
+    last_usable = np.maximum.accumulate(np.where(usable, np.arange(len(usable)), 0))
+    hours: Floats = np.nan_to_num(threads.hours)[last_usable]
     return hours
 
 
@@ -93,7 +99,7 @@ def svm(train: Sample, target: Sample, *, cost: float) -> Prediction:
     return Prediction(model.predict(target.counts), spread(model.classes_, votes).probabilities)
 
 
-def _forest(train: Sample, criterion: str, split: int, trees: int) -> Any:
+def _forest(train: Sample, criterion: str, split: int, trees: int) -> "RandomForestClassifier":
     from sklearn.ensemble import RandomForestClassifier
 
     model = RandomForestClassifier(trees, criterion=criterion, min_samples_split=split, random_state=0)
@@ -129,10 +135,7 @@ def crf(train: Sample, target: Sample, *, cost: float) -> Prediction:
     with tempfile.TemporaryDirectory() as folder:  # CRFsuite hands over its model only as a file
         trainer.train(str(Path(folder, "model")))
         tagger.open(str(Path(folder, "model")))
-    labels, probabilities = (
-        np.full(len(target.threads.label), UNLABELLED),
-        np.zeros((len(target.threads.label), N_STANCES)),
-    )
+    labels, probabilities = Prediction.blank(len(target.threads))
     for rows, items in _chains(target):
         labels[rows] = list(map(int, tagger.tag(items)))
         for name in tagger.labels():

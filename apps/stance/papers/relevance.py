@@ -3,12 +3,11 @@
 import os
 import warnings
 from collections import Counter
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from pointproc.apps.posts import STANCES, as_posts
+from pointproc.apps.posts import STANCES, PostsLike, as_posts
 from pointproc.apps.stance.papers import gaussian
 from pointproc.apps.stance.papers.baselines import BASELINES, MAX_GP_POSTS
 from pointproc.apps.stance.papers.learners import Sample
@@ -28,7 +27,7 @@ _STEPS = 2
 
 
 def telling_features(
-    posts: Any, *, clusters: str | os.PathLike[str] | None = None, top: int = 5, classes: int = 4
+    posts: PostsLike, *, clusters: str | os.PathLike[str] | None = None, top: int = 5, classes: int = 4
 ) -> pl.DataFrame:
     """The `top` features for each stance, as in Table 4 of Lukasik, Cohn and Bontcheva (2015).
 
@@ -37,11 +36,15 @@ def telling_features(
     Columns: stance, feature, word (a cluster's commonest word in the posts) and relevance (that variance). A relevant
     feature may speak for the stance or against it. `classes=3` leaves comments out.
     """
-    top, posts = checks.count("top", top), without_test(as_posts(posts))
+    from pointproc.gp import GPClassifier
+
+    top = checks.count("top", top)
+    posts = without_test(as_posts(posts))
     reader, threads = Reader.suiting(posts, clusters, None), Threads.of(posts, classes)
     rows = training_rows(threads)
     refuse_above(len(rows), MAX_GP_POSTS, "training posts", "Give fewer.")
-    counts, names = BASELINES["gp-icm"].encode(posts, threads, reader, rows)
+    features = BASELINES["gp-icm"].encode(posts, threads, reader, rows)
+    counts, names = features.matrix, features.columns
     n_posts = np.bincount(counts.indices)
     kept = np.argsort(-n_posts, kind="stable")[: min(_MAX_FEATURES, np.count_nonzero(n_posts))]
     if not len(kept):
@@ -49,7 +52,7 @@ def telling_features(
     train, names = Sample(threads.take(rows), counts[:, kept]), names[kept]
     unit = "event" if gaussian.task_unit(train.threads) == "event" else None
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model = gaussian.fit(train, gaussian.base_kernel(unit, ard=True), unit, max_iter=_STEPS)
+        model = gaussian.fit(train, GPClassifier(gaussian.base_kernel(unit, ard=True), max_iter=_STEPS), unit)
 
     words = _commonest_words(posts, reader)
     table = []
@@ -69,6 +72,5 @@ def _commonest_words(posts: pl.DataFrame, reader: Reader) -> dict[str, str] | No
         return None if reader.text else {}
     tokens = preprocess(posts["text"], stem=False)
     frequency = Counter(dict(zip(tokens.words, np.bincount(tokens.codes).tolist(), strict=True)))
-    return {
-        reader.clusters[word]: word for word in sorted(reader.clusters, key=frequency.__getitem__, reverse=True)[::-1]
-    }
+    commonest_first = sorted(reader.clusters, key=frequency.__getitem__, reverse=True)
+    return {reader.clusters[word]: word for word in reversed(commonest_first)}  # the last word of a cluster stays

@@ -12,6 +12,16 @@ PHRASES = {
     "comment": ["what a day", "stay safe everyone", "so sad for them"],
 }
 TOPICS = ["bridge", "harbour", "museum", "airport", "stadium", "library", "market", "tower"]
+SOURCE = "Breaking: the harbour bridge has been closed by the police"
+THAI = "ข่าวนี้ไม่เป็นความจริง อย่าแชร์ต่อ"
+
+
+def thread(*texts, name="a"):
+    """A source and direct answers to it, a minute apart."""
+    ids = [name, *(f"{name}{number}" for number in range(1, len(texts)))]
+    posts = pl.DataFrame({"thread_id": name, "post_id": ids, "text": pl.Series(texts, dtype=pl.String)})
+    minutes = (pl.int_range(pl.len()) * 60 * 10**6).cast(pl.Datetime("us", "UTC"))
+    return posts.with_columns(parent_id=pl.when(pl.col("post_id") != name).then(pl.lit(name)), created_at=minutes)
 
 
 def simulate(n_threads=12, n_replies=12, seed=0, phrases=PHRASES, prefix="t", n_events=3):

@@ -9,8 +9,9 @@ from pointproc.apps.posts import as_posts
 from pointproc.apps.reproduce.stance_data import rumoureval_2019
 from pointproc.apps.reproduce.stance_labels import gains
 from pointproc.apps.stance import StanceModel, score
-from pointproc.apps.stance.default.regression import log_evidence, softmax
+from pointproc.apps.stance.default.regression import log_evidence
 from pointproc.apps.stance.default.structure import structure
+from pointproc.apps.stance.methods import softmax
 from pointproc.apps.stance.threads import Threads
 from tests.apps.stance.simulated import simulate
 

@@ -13,10 +13,12 @@ from sklearn.base import clone
 import pointproc
 from pointproc.apps.posts import STANCES, as_posts, read_posts
 from pointproc.apps.stance import StanceModel, score
-from pointproc.apps.stance.default import classifier, features
+from pointproc.apps.stance.default import classifier, method
 from pointproc.apps.stance.model import SHIPPED
 from pointproc.apps.stance.rebuild import build
-from tests.apps.stance.simulated import simulate, write_clusters
+from pointproc.apps.stance.scores import precision_floors
+from pointproc.apps.stance.threads import Threads
+from tests.apps.stance.simulated import PHRASES, SOURCE, simulate, thread, write_clusters
 
 POSTS, NEW = simulate(), simulate(6, seed=1, prefix="n", n_events=1)
 
@@ -63,15 +65,20 @@ def test_later_posts_change_nothing(shipped, kept):
     assert_frame_equal(shipped.label(early), shipped.label(tied).join(early, on="post_id", how="semi"))
 
 
-def test_earlier_stances_act_through_the_hawkes_prior(shipped):
-    def last_deny(text):
-        thread = NEW.head(13).with_columns(parent_id=pl.when(pl.col("post_id") != "n0").then(pl.lit("n0")))
-        between = pl.int_range(13).is_between(1, 11)
-        return shipped.label(thread.with_columns(text=pl.when(between).then(pl.lit(text)).otherwise("text")))["deny"][
-            -1
-        ]
+def test_earlier_stances_act_only_through_the_optional_hawkes_prior():
+    def last_deny(model, text):
+        return model.label(thread(SOURCE, *[text] * 11, "hm"))["deny"][-1]
 
-    assert last_deny("not true, that is false") > 1.02 * last_deny("so sad")
+    # The replies of a thread share one stance, which a third of them do not show.
+    posts = pl.concat(
+        thread(SOURCE, *[PHRASES[stance][0], PHRASES[stance][1], "hm"] * 4, name=f"t{number}-").with_columns(
+            stance=pl.Series(["support"] + [stance] * 12)
+        )
+        for number, stance in enumerate(STANCES * 3)
+    )
+    plain, temporal = StanceModel().fit(posts), StanceModel(temporal=True).fit(posts)
+    assert last_deny(plain, "that is false") == pytest.approx(last_deny(plain, "what a day"))
+    assert last_deny(temporal, "that is false") > 1.2 * last_deny(temporal, "what a day")
 
 
 def test_chunks_and_the_stance_column_change_nothing(shipped, monkeypatch):
@@ -83,8 +90,6 @@ def test_chunks_and_the_stance_column_change_nothing(shipped, monkeypatch):
 @pytest.mark.parametrize(
     "change",
     [
-        {"text": pl.lit(None, pl.String)},
-        {"text": pl.lit("")},
         {"text": pl.lit("? " * 5000 + "\0 \N{PILE OF POO} ''' @ #")},
         {"parent_id": pl.lit(None, pl.String)},
         {"parent_id": pl.lit("absent")},
@@ -101,6 +106,44 @@ def test_odd_posts_are_labelled_and_learned_from(shipped, change):
         labelled = model.label(posts)
         assert len(labelled) == len(posts) == labelled["stance"].count()
         assert (probabilities(labelled) > 0).all()
+
+
+@pytest.mark.parametrize("text", [None, "", " \n", "[deleted]", "[removed]"])
+def test_posts_without_text_get_no_stance_but_can_be_trained_on(shipped, text):
+    posts = NEW.with_columns(text=pl.lit(text, pl.String))
+    for model in (shipped, StanceModel().fit(posts), StanceModel("naive-bayes").fit(POSTS)):
+        labelled = model.label(posts, reasons=True)
+        assert labelled.drop("post_id", "language").unique().rows() == [(None, None, None, None, None, "deleted")]
+
+
+def test_reposts_get_no_stance_and_change_no_other(shipped):
+    posts = NEW.with_columns(is_repost=pl.int_range(pl.len()) % 13 == 3)
+    labelled = shipped.label(posts, reasons=True)
+    assert (labelled["reason"] == "repost").fill_null(False).equals(posts["is_repost"])
+    assert_frame_equal(labelled.drop_nulls("stance"), shipped.label(posts.filter(~pl.col("is_repost")), reasons=True))
+    assert shipped.label(posts.filter("is_repost"))["stance"].count() == 0
+
+
+def test_noisy_posts_count_only_as_far_as_they_help():
+    few = simulate(6, 4)
+    alone = probabilities(StanceModel().fit(few).label(NEW))
+    noisy = simulate(30, seed=3, prefix="x")
+    contrary = noisy.with_columns(pl.col("stance").replace(STANCES, STANCES[::-1]))
+    helped, misled = (probabilities(StanceModel().fit(few, noisy=each).label(NEW)) for each in (noisy, contrary))
+    truth = NEW["stance"].to_numpy()[:, None] == np.array(STANCES)
+    assert helped[truth].mean() > alone[truth].mean() + 0.05
+    np.testing.assert_allclose(misled, alone, atol=0.02)
+    with pytest.raises(ValueError, match="also among the noisy"):
+        StanceModel().fit(few, noisy=few)
+
+
+def test_a_floor_is_the_lowest_probability_from_which_half_are_right():
+    stances = ["deny"] * 8 + ["comment"] * 9 + ["deny"] + ["comment"] * 12
+    posts = as_posts(thread(*["hm"] * 31).with_columns(stance=pl.Series(["support", *stances])))
+    deny = np.linspace(0.62, 0.02, 31)
+    chances = np.column_stack([np.zeros(31), deny, np.zeros(31), 1 - deny])
+    floors = precision_floors(Threads.of(posts), chances)
+    assert floors == pytest.approx({"deny": deny[18], "comment": 1 - deny[1]})
 
 
 def test_no_posts_give_no_rows(shipped):
@@ -206,22 +249,23 @@ def test_a_file_holds_what_was_fitted_even_if_the_options_changed_since(tmp_path
 
 
 def test_weights_for_other_features_are_refused(monkeypatch):
-    monkeypatch.setattr(features, "VERSION", features.VERSION + 1)
+    monkeypatch.setattr(method, "VERSION", method.VERSION + 1)
     with pytest.raises(ValueError, match="Train it again"):
         StanceModel.shipped()
 
 
 def test_the_shipped_file_is_small_and_holds_no_text():
-    assert SHIPPED.stat().st_size < 2_000_000
+    assert SHIPPED.stat().st_size < 5_000_000
     with zipfile.ZipFile(SHIPPED) as archive:
-        assert len(json.dumps(json.loads(archive.read("model.json")))) < 5000
+        assert len(json.dumps(json.loads(archive.read("model.json")))) < 15_000
     with np.load(SHIPPED) as arrays:
         assert {arrays[name].dtype.kind for name in arrays if name != "model.json"} <= set("fiu")
 
 
 def test_the_shipped_model_is_what_the_script_builds(data, shipped):
     rebuilt = build(data)
-    np.testing.assert_allclose(probabilities(rebuilt.label(NEW)), probabilities(shipped.label(NEW)), atol=0.01)
+    posts = pl.concat(NEW.with_columns(pl.col("^.*_id$") + code, language=pl.lit(code)) for code in ("en", "da", "de"))
+    np.testing.assert_allclose(probabilities(rebuilt.label(posts)), probabilities(shipped.label(posts)), atol=0.01)
     assert rebuilt.held_out_.macro_f1 == pytest.approx(shipped.held_out_.macro_f1, abs=0.005)
 
 

@@ -1,4 +1,5 @@
 import gzip
+import json
 import pickle
 import shutil
 from types import SimpleNamespace
@@ -23,6 +24,7 @@ from pointproc.apps.text import (
     is_retweet,
 )
 from pointproc.apps.text.clusters import read_clusters
+from pointproc.apps.text.embeddings import EmbeddingModel
 from pointproc.apps.text.prototypes import directions
 from pointproc.apps.text.tokens import as_texts, tokenize
 from tests.apps.stance.simulated import simulate
@@ -138,14 +140,57 @@ def test_a_stance_model_with_embeddings_is_saved_with_their_name(tmp_path):
     ],
 )
 def test_a_reply_in_other_words_lies_nearest_to_its_kind(text, kind):
-    vector, kinds = SentenceEmbeddings().transform([text])[0], directions(DEFAULT_EMBEDDINGS)
+    vector, kinds = SentenceEmbeddings().transform([text])[0], directions(EmbeddingModel.named(DEFAULT_EMBEDDINGS))
     assert max(kinds, key=lambda name: vector @ kinds[name]) == kind
 
 
 def test_a_model_without_token_vectors_is_refused():
     classifier = SimpleNamespace(get_inputs=list, run=lambda *_: [np.zeros((1, 3))])
     with pytest.raises(ValueError, match="a vector for each token"):
-        embeddings._run(classifier, np.zeros((1, 1), np.int64))
+        embeddings._token_vectors(classifier, np.zeros((1, 1), np.int64))
+
+
+def model_folder(folder, pooling, modules=None):
+    from huggingface_hub import hf_hub_download
+
+    for name in ("tokenizer.json", "onnx/model.onnx"):
+        (folder / name.rpartition("/")[2]).symlink_to(hf_hub_download(DEFAULT_EMBEDDINGS, name))
+    place = folder / ("1_Pooling" if modules is None else "pool")
+    place.mkdir()
+    (place / "config.json").write_text(json.dumps(pooling))
+    if modules is not None:
+        listed = [{"type": f"sentence_transformers.models.{kind}", "path": "pool"} for kind in modules]
+        (folder / "modules.json").write_text(json.dumps(listed))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("pooling", "modules", "pool"),
+    [
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, None, lambda tokens: tokens[0]),
+        ({"pooling_mode_max_tokens": True}, ["Transformer", "Pooling", "Normalize"], lambda tokens: tokens.max(axis=0)),
+        ({"pooling_mode": "lasttoken"}, None, lambda tokens: tokens[-1]),
+        ({"pooling_mode_weightedmean_tokens": True}, None, lambda tokens: np.average(tokens, 0, [1, 2, 3, 4])),
+    ],
+)
+def test_tokens_are_pooled_as_the_model_declares(tmp_path, pooling, modules, pool):
+    vector = SentenceEmbeddings(model_folder(tmp_path, pooling, modules)).transform(["hello world"])[0]
+    _, session = embeddings._open(str(tmp_path))
+    expected = pool(embeddings._token_vectors(session, np.array([[101, 7592, 2088, 102]]))[0])
+    np.testing.assert_allclose(vector, expected / np.linalg.norm(expected), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("pooling", "modules", "message"),
+    [
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": True}, None, "cls and mean"),
+        ({"pooling_mode_mean_tokens": True}, ["Transformer", "Pooling", "Dense"], "does not run.*Dense"),
+        (["cls"], None, "not as sentence-transformers"),
+    ],
+)
+def test_steps_that_would_be_left_out_are_refused(tmp_path, pooling, modules, message):
+    with pytest.raises(ValueError, match=message):
+        SentenceEmbeddings(model_folder(tmp_path, pooling, modules)).transform(["a"])
 
 
 def test_a_folder_without_a_model(tmp_path):
