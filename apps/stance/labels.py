@@ -10,7 +10,7 @@ from pointproc.apps.posts import STANCES
 from pointproc.utils.errors import InputError, InputTypeError
 
 if TYPE_CHECKING:
-    import pandas as pd
+    import pandas as pd  # type: ignore[import-untyped]
 
 LabelsLike: TypeAlias = Union[pl.DataFrame, "pd.DataFrame", Mapping[str, str | None]]
 
