@@ -12,7 +12,7 @@ import polars as pl
 from sklearn.model_selection import GroupKFold
 
 from pointproc.apps.posts import STANCES, read_posts
-from pointproc.apps.report.findings import disputed_shares
+from pointproc.apps.report.dispute import disputed_shares
 from pointproc.apps.stance import StanceModel
 
 

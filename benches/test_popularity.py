@@ -9,6 +9,7 @@ import pytest
 
 from pointproc.apps.popularity import PopularityModel, forecast
 from pointproc.apps.popularity.evaluation import score_counts
+from pointproc.apps.posts import read_posts
 from pointproc.apps.reproduce import reproduce
 from pointproc.apps.reproduce.popularity import pheme_task
 from tests.apps.popularity.simulated import cascade, table, threads
@@ -36,6 +37,14 @@ def test_forecast_with_training(benchmark, small):
     benchmark.group = f"popularity training and forecast, {len(posts):,} posts"
     benchmark.extra_info["library"] = "pointproc"
     benchmark.pedantic(forecast, (posts,), rounds=1)
+
+
+@pytest.mark.parametrize("call", [forecast, PopularityModel().fit], ids=["forecast", "fit"])
+def test_training_on_ferguson(benchmark, call):
+    posts = read_posts(Path(os.environ["POINTPROC_DATA"], "pheme_rnr/ferguson.jsonl.gz"), as_of="2014-08-15 18:00")
+    benchmark.group = f"popularity {call.__name__}, Ferguson in a busy hour"
+    benchmark.extra_info["library"] = "pointproc"
+    benchmark.pedantic(call, (posts,), rounds=3)
 
 
 def gpy_icm(task, n_threads):

@@ -7,13 +7,20 @@ from typing import Any
 import click
 
 from pointproc.apps.cli import common
+from pointproc.apps.cli.stance import MODEL
+from pointproc.apps.notes import note
 
 
 @click.command(cls=common.ManyValues)
 @common.posts_argument
 @common.output_option("The HTML file to write.")
 @common.as_of_option
-@click.option("--stance-model", type=common.INPUT, help="A model from `stance train`. [the one that ships]")
+@click.option("--labels", type=common.INPUT, help="Stances to trust: saved from a page, or from `stance label`.")
+@click.option("--table", type=common.OUTPUT, help="Also write every rumour's row, such as to rows.csv.")
+@click.option("--previous", type=common.INPUT, help="An earlier --table: mark what is new and what has grown.")
+@click.option("--group-by", metavar="COLUMN", help="Join the threads with one value in this column into a claim.")
+@click.option("--anonymous", is_flag=True, help="Leave out authors and links, for a page that will be shared.")
+@click.option("--stance-model", type=MODEL, metavar="MODEL", help="From `stance train`. [the one that ships]")
 @click.option("--horizon", type=common.DURATION, help="How far to forecast, such as 6h. [1h, or more for slow posts]")
 @click.option("--reference", type=common.INPUT, multiple=True, metavar="POSTS...", help="Threads to learn growth from.")
 @click.option("--title", default="Rumours to check", help="The page's heading.")
@@ -22,36 +29,56 @@ def report(
     paths: tuple[Path, ...],
     output: Path,
     as_of: str | None,
-    stance_model: Path | None,
+    labels: Path | None,
+    table: Path | None,
+    previous: Path | None,
+    group_by: str | None,
+    anonymous: bool,
+    stance_model: str | Path | None,
     horizon: timedelta | None,
     reference: tuple[Path, ...],
     title: str,
     reading: dict[str, Any],
 ) -> None:
-    """Write one page, which works offline, that shows which rumours are disputed and growing.
+    """Write one page, which works offline, that says which rumours to check first.
 
-    POSTS are tables of posts, or exports of X, Bluesky, Mastodon, Reddit or 4CAT. A model labels the posts that have
-    no stance. Times are shown in --time-zone.
+    POSTS are tables of posts, or the exports of a platform. A model labels the posts that have no stance. Times are
+    shown in --time-zone.
     """
-    from pointproc.apps.posts import read_posts, read_reference
+    from pointproc.apps.posts import CheckedPosts, read_labels, read_posts, read_reference, with_one_now
     from pointproc.apps.report import write_report
     from pointproc.apps.stance import StanceModel
+    from pointproc.apps.tables.write import table_format
 
-    model = None if stance_model is None else StanceModel.load(stance_model)
-    posts = read_posts(paths, as_of=as_of, **reading)
+    if table:
+        table_format(table)
+    model = None if stance_model is None else StanceModel.named(stance_model)
+    posts = with_one_now(read_posts(paths, as_of=as_of, keep_columns=[group_by] if group_by else [], **reading))
     common.say_as_of(posts)
     findings = write_report(
-        posts,
+        CheckedPosts(posts),
         output,
         stance_model=model,
         as_of=as_of and posts["as_of"][0],
         horizon=horizon,
-        reference=read_reference(reference, **reading) if reference else None,
+        reference=CheckedPosts(read_reference(reference, **reading)) if reference else None,
+        labels=read_labels(labels) if labels else None,
+        group_by=group_by,
+        previous=previous,
+        table=table,
+        anonymous=anonymous,
         time_zone=reading.get("time_zone"),
         title=title,
     )
-    for note in findings.notes:
-        common.echo(f"note: {note}", err=True)
-    common.echo(
-        f"Wrote {output}: {common.counted(len(findings.threads), 'rumour')}, {common.counted(len(posts), 'post')}"
-    )
+    for remark in findings.notes:
+        note(remark)
+    rows = findings.threads
+    sizes = [
+        common.counted(len(rows), "claim" if group_by else "rumour"),
+        common.counted(int(rows["posts"].sum()), "post"),
+    ]
+    if n_reposts := int(rows["reposts"].sum()):
+        sizes.append(common.counted(n_reposts, "repost"))
+    common.echo(f"Wrote {output}: {', '.join(sizes)}")
+    if table:
+        common.echo(f"Wrote {table}")

@@ -61,7 +61,8 @@ def forecast(
             reference = until(reference, table["as_of"][0])
         others, notes = apart(ThreadAges.from_posts(reference), threads)
         outlook = predict_from_reference(others, threads, spans)
-    return PopularityForecast.of(threads, spans, outlook, threshold, notes + on_outlook(table, threads, spans, outlook))
+    notes += on_outlook(table, threads, spans, outlook)
+    return PopularityForecast.of(threads, spans, outlook, threshold, notes)
 
 
 def _threads_to_forecast(

@@ -9,8 +9,8 @@ from pointproc.apps.popularity.threads import ThreadAges
 from pointproc.apps.posts import is_sample
 
 SAMPLE = (
-    "This export is a sample without replies, as a keyword search gives. It cannot show which posts are disputed, and "
-    "its counts and forecasts are only of posts that the same search would find. For more, export whole threads."
+    "This export is a sample without replies, or with few of them, as a keyword search gives. It says little about "
+    "dispute, and counts and forecasts only what the same search would find. For more, export whole threads."
 )
 
 
@@ -19,10 +19,9 @@ def on_learning(threads: ThreadAges, spans: Spans) -> list[str]:
     n_watched = n_watched_through(threads, spans)
     if n_watched >= ENOUGH_THREADS:
         return []
-    how_many = f"only {n_watched}" if n_watched else "none"
     return [
-        f"Threads older than {spell(spans.end)}, to learn growth from: {how_many}. So the forecast is rough, and leans "
-        "on the built-in growth model, which learned from breaking news on Twitter."
+        f"The forecast is rough, since too few threads ({n_watched}) are older than {spell(spans.end)} to learn from. "
+        "It draws on the built-in growth model, which learned from breaking news on Twitter."
     ]
 
 
@@ -30,8 +29,8 @@ def on_outlook(posts: pl.DataFrame, threads: ThreadAges, spans: Spans, outlook: 
     """Notes on threads that were watched too briefly, have gone quiet, or are not whole in the export."""
     notes = _young(threads, spans.observed) if spans.observed else []
     if is_sample(posts):
-        return [*notes, SAMPLE]
-    if not spans.observed:
+        notes.append(SAMPLE)
+    elif not spans.observed:
         notes += _quiet(threads, spans, outlook)
     if n_cut := posts["thread_id"].filter(posts["cut"]).n_unique():
         notes.append(

@@ -119,7 +119,9 @@ class Response:
 
             distance = (parameters - prior.centre) / prior.sd
             return Local(
-                value + distance @ distance / 2, gradient + distance / prior.sd, information + np.diag(prior.sd**-2)
+                float(value + distance @ distance / 2),
+                gradient + distance / prior.sd,
+                information + np.diag(prior.sd**-2),
             )
 
         return minimize(loss, prior.centre, _MOST_SDS * _PRIOR_SD)

@@ -1,7 +1,8 @@
 """A morning of simulated rumours in an invented town, for a report that needs no data."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,16 @@ from pointproc.utils.files import AnyPath
 _NOON = datetime(2024, 3, 4, 12, tzinfo=UTC)
 _FADING_MINUTES = 35  # the mean wait for a reply to the source
 _ANSWER_MINUTES = 9  # and for a reply to a reply
+_BRANCHING_RATIO = 0.35  # the replies that a reply draws
+
+
+class _Post(NamedTuple):
+    thread_id: str
+    post_id: str
+    parent_id: str | None
+    minute: float  # from noon, so negative
+    text: str | None
+    is_repost: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,21 +91,36 @@ _REPLIES = {
 def simulate_rumours(seed: int | np.random.Generator | None = 0) -> pl.DataFrame:
     """A table of simulated posts without stances: threads that grow as Hawkes cascades, observed until noon."""
     rng = np.random.default_rng(seed)
-    rows = []
-    for number, story in enumerate(_STORIES, start=1):
-        thread = f"simulated-{number}"
-        posts: list[tuple[str | None, float, str]] = [(None, -story.age, story.text)]
-        mix = [0.2 * (1 - story.doubt), 0.55 * story.doubt, 0.45 * story.doubt, 0.8 * (1 - story.doubt)]
-        for at, (_, minute, _) in enumerate(posts):  # grows as it is walked: each reply may draw replies of its own
-            post = f"{thread}-{at}" if at else thread
-            mean, wait = (0.35, _ANSWER_MINUTES) if at else (story.reach, _FADING_MINUTES)
-            for delay in rng.exponential(wait, rng.poisson(mean)):
-                text = rng.choice(_REPLIES[rng.choice(STANCES, p=mix)]).format(story.subject)
-                if minute + delay <= 0:
-                    posts.append((post, minute + delay, text))
-            rows.append((thread, post, posts[at][0], _NOON + timedelta(minutes=minute), posts[at][2]))
-    frame = pl.DataFrame(rows, schema=["thread_id", "post_id", "parent_id", "created_at", "text"], orient="row")
-    return as_posts(frame, as_of=_NOON)
+    threads = {f"simulated-{number}": story for number, story in enumerate(_STORIES, start=1)}
+    posts = [post for thread, story in threads.items() for post in _conversation(thread, story, rng)]
+    posts += [post for thread, story in threads.items() for post in _reposts(thread, story, rng)]
+    frame = pl.DataFrame(posts, schema=_Post._fields, orient="row", infer_schema_length=None).with_columns(
+        created_at=_NOON + pl.duration(microseconds=(60e6 * pl.col("minute")).round()),
+        author=pl.format("account{}", pl.Series(rng.integers(100, 1000, len(posts)))),
+        url="https://example.org/" + pl.col("post_id"),
+    )
+    return as_posts(frame.drop("minute"), as_of=_NOON)
+
+
+def _conversation(thread: str, story: _Story, rng: np.random.Generator) -> list[_Post]:
+    posts = [_Post(thread, thread, None, -story.age, story.text)]
+    mix = [0.2 * (1 - story.doubt), 0.55 * story.doubt, 0.45 * story.doubt, 0.8 * (1 - story.doubt)]
+    for parent in posts:  # grows as it is walked: each reply may draw replies of its own
+        is_source = parent.parent_id is None
+        mean, wait = (story.reach, _FADING_MINUTES) if is_source else (_BRANCHING_RATIO, _ANSWER_MINUTES)
+        for minute in parent.minute + rng.exponential(wait, rng.poisson(mean)):
+            text = rng.choice(_REPLIES[rng.choice(STANCES, p=mix)]).format(story.subject)
+            if minute <= 0:
+                posts.append(_Post(thread, f"{thread}-{len(posts)}", parent.post_id, minute, text))
+    return posts
+
+
+def _reposts(thread: str, story: _Story, rng: np.random.Generator) -> list[_Post]:
+    minutes = rng.exponential(_FADING_MINUTES, rng.poisson(story.reach / 2)) - story.age
+    return [
+        _Post(thread, f"{thread}-repost-{number}", thread, minute, None, is_repost=True)
+        for number, minute in enumerate(minutes[minutes <= 0])
+    ]
 
 
 def write_demo_report(path: AnyPath, seed: int | np.random.Generator | None = 0) -> Findings:

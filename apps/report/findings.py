@@ -1,36 +1,50 @@
-"""The figures of the report: each thread's size, growth, and share of replies that dispute it."""
+"""The figures of the report: each rumour's size, growth and dispute, in the order in which to check them."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
 import polars as pl
 
 from pointproc.apps.durations import parse_duration
 from pointproc.apps.popularity import PopularityForecast, forecast, suggest_horizon
-from pointproc.apps.posts import STANCES, as_posts
+from pointproc.apps.popularity.remarks import SAMPLE
+from pointproc.apps.posts import SCHEMA, STANCES, CheckedPosts, PostsLike, as_posts, with_one_now
+from pointproc.apps.report.claims import PLATFORM_COUNTS, claims_of, described, summed
+from pointproc.apps.report.dispute import disputed_shares, priority, with_share_notes
+from pointproc.apps.report.previous import Previous, read_previous, with_changes
+from pointproc.apps.report.stances import Labels, needs_model, stance_notes, with_labels, with_stances
 from pointproc.apps.stance import StanceModel
 from pointproc.utils.errors import InputError
 
-# The model errs alike on the replies of one thread. This is the standard deviation of that shared error, in
-# log-odds; docs/report.md says how it was chosen.
-THREAD_ERROR = 0.5
-_Z90 = 1.6449
+_SHORTEST_HORIZON = timedelta(hours=1)  # by default: a desk does not come back sooner
+_COLUMNS = (
+    *("thread_id", "posts", "reposts", "expected", "lower", "upper", "share", "share_lower", "share_upper"),
+    *("share_note", "priority", "replies", "replies_read", *STANCES, "cut", *PLATFORM_COUNTS),
+    *("started", "source_id", "author", "url", "text"),
+)
 
 
 @dataclass(frozen=True)
 class Findings:
     """What the report shows.
 
-    Attributes:
-        threads: One row a thread, the fastest growing first: `thread_id`, `posts`, `replies`; `expected`, `lower` and
-            `upper` (new posts over the horizon, at 90%; null without a forecast); `share`, `share_lower` and
-            `share_upper` (of replies that deny or question, at 90%; null without replies); and for each stance its
-            expected number of posts.
-        posts: The table of posts, with the model's `label` and a probability for each stance.
-        model: The stance model, or None if every post came with a stance.
-        forecast: The forecast, or None if none can be made.
-        notes: What a reader should know, as sentences.
+    Attributes
+    ----------
+    threads : one row a rumour, the one to check first at the top. docs/report.md lists the columns.
+    posts : the table of posts, with each post's `rumour`, its `label` and a probability for each stance, or else the
+        `reason` why it has none.
+    model : the stance model, or None if no post needed one.
+    forecast : the forecast of each thread, or None if none can be made.
+    notes : what a reader should know, as sentences.
+
+    Examples
+    --------
+    >>> posts = pl.DataFrame({
+    ...     "thread_id": "1", "post_id": ["1", "2", "3"], "created_at": "2025-03-14 10:00",
+    ...     "text": ["The bridge is shut", "No, it is open", "Oh dear"], "stance": ["support", "deny", "comment"],
+    ... })
+    >>> assess(posts).threads.select("thread_id", "posts", "share").rows()
+    [('1', 3, 0.5)]
     """
 
     threads: pl.DataFrame
@@ -41,78 +55,78 @@ class Findings:
 
 
 def assess(
-    posts: Any,
+    posts: PostsLike,
     *,
     stance_model: StanceModel | None = None,
     as_of: str | datetime | None = None,
     horizon: str | timedelta | None = None,
-    reference: Any = None,
+    reference: PostsLike | None = None,
+    labels: Labels | None = None,
+    group_by: str | None = None,
+    previous: Previous | None = None,
 ) -> Findings:
-    """Label the posts that have no stance, and forecast each thread. The arguments are those of `write_report`."""
-    posts = as_posts(posts, as_of=as_of)
-    notes = []
-    model = None
-    if posts["stance"].has_nulls():
-        model = stance_model or StanceModel.shipped()
-        labelled = model.label(posts, labels=posts if posts["stance"].count() else None)
-        posts = posts.hstack(labelled.select(pl.col(STANCES).fill_null(0), label="stance"))
-        wordless = pl.col("text").str.strip_chars().fill_null("").eq("") & pl.col("clusters").is_null()
-        if guessed := len(posts.filter(wordless, pl.col("stance").is_null(), ~pl.col("is_source"))):
-            notes.append(
-                f"Replies without text: {guessed:,}. Their stances are guesses, and so is their part in a share."
-            )
-        if seen := len(model.seen_threads(posts)):
-            notes.append(
-                f"The stance model was trained on {seen:,} of these threads, so it does better on them than usual."
-            )
-    else:
-        posts = posts.with_columns(
-            **{name: (pl.col("stance") == name).cast(pl.Float64) for name in STANCES}, label="stance"
-        )
-
-    reference = None if reference is None else as_posts(reference, needs_text=False)
+    """Label the posts that have no stance, and forecast each rumour. The arguments are those of `write_report`."""
     ahead = None if horizon is None else parse_duration(horizon)
+    earlier = None if previous is None else read_previous(previous)
+    others = None if reference is None else CheckedPosts(as_posts(reference, needs_text=False))
+    table = with_one_now(as_posts(posts, as_of=as_of, keep_columns=[group_by] if group_by else []))
+    if table.is_empty():
+        raise InputError("There are no posts.")
+    claims = claims_of(table, group_by)
+    table = with_labels(table.select(SCHEMA.names()), labels)
+
+    outlook, growth_notes = _forecast(table, others, as_of is not None, ahead)
+    model = (stance_model or StanceModel.shipped()) if needs_model(table) else None
+    table = with_stances(table, model).with_columns(claim=claims, rumour=pl.coalesce(claims, "thread_id"))
+    notes = growth_notes + stance_notes(table, model)
+
+    rows = _ranked(table, outlook, looks_back=as_of is not None).select(
+        *_COLUMNS, *(("claim", "threads") if group_by else ())
+    )
+    if earlier is not None:
+        rows, changes = with_changes(rows, earlier)
+        notes += changes
+    return Findings(rows, table, model, outlook, notes)
+
+
+def _forecast(
+    posts: pl.DataFrame, reference: CheckedPosts | None, ends_reference: bool, horizon: timedelta | None
+) -> tuple[PopularityForecast | None, list[str]]:
+    if not posts["created_at"].count():
+        return None, ["There is no forecast, since no post has a time. Name their column with --time-column."]
+    checked = CheckedPosts(posts)
+    horizon = horizon or max(suggest_horizon(checked), _SHORTEST_HORIZON)
     try:
-        outlook = forecast(
-            posts, reference, as_of=as_of, horizon=ahead or max(suggest_horizon(posts), timedelta(hours=1))
-        )
-        growth = outlook.threads.select("thread_id", "expected", "lower", "upper")
-        notes += outlook.notes
-    except InputError as error:
-        outlook = None
-        growth = pl.DataFrame(schema={"thread_id": pl.String, "expected": float, "lower": int, "upper": int})
-        notes.append(f"There is no forecast. {error}")
-    threads = disputed_shares(posts).join(growth, on="thread_id", how="left", maintain_order="left")
-    threads = threads.sort(pl.col("expected").round(1), "posts", descending=True, nulls_last=True, maintain_order=True)
-    return Findings(threads, posts, model, outlook, notes)
+        outlook = forecast(checked, reference, as_of=posts["as_of"][0] if ends_reference else None, horizon=horizon)
+    except InputError as refusal:  # of the reference, or of the size; the rest of the page stands without a forecast
+        return None, [f"There is no forecast. {refusal}"]
+    return outlook, sorted(outlook.notes, key=lambda note: note != SAMPLE)  # that one changes what all else means
 
 
-def disputed_shares(posts: pl.DataFrame, thread_error: float = THREAD_ERROR) -> pl.DataFrame:
-    """By thread, the share of replies that deny or question, with a 90% interval, from each post's probabilities.
+def _ranked(posts: pl.DataFrame, outlook: PopularityForecast | None, looks_back: bool) -> pl.DataFrame:
+    rows = described(posts)
+    for figures in (disputed_shares(posts, by="rumour"), _growth(posts, outlook)):
+        rows = rows.join(figures, on="rumour", how="left", maintain_order="left")
+    now = posts["as_of"].head(1)
+    silence = (pl.lit(now).first() - pl.col("latest")) / (outlook.horizon if outlook else _SHORTEST_HORIZON)
+    looks_back = looks_back or posts["created_at"].max() != now.item()
+    rows = with_share_notes(rows, posts).with_columns(spread=_spread(looks_back), silence=silence)
+    rows = rows.with_columns(thread_id="rumour", priority=priority())
+    return rows.sort(pl.col("priority").round(9), "thread_id", descending=[True, False])
 
-    The count of such replies has mean sum(p). Its variance is sum(p(1-p)) from each reply's own chance, plus
-    (thread_error * sum(p(1-p)))^2 from a shift in log-odds that all the thread's replies share.
-    """
-    reply = ~pl.col("is_source")
-    chance = (pl.col("deny") + pl.col("query")).clip(0, 1) * reply
-    sums = posts.group_by("thread_id", maintain_order=True).agg(
-        pl.col(STANCES).sum(),
-        posts=pl.len(),
-        replies=reply.sum(),
-        mean=chance.sum(),
-        doubt=(chance * (1 - chance)).sum(),
-        least=(chance == 1).sum(),
-        most=(chance > 0).sum(),
-    )
-    mean, doubt = pl.col("mean"), pl.col("doubt")
-    reach = _Z90 * (doubt + (thread_error * doubt) ** 2).sqrt()
-    replies = pl.col("replies").replace(0, None)
-    return sums.select(
-        "thread_id",
-        "posts",
-        "replies",
-        *STANCES,
-        share=mean / replies,
-        share_lower=pl.min_horizontal((mean - reach).clip(pl.col("least")).round(), mean) / replies,
-        share_upper=pl.max_horizontal((mean + reach).round().clip(None, pl.col("most")), mean) / replies,
-    )
+
+def _growth(posts: pl.DataFrame, outlook: PopularityForecast | None) -> pl.DataFrame:
+    if outlook is None:
+        return pl.DataFrame(schema={"rumour": pl.String, "expected": pl.Float64, "lower": pl.Int64, "upper": pl.Int64})
+    if not posts["claim"].count():
+        return outlook.threads.select("expected", "lower", "upper", rumour="thread_id")
+    rumours, total = summed(outlook, outlook.total_law, posts)
+    lower, upper = total.interval()
+    return pl.DataFrame({"rumour": rumours, "expected": total.mean, "lower": lower, "upper": upper})
+
+
+def _spread(looks_back: bool) -> pl.Expr:
+    """A rumour's posts and reposts so far. The platform's counts are of the time of export, and no earlier hour."""
+    if looks_back:
+        return pl.col("posts") + pl.col("reposts")
+    return pl.max_horizontal("posts", pl.col("reply_count") + 1) + pl.max_horizontal("reposts", "repost_count")

@@ -42,12 +42,7 @@ def write_table(frame: pl.DataFrame, path: AnyPath) -> None:
     before it, which our readers take off again.
     """
     kind = table_format(path)
-    if kind != "parquet":
-        frame = frame.with_columns(_iso(frame[name]) for name, dtype in frame.schema.items() if dtype == pl.Datetime)
-    if kind in ("csv", "tsv"):
-        texts = frame.select(pl.selectors.by_dtype(pl.String, pl.Categorical, pl.Enum).cast(pl.String))
-        frame = frame.with_columns(map(_inert, texts))
-        frame.columns = _inert(pl.Series(frame.columns, dtype=pl.String)).to_list()
+    frame = _spelled(frame, kind)
     packed = os.fspath(path).lower().endswith(".gz")
     with (
         whole_file(path) as raw,
@@ -63,6 +58,21 @@ def write_table(frame: pl.DataFrame, path: AnyPath) -> None:
             file.write(frame.write_json().encode())
         else:
             frame.write_csv(file, separator="\t" if kind == "tsv" else ",")
+
+
+def csv_text(frame: pl.DataFrame) -> str:
+    """What `write_table` would write to a CSV file."""
+    return _spelled(frame, "csv").write_csv()
+
+
+def _spelled(frame: pl.DataFrame, kind: str) -> pl.DataFrame:
+    if kind != "parquet":
+        frame = frame.with_columns(_iso(frame[name]) for name, dtype in frame.schema.items() if dtype == pl.Datetime)
+    if kind in ("csv", "tsv"):
+        texts = frame.select(pl.selectors.by_dtype(pl.String, pl.Categorical, pl.Enum).cast(pl.String))
+        frame = frame.with_columns(map(_inert, texts))
+        frame.columns = _inert(pl.Series(frame.columns, dtype=pl.String)).to_list()
+    return frame
 
 
 def _gzipped(file: IO[bytes]) -> Any:
