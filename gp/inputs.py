@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias, TypeVar
 
@@ -11,9 +11,11 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from pointproc.events import labels
+from pointproc.events import by_label, labels
 from pointproc.events.labels import plain_list
+from pointproc.utils import checks, containers
 from pointproc.utils.checks import Floats as Floats
+from pointproc.utils.containers import Column
 from pointproc.utils.errors import InputError, InputTypeError
 
 Indices: TypeAlias = NDArray[np.intp]
@@ -28,16 +30,8 @@ class Objects(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def __getitem__(self, indices: Any) -> Self:
+    def __getitem__(self, indices: Indices) -> Self:
         """The collection of the objects at an array of positions, which may repeat."""
-
-    @abstractmethod
-    def _state(self) -> dict[str, Any]:
-        """JSON values and arrays from which `_from_state` rebuilds the collection."""
-
-    @classmethod
-    @abstractmethod
-    def _from_state(cls, state: dict[str, Any]) -> Self: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,19 +44,16 @@ class Inputs:
     _memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, data: Rows | Objects, task: Any = None) -> Inputs:
+    def of(cls, data: Rows | Objects, task: Column = None) -> Inputs:
         """Attach tasks: one label for each input, or one for all."""
         if task is None:
             return cls(data)
         n = len(cls(data))
-        task = labels.label_array(task)
+        task = labels.label_array(task, "task")
         task = np.full(n, task) if task.ndim == 0 else task
         if task.shape != (n,):
             raise InputError(f"task must hold one label for each of the {n} inputs, but its shape is {task.shape}.")
-        try:
-            codes, names = labels.encode("task", task, n)
-        except TypeError:
-            raise InputError("task must hold labels that can be sorted, such as strings, with none missing.") from None
+        codes, names = labels.encode("task", task, n)
         return cls(data, tuple(plain_list(names)), codes.astype(np.intp))
 
     def __len__(self) -> int:
@@ -78,7 +69,7 @@ class Inputs:
         used, codes = np.unique(self.codes, return_inverse=True)
         return Inputs(self.data, tuple(self.labels[code] for code in used), codes)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "_memo": {}}
 
     @property
@@ -108,7 +99,27 @@ def task_inputs(labels: tuple[Hashable, ...]) -> Inputs:
     return Inputs(np.empty((len(labels), 0)), labels, np.arange(len(labels)))
 
 
-def refuse_times(name: str, values: Any) -> None:
+def rows_by_task(name: str, values: Column, tasks: Column | None) -> tuple[Column, Column | None]:
+    """Values with a row for each task, and the tasks. The keys of a dict and the index of pandas are labels.
+
+    Rows that have labels are put in the order of `tasks`. Without `tasks`, their labels are the tasks.
+    """
+    if isinstance(values, Mapping):
+        if tasks is None:
+            return list(values.values()), list(values)
+        return by_label.in_order(name, values, labels.label_array(tasks), "task"), tasks
+    if not containers.is_pandas(values):
+        return values, tasks
+    refuse_times(name, values)
+    rows = values.to_numpy(na_value=np.nan)
+    if tasks is None:
+        is_numbered = values.index.tolist() == list(range(len(rows)))
+        return rows, None if is_numbered else values.index.tolist()
+    positions = values.index.to_frame().assign(position=np.arange(len(rows)))["position"]
+    return rows[by_label.in_order(name, positions, labels.label_array(tasks), "task").to_numpy()], tasks
+
+
+def refuse_times(name: str, values: Column) -> None:
     """Date-times and durations would be read as ticks, whose size may differ between `fit` and `predict`."""
     dtypes: Any = getattr(values, "dtypes", ()) if hasattr(values, "columns") else [getattr(values, "dtype", None)]
     for dtype in dtypes:
@@ -119,21 +130,24 @@ def refuse_times(name: str, values: Any) -> None:
             )
 
 
-def as_rows(X: Any, name: str = "X") -> Rows | Objects:
+def as_rows(X: Column, name: str = "X") -> Rows | Objects:
     """A private float64 copy of a dense or sparse matrix, checked to be finite. `Objects` pass through."""
     if isinstance(X, Objects):
         return X
     refuse_times(name, X)
+    checks.unmasked(name, X)
+    if getattr(getattr(X, "dtype", None), "kind", None) == "c":
+        raise InputError(f"Complex data not supported: {name} must hold real numbers.")
     try:
         rows: Rows = (
             sp.csr_array(X, dtype=np.float64, copy=True) if sp.issparse(X) else np.array(X, np.float64, order="C")
         )
     except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be a matrix of numbers with one row for each input: {error}.") from None
+        raise InputTypeError(f"{name} must be a matrix of numbers with one row for each input: {error}.") from None
     if rows.ndim != 2:
         raise InputError(
             f"{name} must have one row for each input, but its shape is {rows.shape}. "
-            "For a single feature use reshape(-1, 1)."
+            "Reshape your data: for a single feature use reshape(-1, 1)."
         )
     if sp.issparse(rows):
         rows.check_format(full_check=True)

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Any
+from numbers import Real
 
 import numpy as np
 
 from pointproc.base.estimator import ConvergenceWarning
-from pointproc.gp import saving
-from pointproc.gp.inference.base import Inference
+from pointproc.gp.inference.base import Approximation, Inference
 from pointproc.gp.inputs import Floats, Inputs
 from pointproc.gp.kernels.base import Kernel, as_kernel
 from pointproc.gp.search import Optimum, search
 from pointproc.gp.solvers import choose
 from pointproc.gp.solvers.base import Factor
-from pointproc.utils import checks
+from pointproc.utils import checks, codec
+from pointproc.utils.codec import State
 from pointproc.utils.errors import InputError
 
 TOLERANCE = 1e-6
@@ -25,30 +24,38 @@ TOLERANCE = 1e-6
 
 @dataclass(eq=False)
 class Posterior:
-    """A Gaussian process with a constant `mean`, conditioned on the sites (`tau`, `nu`) at the inputs `x`."""
+    """A Gaussian process with a constant `mean`, conditioned on the sites (`tau`, `nu`) at the inputs `x`.
+
+    `likelihood_theta` holds the hyperparameters of the likelihood. Nothing changes after construction, but that the
+    factor, which follows from the sites, may be kept.
+    """
 
     kernel: Kernel
     x: Inputs
     tau: Floats
     nu: Floats
     mean: float
-    own: Floats
+    likelihood_theta: Floats
     method: str
     log_evidence: float
     n_iter: int
     converged: bool
     at_bound: list[str]
+    keeps_factor: bool = True
+    _factor: Factor | None = None
 
     @classmethod
     def fit(
-        cls, kernel: Any, x: Inputs, inference: Inference, optimize: bool, max_iter: int, shortest: float = 0
+        cls, kernel: Kernel, x: Inputs, inference: Inference, optimize: bool, max_iter: int, shortest: float = 0
     ) -> Posterior:
         """Run the inference, after learning the hyperparameters if asked, with no length scale below `shortest`."""
         checks.count("max_iter", max_iter)
         kernel = as_kernel(kernel).bind(x)
         solver = choose(kernel, x)
-        best = search(kernel, x, solver, inference, max_iter, shortest) if optimize else Optimum(kernel, inference.own)
-        found = inference.run(solver(best.kernel, x), best.own, TOLERANCE)
+        best = Optimum(kernel, inference.theta)
+        if optimize:
+            best = search(kernel, x, solver, inference, max_iter, shortest)
+        found = inference.run(solver(best.kernel, x), best.likelihood_theta, TOLERANCE)
         if (successor := inference.successor(found)) is not None:
             return cls.fit(kernel, x, successor, optimize, max_iter, shortest)
         if not np.isfinite(found.log_evidence):
@@ -59,18 +66,36 @@ class Posterior:
         elif not best.converged:
             message = f"The hyperparameters had not converged after {best.n_iter} of max_iter={max_iter} steps."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        outcome = found.log_evidence, best.n_iter, best.converged and found.converged, list(best.at_bound)
-        posterior = cls(best.kernel, x, found.tau, found.nu, found.mean, best.own, inference.name, *outcome)
-        posterior.factor = found.factor
-        return posterior
+        return cls.of(best, x, inference.name, found)
 
-    @cached_property
+    @classmethod
+    def of(cls, best: Optimum, x: Inputs, method: str, found: Approximation, keeps_factor: bool = True) -> Posterior:
+        """The posterior that a method of inference found under these hyperparameters."""
+        return cls(
+            kernel=best.kernel,
+            x=x,
+            tau=found.tau,
+            nu=found.nu,
+            mean=found.mean,
+            likelihood_theta=best.likelihood_theta,
+            method=method,
+            log_evidence=found.log_evidence,
+            n_iter=best.n_iter,
+            converged=best.converged and found.converged,
+            at_bound=list(best.at_bound),
+            keeps_factor=keeps_factor,
+            _factor=found.factor if keeps_factor else None,
+        )
+
     def factor(self) -> Factor:
-        """Not saved or pickled: the sites give it back."""
-        return choose(self.kernel, self.x)(self.kernel, self.x).factor(self.tau)
+        """The factored covariance. It is not saved or pickled: the sites give it back."""
+        factor = self._factor or choose(self.kernel, self.x)(self.kernel, self.x).factor(self.tau)
+        if self.keeps_factor:
+            self._factor = factor
+        return factor
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+    def __getstate__(self) -> dict[str, object]:
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {"_factor": None}
 
     def predict(self, new: Inputs) -> tuple[Floats, Floats]:
         """The mean and variance of the latent function at new inputs."""
@@ -78,29 +103,55 @@ class Posterior:
             raise InputError(f"The model was fitted to {self.x.rows.shape[1]} features, but X has {new.rows.shape[1]}.")
         if not len(new):
             return np.zeros(0), np.zeros(0)
-        mean, variance = self.factor.predict(self.nu, new)
+        mean, variance = self.factor().predict(self.nu, new)
         return mean + self.mean, np.maximum(variance, 0)
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> dict[str, State]:
         """All but the inputs, which several posteriors may share, for a model file."""
-        return {name: saving.encode(value) for name, value in self.__getstate__().items() if name != "x"}
+        return {
+            "kernel": codec.encode(self.kernel),
+            "tau": self.tau,
+            "nu": self.nu,
+            "mean": self.mean,
+            "likelihood_theta": self.likelihood_theta,
+            "method": self.method,
+            "log_evidence": self.log_evidence,
+            "n_iter": self.n_iter,
+            "converged": self.converged,
+            "at_bound": self.at_bound,
+        }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any], inputs: dict[str, Any]) -> Posterior:
+    def from_state(cls, state: dict[str, State], x: Inputs, keeps_factor: bool = True) -> Posterior:
         """The inverse of `state`, checked before any compiled code sees it."""
-        values = {name: saving.decode(value) for name, value in state.items()}
-        x = saving.decode_inputs(inputs, as_kernel(values["kernel"]))
-        tau, nu = checks.non_negative("tau", values["tau"]), checks.finite("nu", values["nu"])
+        tau, nu = checks.non_negative("tau", state["tau"]), checks.finite("nu", state["nu"])
         if not tau.shape == nu.shape == (len(x),):
             raise InputError("there must be one site for each input")
-        values.update(kernel=values["kernel"].bind(x), x=x, tau=tau, nu=nu)
-        return cls(**values)
+        return cls(
+            kernel=saved_kernel(state).bind(x),
+            x=x,
+            tau=tau,
+            nu=nu,
+            mean=state["mean"],
+            likelihood_theta=state["likelihood_theta"],
+            method=state["method"],
+            log_evidence=state["log_evidence"],
+            n_iter=state["n_iter"],
+            converged=state["converged"],
+            at_bound=state["at_bound"],
+            keeps_factor=keeps_factor,
+        )
 
 
-def constant_mean(mean: Any) -> float | None:
+def saved_kernel(state: dict[str, State]) -> Kernel:
+    """The kernel in a `Posterior.state`, which says how the inputs are to be read."""
+    return as_kernel(codec.decode(state["kernel"]))
+
+
+def constant_mean(mean: float | str) -> float | None:
     """The option `mean` as a number, or None for "auto"."""
     if isinstance(mean, str) and mean == "auto":
         return None
-    if not isinstance(mean, int | float | np.number) or not np.isfinite(mean):
+    if not isinstance(mean, Real) or not np.isfinite(mean):
         raise InputError(f'mean must be "auto" or a finite number, but is {mean!r}.')
     return float(mean)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -13,14 +14,16 @@ from pointproc.gp.inference.ep import ProbitEP
 from pointproc.gp.inference.variational import poisson_inference
 from pointproc.gp.inputs import Floats, Inputs, dense, task_inputs
 from pointproc.gp.kernels import RBF, Bias, Coregional, Kernel, Linear, Matern, Periodic, PerTask, Product, Sum
-from pointproc.gp.kernels.gpy import GPyKernel
+from pointproc.gp.kernels.base import GPyKernel, Gradients, KernelLike
 from pointproc.gp.posterior import TOLERANCE, Posterior
 from pointproc.gp.solvers.base import refuse_large
 from pointproc.gp.solvers.dense import Dense
-from pointproc.utils.errors import InputTypeError
+from pointproc.utils.errors import InputError, InputTypeError
 from pointproc.utils.extras import require
 
 GPy = require("GPy", "gpy")
+
+_NEARLY_ZERO = 1e-30  # GPy's kappa must be positive
 
 
 def to_gpy(posterior: Posterior, y: Floats, exposure: Floats | None) -> Any:
@@ -38,7 +41,9 @@ def to_gpy(posterior: Posterior, y: Floats, exposure: Floats | None) -> Any:
     mean = GPy.mappings.Constant(X.shape[1], 1, posterior.mean)
     mean.fix()
     if posterior.method == "exact":
-        likelihood, method = GPy.likelihoods.Gaussian(variance=np.exp(posterior.own[0])), None
+        if not len(posterior.likelihood_theta):
+            raise InputError("A model with a noise for each point cannot be converted: GPy's has one for all.")
+        likelihood, method = GPy.likelihoods.Gaussian(variance=np.exp(posterior.likelihood_theta[0])), None
     else:
         likelihood = GPy.likelihoods.Bernoulli() if exposure is None else GPy.likelihoods.Poisson()
         method = _OurInference(posterior.method, exposure)
@@ -48,7 +53,7 @@ def to_gpy(posterior: Posterior, y: Floats, exposure: Floats | None) -> Any:
     return model
 
 
-def convert(kernel: Kernel, width: int, tasks: tuple[Any, ...] = ()) -> Any:
+def convert(kernel: Kernel, width: int, tasks: tuple[Hashable, ...] = ()) -> KernelLike:
     """GPy's kernel for ours, on `width` features followed by a column of positions in `tasks`."""
     if isinstance(kernel, Sum | Product):
         parts = [convert(part, width, tasks) for part in kernel.parts]
@@ -70,13 +75,15 @@ def convert(kernel: Kernel, width: int, tasks: tuple[Any, ...] = ()) -> Any:
     return getattr(GPy.kern, name)(width, kernel.variance, kernel.lengthscale, ARD=ard)
 
 
-def _task_kernel(kernel: Coregional | PerTask, column: int, tasks: tuple[Any, ...]) -> Any:
+def _task_kernel(kernel: Coregional | PerTask, column: int, tasks: tuple[Hashable, ...]) -> KernelLike:
     if isinstance(kernel, Coregional) and kernel.v.size:
         v, kappa = kernel.factors(tasks)
         return GPy.kern.Coregionalize(1, len(tasks), v.shape[1], v, kappa, active_dims=[column])
     values, vectors = np.linalg.eigh(kernel.gram(task_inputs(tasks)))
     root = vectors * np.sqrt(np.maximum(values, 0))
-    frozen = GPy.kern.Coregionalize(1, len(tasks), len(tasks), root, np.full(len(tasks), 1e-30), active_dims=[column])
+    frozen = GPy.kern.Coregionalize(
+        1, len(tasks), len(tasks), root, np.full(len(tasks), _NEARLY_ZERO), active_dims=[column]
+    )
     frozen.fix()
     return frozen
 
@@ -94,7 +101,7 @@ class _Matrix(Kernel):
     def diag(self, x: Inputs) -> Floats:
         return np.diag(self.matrix).copy()
 
-    def gradients(self, x: Inputs, weights: Floats) -> dict[str, Any]:
+    def gradients(self, x: Inputs, weights: Floats) -> Gradients:
         return {}
 
     def gradient(self, x: Inputs, weights: Floats) -> Floats:

@@ -11,6 +11,7 @@ from pointproc.apps.popularity.evaluation import COX_MODELS, MODELS, by_thread, 
 from pointproc.apps.popularity.scores import ThreadScores
 from pointproc.apps.popularity.spans import Duration
 from pointproc.apps.popularity.task import Task
+from pointproc.apps.posts import PostsLike
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
 
@@ -46,7 +47,7 @@ def prmse(actual: Floats, predicted: Floats, end: float) -> float:
 
 
 def evaluate_arrivals(
-    posts: Any,
+    posts: PostsLike,
     model: str = "default",
     *,
     observed: Duration = "1h",

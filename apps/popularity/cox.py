@@ -1,15 +1,18 @@
 """The log-Gaussian Cox models of chapters 5 and 6.
 
-Time is measured in horizons, and as in the thesis the log rate has a prior mean of 0. A model across threads leaves out
+Time is measured in horizons. The kernels and Laplace's approximation are the thesis'. A model across threads leaves out
 one thread's bins at a time, and sees all bins of the other scored threads. Its hyperparameters are fitted once for each
 group of threads, without any bin that the group holds out.
+
+The thesis does not say how the log rate is centred, or what becomes of its upper tail. Here no rate is taken to exceed
+the highest in any bin that the model sees. Across threads the mean comes from the counts. A thread alone cannot show
+that threads fade, so its log rate has a mean of 0: one post a horizon.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -17,9 +20,9 @@ from joblib import Parallel, delayed
 from pointproc.apps.popularity.task import Answer, Task
 from pointproc.base.distributions import PoissonLognormal
 from pointproc.gp import LGCP
-from pointproc.gp.inputs import row_sums, scale_rows
 from pointproc.gp.kernels import RBF, Bias, Coregional, Kernel, Linear, PerTask, TextTimeConvolution
-from pointproc.utils.checks import Floats, Ints
+from pointproc.gp.lgcp.estimator import ALIKE
+from pointproc.utils.checks import Flags, Floats, Ints
 from pointproc.utils.limits import refuse_above
 from pointproc.utils.progress import track
 
@@ -36,8 +39,8 @@ def predict(task: Task, model: str) -> Answer:
 def every_bin(task: Task, model: str, threads: Ints | None = None) -> PoissonLognormal:
     """The distribution of each `[thread, bin]`, held out or not."""
     question = partial(_log_intensity, task.centres / task.spans.horizon)
-    location, variance = np.stack(ask(task, model, question, threads), axis=1)
-    return PoissonLognormal.of(location + np.log(np.diff(task.edges) / task.spans.horizon), variance)
+    log_rate, variance = np.stack(ask(task, model, question, threads), axis=1)
+    return PoissonLognormal.of(log_rate + np.log(np.diff(task.edges) / task.spans.horizon), variance)
 
 
 def arrival_times(task: Task, model: str, method: str, threads: Ints | None = None) -> list[Floats]:
@@ -53,47 +56,55 @@ def ask(task: Task, model: str, question: Question, threads: Ints | None = None)
     kernel, edges = _kernel(task, model), task.edges / task.spans.horizon
     run = Parallel(task.n_jobs, return_as="generator")
 
-    def without(hidden: Any) -> Floats:
+    def without(hidden: int | Ints | Flags) -> Floats:
         counts = task.counts.astype(float)
         counts[hidden] = np.where(task.held_out[hidden], np.nan, counts[hidden])
         return counts
 
+    def alone(thread: int) -> tuple[LGCP, Floats]:
+        counts = np.where(task.held_out[thread], np.nan, task.counts[thread])
+        # A steady thread's counts may all be near its highest, so its ceiling is a standard deviation above that.
+        return LGCP(kernel, mean=0.0, ceiling=_highest_rate(counts + np.sqrt(counts), edges)), counts
+
+    def sharing(thread: int, fitted: Kernel) -> tuple[LGCP, Floats]:
+        counts = without(thread)
+        return LGCP(fitted, optimize=False, method="laplace", ceiling=_highest_rate(counts, edges)), counts
+
     if model == "lgcp":
-        own = without(threads)
-        jobs = (delayed(_answer)(LGCP(kernel, mean=0.0), own[[i]], edges, 0, question) for i in threads)
+        jobs = (delayed(_answer)(*alone(i), edges, 0, question) for i in threads)
     else:
         task.need_others(model)
         groups = task.threads.folds(task.n_groups)
         needed = np.unique(groups[threads])
         fits = run(delayed(_hyperparameters)(kernel, without(groups == group), edges) for group in needed)
-        fitted = dict(zip(needed, track(fits, f"{model}, hyperparameters", len(needed)), strict=True))
-        jobs = (
-            delayed(_answer)(LGCP(fitted[groups[i]], mean=0.0, optimize=False), without(i), edges, int(i), question)
-            for i in threads
-        )
+        kernels = dict(zip(needed, track(fits, f"{model}, hyperparameters", len(needed)), strict=True))
+        jobs = (delayed(_answer)(*sharing(i, kernels[groups[i]]), edges, int(i), question) for i in threads)
     return list(track(run(jobs), model, len(threads)))
+
+
+def _highest_rate(counts: Floats, edges: Floats) -> float:
+    """In the bins that are seen. An empty one counts as one post, so that the rate is above 0."""
+    return float(np.nanmax(np.maximum(counts, 1) / np.diff(edges)))
 
 
 def _kernel(task: Task, model: str) -> Kernel:
     if model in ("lgcp", "lgcp-pooled"):
         return RBF()
     time = RBF(fixed=["variance"])  # the kernel between threads carries the scale
+    icm = time * Coregional(v_spread=ALIKE)
     if model == "lgcp-icm":
-        return time * Coregional()
+        return icm
     advice = "The text models take time cubic in them. Raise --min-posts, widen the bin, or choose lgcp-icm."
     refuse_above(task.held_out.size, MAX_TEXT_BINS, "bins over all scored threads", advice)
-    if model == "lgcp-text-time":
-        return time * PerTask(TextTimeConvolution(normalize=False) + Bias(), task.streams())
-    # Raw sums would give a wordy thread a log rate of such variance that its expected count ran into thousands.
     streams = task.streams()
-    sums = streams.sums(streams.words, normalize=False)
-    lengths = np.sqrt(row_sums(sums * sums))
-    text = time * PerTask(Linear() + Bias(), scale_rows(sums, 1 / np.where(lengths > 0, lengths, 1)))
-    return text if model == "lgcp-text" else time * Coregional() + text
+    if model == "lgcp-text-time":
+        return time * PerTask(TextTimeConvolution(normalize=False) + Bias(), streams)
+    text = time * PerTask(Linear() + Bias(), streams.sums(streams.words, normalize=False))
+    return text if model == "lgcp-text" else icm + text
 
 
 def _hyperparameters(kernel: Kernel, counts: Floats, edges: Floats) -> Kernel:
-    return LGCP(kernel, mean=0.0).fit_counts(counts, edges).kernel_
+    return LGCP(kernel, method="laplace").fit_counts(counts, edges).kernel_
 
 
 def _answer(lgcp: LGCP, counts: Floats, edges: Floats, thread: int, question: Question) -> Floats:
@@ -101,7 +112,9 @@ def _answer(lgcp: LGCP, counts: Floats, edges: Floats, thread: int, question: Qu
 
 
 def _log_intensity(times: Floats, lgcp: LGCP, thread: int) -> Floats:
-    return np.array(lgcp.log_intensity(times, thread))
+    """The mean of the log rate, and the variance with which a normal distribution gives the expected rate."""
+    mean = lgcp.log_intensity(times, thread)[0]
+    return np.array([mean, 2 * (np.log(lgcp.intensity(times, thread)) - mean)])
 
 
 def _arrival_times(start: float, end: float, method: str, seed: int, lgcp: LGCP, thread: int) -> Floats:

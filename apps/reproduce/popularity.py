@@ -52,7 +52,7 @@ POPULAR: dict[str, Published] = {
     "default": NONE,
 }
 MEDIAN_NOTE = (
-    'An LGCP predicts its mean, exp(m + v / 2), which is large wherever the log rate is uncertain. "MSE at median" '
+    'An LGCP predicts its mean, exp(m + v / 2), which grows with the uncertainty of the log rate. "MSE at median" '
     "scores exp(m) instead."
 )
 

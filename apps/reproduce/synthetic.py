@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from joblib import Parallel, delayed
+from numpy.typing import ArrayLike
 from scipy.stats import poisson
 from sklearn.model_selection import KFold
 
@@ -97,7 +97,7 @@ def _cell(row: str, column: str, scores: Floats, published: tuple[float | None, 
     return Cell(row, column, float(scores.mean()), published[0], float(scores.std()), published[1])
 
 
-def _repeat(experiment: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> Floats:
+def _repeat(experiment: Callable[..., ArrayLike], arguments: Sequence[tuple[object, ...]]) -> Floats:
     results = Parallel(return_as="generator")(delayed(experiment)(*each) for each in arguments)
     return np.array(list(track(results, "experiments", len(arguments))))
 
@@ -110,7 +110,7 @@ def _cross_validate(streams: Streams, labels: Ints, published: dict[str, tuple[f
 
 
 def _accuracies(names: Iterable[str], streams: Streams, labels: Ints, train: Ints, test: Ints) -> list[float]:
-    def predict(name: str) -> Any:
+    def predict(name: str) -> ArrayLike:
         if name == "majority":
             return np.bincount(labels[train]).argmax()
         tuning = train[:_TUNING_STREAMS]
@@ -139,10 +139,11 @@ def _three_settings(seed: int) -> Floats:
     streams, drift = simulated.drifting_streams(rng)
     counts = np.maximum(1, 1 + np.floor(10 * drift))
 
-    def predict(estimator: Any, name: str, y: Floats) -> Any:
+    def predict(estimator: type[GPRegressor | GPPoisson], name: str, y: Floats) -> Floats:
         if name == "majority":
-            return y[train].mean()
-        return estimator(stream_kernel(name, normalize=True)).fit(streams[train], y[train]).predict(streams[test])
+            return np.full(len(test), y[train].mean())
+        model = estimator(stream_kernel(name, normalize=True)).fit(streams[train], y[train])
+        return np.asarray(model.predict(streams[test]))
 
     errors = [np.mean((predict(GPRegressor, name, drift) - drift[test]) ** 2) for name in TABLE_6_4]
     fits = [poisson.logpmf(counts[test], predict(GPPoisson, name, counts)).sum() for name in TABLE_6_4]

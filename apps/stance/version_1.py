@@ -16,6 +16,7 @@ from pointproc.apps.stance.scores import Scores
 from pointproc.apps.stance.threads import UNKNOWN_LANGUAGE, Threads
 from pointproc.apps.text.embeddings import EmbeddingModel
 from pointproc.apps.text.words import ENGLISH
+from pointproc.gp.saving import from_version_1
 from pointproc.utils.codec import State, encode
 
 
@@ -54,7 +55,10 @@ def _examples(state: State) -> Examples:
     threads = Threads(**state["threads"], language=np.full(n_posts, UNKNOWN_LANGUAGE))
     counts = csr_array(tuple(state["counts"]), shape=(n_posts, len(state["words"])))
     counts.check_format()  # compiled code will trust the indices
-    return Examples(state["name"], threads, counts, state["words"], state["settings"])
+    settings = state["settings"]
+    if "kernels" in settings:
+        settings = settings | {"kernels": from_version_1(settings["kernels"])}
+    return Examples(state["name"], threads, counts, state["words"], settings)
 
 
 def _scores(state: State) -> Scores:

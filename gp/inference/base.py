@@ -18,7 +18,7 @@ ROUNDING = 1e-4  # steps below this that have stopped shrinking are rounding err
 class Approximation:
     """The sites of a Gaussian posterior for f less `mean`, and its log evidence.
 
-    `gradient()` is that of `log_evidence + log_prior`: by the kernel's `theta`, then by the method's `own`.
+    `gradient()` is that of `log_evidence + log_prior`: by the kernel's `theta`, then by the method's `theta`.
     """
 
     tau: Floats
@@ -37,12 +37,12 @@ class Inference(ABC):
     name: str
     rough_tolerance = 1e-5  # enough for the steps of a search
     variance: float = 1.0  # a guess at the variance of f
-    own: Floats = np.zeros(0)  # the likelihood's hyperparameters, as given
-    own_guess: Floats = np.zeros(0)  # and as the data suggest
-    own_names: tuple[str, ...] = ()
+    theta: Floats = np.zeros(0)  # the likelihood's hyperparameters, as given
+    theta_guess: Floats = np.zeros(0)  # and as the data suggest
+    theta_names: tuple[str, ...] = ()
 
     @abstractmethod
-    def run(self, solver: Solver, own: Floats, tolerance: float) -> Approximation:
+    def run(self, solver: Solver, theta: Floats, tolerance: float) -> Approximation:
         """Iterate until the posterior moves by less than about `tolerance`."""
 
     def successor(self, found: Approximation) -> Inference | None:

@@ -12,6 +12,7 @@ from pointproc.gp.solvers.base import Factor, Solver
 
 MAX_SWEEPS = 500
 _MEAN_STEPS = 4  # for each factor
+_LEAST_CAVITY_SHARE = 1e-12  # of a marginal's precision; rounding could otherwise make it negative
 
 
 class ProbitEP(Inference):
@@ -24,7 +25,7 @@ class ProbitEP(Inference):
         self.y = y
         self.sites: Floats | None = None
 
-    def run(self, solver: Solver, own: Floats, tolerance: float) -> Approximation:
+    def run(self, solver: Solver, theta: Floats, tolerance: float) -> Approximation:
         if self.sites is None:
             self.sites = self._matched_sites(np.zeros(len(self.y)), solver.kernel.diag(solver.x))
         mixer, size = Mixer(), np.inf
@@ -32,7 +33,7 @@ class ProbitEP(Inference):
             tau = self.sites[0]
             factor = solver.factor(tau)
             variance = np.maximum(factor.variances(), 0)
-            cavity_variance = variance / np.maximum(1 - tau * variance, 1e-12)
+            cavity_variance = variance / np.maximum(1 - tau * variance, _LEAST_CAVITY_SHARE)
             nu, mean, alpha = self._match_means(factor, cavity_variance, _MEAN_STEPS if mixer.calm else 1, tolerance)
             sites, cavity_mean = np.array([tau, nu]), mean - cavity_variance * alpha
             step = self._matched_sites(cavity_mean, cavity_variance) - sites

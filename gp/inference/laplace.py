@@ -17,14 +17,16 @@ class PoissonLaplace(PoissonInference):
 
     def settle(self, solver: Solver, start: Point, tolerance: float) -> Settled:
         point, size = start, np.inf
-        for left in reversed(range(MAX_STEPS)):
+        near = tolerance**0.5 / 10  # Newton's method squares the error, so after such a step the next is the last
+        for steps_left in reversed(range(MAX_STEPS)):
             residual, last = point.slope - point.alpha, size
-            step = solver.solve(point.rate, residual) if left and last > tolerance**0.5 / 10 else None
-            if factored := step is None:
+            cheap_step = solver.solve(point.rate, residual) if steps_left and last > near else None
+            if cheap_step is None:
                 factor = solver.factor(point.rate)
-            df, dalpha = step or factor.solve(residual)
+            df, dalpha = cheap_step or factor.solve(residual)
             size = float(np.abs(df).max())
-            if (converged := factored and (size < tolerance or last / 2 < size < ROUNDING)) or not left:
+            converged = cheap_step is None and (size < tolerance or last / 2 < size < ROUNDING)
+            if converged or not steps_left:
                 break
             point = point.moved(df, dalpha, size)
         return Settled(point, factor, point.alpha + dalpha, point.value - factor.log_det() / 2, converged)

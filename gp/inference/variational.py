@@ -59,14 +59,15 @@ class _CheckedLaplace(PoissonLaplace):
         with np.errstate(over="ignore"):
             expected, total = found.tau @ np.exp(found.factor.variances() / 2), self.counts.sum()
         # With few events a small excess already buys false evidence, for a spike at each of them.
-        if expected < (min(1.02 * total + np.sqrt(total + 1), 1.1 * total) if total else 1):
+        most_plausible = min(1.02 * total + np.sqrt(total + 1), 1.1 * total) if total else 1
+        if expected < most_plausible:
             return None
         return PoissonVariational(self.counts, np.exp(self.log_exposure), self.mean)
 
 
-def poisson_inference(method: str, counts: Floats, exposure: Floats, mean: float | None) -> Inference:
+def poisson_inference(method: str, counts: Floats, exposure: Floats, mean: float | None) -> PoissonInference:
     """The inference for the option `method`. Under a mean that is given, "auto" is plain Laplace."""
     auto = _CheckedLaplace if mean is None else PoissonLaplace
     methods = {"auto": auto, "laplace": PoissonLaplace, "variational": PoissonVariational}
-    inference: Inference = methods[checks.one_of("method", method, methods)](counts, exposure, mean)
+    inference: PoissonInference = methods[checks.one_of("method", method, methods)](counts, exposure, mean)
     return inference

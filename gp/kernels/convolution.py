@@ -7,17 +7,18 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from pointproc.gp.inputs import Floats, Inputs, Rows, dense, row_sums, scale_rows
-from pointproc.gp.kernels.base import Kernel, Wrapper, as_kernel
+from pointproc.gp.kernels.base import Gradients, Kernel, KernelLike, Wrapper, as_kernel
 from pointproc.gp.kernels.convolution_streams import Streams
 from pointproc.gp.kernels.convolution_sums import PairSums
 from pointproc.gp.kernels.linear import Linear
 from pointproc.gp.kernels.stationary import RBF
+from pointproc.utils.codec import saved_as
+from pointproc.utils.containers import Column
 from pointproc.utils.errors import InputError, InputTypeError
 
 __all__ = ["Streams", "SummedText", "SummedTime", "TextConvolution", "TextTimeConvolution", "TimeConvolution"]
@@ -29,7 +30,7 @@ class StreamKernel(Kernel):
     objects = Streams
     normalize: bool
 
-    def read(self, X: Any) -> Streams:
+    def read(self, X: Column) -> Streams:
         return X if isinstance(X, Streams) else Streams.from_lists(X)
 
 
@@ -65,33 +66,64 @@ class Summed(StreamKernel, Wrapper):
     def diag(self, x: Inputs) -> Floats:
         return np.asarray(self.kernel.diag(self._sums(x)))
 
-    def gradients(self, x: Inputs, weights: Floats) -> dict[str, Any]:
+    def gradients(self, x: Inputs, weights: Floats) -> Gradients:
         return {"kernel": self.kernel.gradient(self._sums(x), weights)}
 
 
+@saved_as("gp.SummedText", kernel="kernel", normalize="normalize", fixed="fixed")
 @dataclass(eq=False, repr=False)
 class SummedText(Summed):
-    """`kernel` on the sum of each stream's word vectors, or on their mean if `normalize`."""
+    """`kernel` on the sum of each stream's word vectors, or on their mean if `normalize`.
 
-    kernel: Any = field(default_factory=Linear)
+    Examples
+    --------
+    >>> streams = [([0.0, 1.0], [[1, 0], [0, 1]]), ([0.0, 1.0], [[0, 1], [1, 0]])]  # two words, in either order
+    >>> SummedText()(streams)[0]
+    array([2., 2.])
+
+    References
+    ----------
+    Lukasik (2017), Probabilistic Modeling of Rumour Stance and Popularity in Social Media, eq. 6.1.
+    """
+
+    kernel: KernelLike = field(default_factory=Linear)
 
     def rows(self, streams: Streams) -> Rows:
         return streams.text
 
 
+@saved_as("gp.SummedTime", kernel="kernel", normalize="normalize", fixed="fixed")
 @dataclass(eq=False, repr=False)
 class SummedTime(Summed):
-    """`kernel` on the sum of each stream's times, or on their mean if `normalize`."""
+    """`kernel` on the sum of each stream's times, or on their mean if `normalize`.
 
-    kernel: Any = field(default_factory=RBF)
+    Examples
+    --------
+    >>> SummedTime()([[0.0, 1.0], [0.5, 0.5]])[0]
+    array([1., 1.])
+    """
+
+    kernel: KernelLike = field(default_factory=RBF)
 
     def rows(self, streams: Streams) -> Rows:
         return streams.times[:, None]
 
 
+@saved_as("gp.TextConvolution", variance="variance", normalize="normalize", fixed="fixed")
 @dataclass(eq=False, repr=False)
 class TextConvolution(StreamKernel):
-    """`variance` times the mean over pairs of posts of `words . words'`; their sum if not `normalize`."""
+    """`variance` times the mean over pairs of posts of `words . words'`; their sum if not `normalize`.
+
+    Examples
+    --------
+    >>> streams = [([0.0, 1.0], [[1, 0], [0, 1]]), ([0.0, 1.0], [[0, 1], [1, 0]])]  # two words, in either order
+    >>> TextConvolution()(streams)[0]
+    array([0.5, 0.5])
+
+    References
+    ----------
+    Lukasik (2017), Probabilistic Modeling of Rumour Stance and Popularity in Social Media, eq. 6.4.
+    """
 
     positive = ("variance",)
     variance: float = 1.0
@@ -111,15 +143,25 @@ class TextConvolution(StreamKernel):
     def diag(self, x: Inputs) -> Floats:
         return self.variance * row_sums(self._sums(x) * self._sums(x))
 
-    def gradients(self, x: Inputs, weights: Floats) -> dict[str, Any]:
+    def gradients(self, x: Inputs, weights: Floats) -> Gradients:
         return {"variance": np.vdot(weights, self.gram(x))}
 
 
+@saved_as("gp.TimeConvolution", variance="variance", lengthscale="lengthscale", normalize="normalize", fixed="fixed")
 @dataclass(eq=False, repr=False)
 class TimeConvolution(StreamKernel):
     """`variance` times the mean over pairs of posts of `exp(-(t - t')^2 / (2 lengthscale^2))`.
 
     It is their sum if not `normalize`.
+
+    Examples
+    --------
+    >>> TimeConvolution(lengthscale=0.1)([[0.0, 1.0], [0.5, 0.5]])[0].round(2)
+    array([0.5, 0. ])
+
+    References
+    ----------
+    Lukasik (2017), Probabilistic Modeling of Rumour Stance and Popularity in Social Media, eq. 6.5.
     """
 
     positive = ("variance", "lengthscale")
@@ -155,8 +197,8 @@ class TimeConvolution(StreamKernel):
     def diag(self, x: Inputs) -> Floats:
         return self.variance * self._pairs(x).diag(self.lengthscale)
 
-    def gradients(self, x: Inputs, weights: Floats) -> dict[str, Any]:
-        found = {"variance": float(np.vdot(weights, self.gram(x)))}
+    def gradients(self, x: Inputs, weights: Floats) -> Gradients:
+        found: Gradients = {"variance": float(np.vdot(weights, self.gram(x)))}
         if "lengthscale" in self.free:
             found["lengthscale"] = self.variance * self._pairs(x).slope(self.lengthscale, weights)
         return found
@@ -169,10 +211,23 @@ class TimeConvolution(StreamKernel):
         return Kernel.guess(start, x, variance, detail)
 
 
+@saved_as(
+    "gp.TextTimeConvolution", variance="variance", lengthscale="lengthscale", normalize="normalize", fixed="fixed"
+)
 class TextTimeConvolution(TimeConvolution):
     """The text-by-time kernel: as `TimeConvolution`, with each pair of posts weighted by `words . words'`.
 
     Two streams are alike if they use the same words at the same ages.
+
+    Examples
+    --------
+    >>> streams = [([0.0, 1.0], [[1, 0], [0, 1]]), ([0.0, 1.0], [[0, 1], [1, 0]])]  # two words, in either order
+    >>> TextTimeConvolution(lengthscale=0.1)(streams)[0].round(2)
+    array([0.5, 0. ])
+
+    References
+    ----------
+    Lukasik (2017), Probabilistic Modeling of Rumour Stance and Popularity in Social Media, eq. 6.8.
     """
 
     def words(self, streams: Streams) -> Rows:

@@ -3,29 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from pointproc.gp.inputs import Floats, Indices, Objects, Rows, as_rows
-from pointproc.utils import ragged
+from pointproc.utils import checks, ragged
+from pointproc.utils.codec import saved_as
+from pointproc.utils.containers import Column
 from pointproc.utils.errors import InputError
+from pointproc.utils.frozen import read_only
 
 
+@saved_as("gp.Streams", times="times", words="words", sizes="sizes")
 class Streams(Objects):
     """A collection of streams, each a set of posts with a time and, optionally, a vector for its text.
 
     Index it like an array to get some of the streams. scikit-learn's splitters do so.
 
-    Args:
-        times: The time of each post, stream after stream, as numbers: usually the time since the stream began.
-        words: One row for each post, dense or sparse: word counts or an embedding. None if there is no text.
-        sizes: The number of posts in each stream. A stream may be empty.
+    Parameters
+    ----------
+    times : array
+        The time of each post, stream after stream, as numbers: usually the time since the stream began.
+    words : matrix or None
+        One row for each post, dense or sparse: word counts or an embedding. None if there is no text.
+    sizes : array
+        The number of posts in each stream. A stream may be empty.
+
+    Examples
+    --------
+    >>> Streams([0.0, 0.5, 0.0], np.eye(3), sizes=[2, 1])
+    <2 streams of 3 posts, with 3 text features>
     """
 
-    def __init__(self, times: ArrayLike, words: Any, sizes: ArrayLike) -> None:
+    def __init__(self, times: ArrayLike, words: Column, sizes: ArrayLike) -> None:
         if np.ndim(times) != 1 or np.asarray(times).dtype.kind in "mM":
             raise InputError("times must hold one number for each post, such as the hours since its stream began.")
         self.times: Floats = np.ravel(as_rows(np.reshape(times, (-1, 1)), "times"))  # type: ignore[arg-type]
@@ -34,18 +47,21 @@ class Streams(Objects):
             raise InputError(
                 f"words must have a row for each of the {len(self.times)} times, not {self.words.shape[0]}."
             )
-        counts = np.asarray(sizes)
+        counts = checks.finite("sizes", sizes)
         if counts.ndim != 1 or (counts < 0).any() or (counts % 1).any() or counts.sum() != len(self.times):
             raise InputError(f"sizes must be the streams' numbers of posts, which add up to {len(self.times)}.")
         self.sizes: Indices = counts.astype(np.intp)
+        for array in self.times, self.words, self.sizes:
+            read_only(array)
 
     @classmethod
-    def from_lists(cls, streams: Iterable[Any]) -> Self:
+    def from_lists(cls, streams: Iterable[Column]) -> Self:
         """From one item for each stream: its times, or the pair `(times, words)`."""
         pairs = [
             item if isinstance(item, tuple | list) and item and np.ndim(item[0]) else (item, None) for item in streams
         ]
         for i, pair in enumerate(pairs):
+            checks.unmasked(f"The times of stream {i}", pair[0])
             if len(pair) != 2 or np.ndim(pair[0]) != 1 or (pair[1] is None) != (pairs[0][1] is None):
                 raise InputError(
                     f"Every stream must be an array of times, or every one a pair (times, words): see stream {i}."
@@ -72,7 +88,7 @@ class Streams(Objects):
         """The number of streams, as the shape of an array."""
         return (len(self),)
 
-    def __getitem__(self, indices: Any) -> Self:
+    def __getitem__(self, indices: Column) -> Self:
         _, posts, offsets = ragged.take(np.r_[0, self.sizes.cumsum()], indices)
         return type(self)(self.times[posts], self.words[posts], np.diff(offsets))
 
@@ -96,13 +112,3 @@ class Streams(Objects):
         """For each stream the sum, or the mean, of its posts' rows."""
         members = (self.weights(normalize), np.arange(len(self.times)), np.r_[0, self.sizes.cumsum()])
         return sp.csr_array(members, shape=(len(self), len(self.times))) @ rows
-
-    def _state(self) -> dict[str, Any]:
-        words = {"data": self.words.data, "indices": self.words.indices, "indptr": self.words.indptr}
-        return {"times": self.times, "sizes": self.sizes, "width": int(self.words.shape[1]), **words}
-
-    @classmethod
-    def _from_state(cls, state: dict[str, Any]) -> Self:
-        shape = len(state["times"]), state["width"]
-        words = sp.csr_array((state["data"], state["indices"], state["indptr"]), shape=shape)
-        return cls(state["times"], words, state["sizes"])

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from pointproc.gp.inputs import Floats, Inputs, Rows, column_forms, dense, row_sums, scale_columns
-from pointproc.gp.kernels.base import Kernel
+from pointproc.gp.kernels.base import Gradients, Hyperparameter, Kernel
+from pointproc.utils.codec import saved_as
 
 
 class Featured(Kernel):
     """A kernel that is the dot product of explicit features, each column with its own or a shared variance."""
 
     positive = ("variance",)
-    variance: Any
+    variance: Hyperparameter
 
     @abstractmethod
     def features(self, x: Inputs) -> Rows:
@@ -27,16 +27,26 @@ class Featured(Kernel):
         return self.pack({"variance": by_column if np.ndim(self.variance) else by_column.sum()})
 
 
+@saved_as("gp.Linear", variance="variance", ard="ard", fixed="fixed")
 @dataclass(eq=False, repr=False)
 class Linear(Featured):
     """`sum over features d of variance[d] * x[d] * y[d]`.
 
     One variance serves all features, unless `variance` is an array or `ard=True`: then each feature learns its own,
     and a large one marks a feature that matters (automatic relevance determination).
+
+    Examples
+    --------
+    >>> Linear(variance=[1.0, 0.5])([[1.0, 2.0]], [[3.0, 4.0]])
+    array([[7.]])
+
+    References
+    ----------
+    Rasmussen and Williams (2006), Gaussian Processes for Machine Learning, section 4.2.
     """
 
     arrays = ("variance",)
-    variance: Any = 1.0
+    variance: Hyperparameter = 1.0
     ard: bool = False
 
     def bind(self, x: Inputs) -> Kernel:
@@ -53,15 +63,22 @@ class Linear(Featured):
     def diag(self, x: Inputs) -> Floats:
         return row_sums(scale_columns(x.rows * x.rows, self.variance))
 
-    def gradients(self, x: Inputs, weights: Floats) -> dict[str, Any]:
+    def gradients(self, x: Inputs, weights: Floats) -> Gradients:
         if not np.ndim(self.variance):
             return {"variance": self.variance * np.vdot(weights, _dot_products(x))}
         return {"variance": self.variance * column_forms(x.rows, weights)}
 
 
+@saved_as("gp.Bias", variance="variance", fixed="fixed")
 @dataclass(eq=False, repr=False)
 class Bias(Featured):
-    """The same covariance, `variance`, between all inputs: an unknown constant."""
+    """The same covariance, `variance`, between all inputs: an unknown constant.
+
+    Examples
+    --------
+    >>> Bias(2.0)([[0.0]], [[5.0], [9.0]])
+    array([[2., 2.]])
+    """
 
     uses_data = False
     variance: float = 1.0
@@ -75,7 +92,7 @@ class Bias(Featured):
     def diag(self, x: Inputs) -> Floats:
         return np.full(len(x), float(self.variance))
 
-    def gradients(self, x: Inputs, weights: Floats) -> dict[str, Any]:
+    def gradients(self, x: Inputs, weights: Floats) -> Gradients:
         return {"variance": self.variance * weights.sum()}
 
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
 from pointproc.gp.inputs import Floats, Inputs, Rows, column_forms, column_sums, dense, row_sums, scale_columns
-from pointproc.gp.kernels.base import Kernel
+from pointproc.gp.kernels.base import Gradients, Hyperparameter, Kernel
+from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
 
 # Past this exponent a covariance stays at 1e-100 of the variance: denormal numbers would slow BLAS down.
 MAX_EXPONENT = 230.0
+_FEW_FEATURES = 16  # up to here, subtracting rows is as quick as multiplying them, and it is more exact
 
 
 @dataclass(eq=False, repr=False)
@@ -25,7 +26,7 @@ class Stationary(Kernel):
     positive = ("variance", "lengthscale")
     arrays = ("lengthscale",)
     variance: float = 1.0
-    lengthscale: Any = 1.0
+    lengthscale: Hyperparameter = 1.0
     ard: bool = False
 
     @abstractmethod
@@ -67,14 +68,14 @@ class Stationary(Kernel):
     def diag(self, x: Inputs) -> Floats:
         return np.full(len(x), float(self.variance))
 
-    def gradients(self, x: Inputs, weights: Floats) -> dict[str, Any]:
+    def gradients(self, x: Inputs, weights: Floats) -> Gradients:
         r2 = self.distances(x)
         correlation = self.correlation(r2)
         pull = weights * self.slope(r2, correlation)
         found = {"variance": np.vdot(weights, correlation), **self.distance_gradients(x, r2, pull)}
         return {name: self.variance * value for name, value in found.items()}
 
-    def distance_gradients(self, x: Inputs, r2: Floats, pull: Floats) -> dict[str, Any]:
+    def distance_gradients(self, x: Inputs, r2: Floats, pull: Floats) -> Gradients:
         """The derivatives of `-sum(pull * r2) / 2` by the logarithms of what `r2` depends on."""
         if not np.ndim(self.lengthscale):
             return {"lengthscale": np.vdot(pull, r2)}
@@ -82,10 +83,20 @@ class Stationary(Kernel):
         return {"lengthscale": 2 * ((points * points).T @ pull.sum(axis=1) - column_forms(points, pull))}
 
 
+@saved_as("gp.RBF", variance="variance", lengthscale="lengthscale", ard="ard", fixed="fixed")
 class RBF(Stationary):
     """`variance * exp(-d^2 / (2 lengthscale^2))` at distance d: very smooth functions.
 
     Each feature has its own length scale if `lengthscale` is an array or `ard=True`.
+
+    Examples
+    --------
+    >>> RBF(lengthscale=2.0)([[0.0]], [[0.0], [2.0], [6.0]]).round(2)
+    array([[1.  , 0.61, 0.01]])
+
+    References
+    ----------
+    Rasmussen and Williams (2006), Gaussian Processes for Machine Learning, section 4.2.
     """
 
     def correlation(self, r2: Floats) -> Floats:
@@ -95,11 +106,21 @@ class RBF(Stationary):
         return correlation
 
 
+@saved_as("gp.Matern", variance="variance", lengthscale="lengthscale", ard="ard", nu="nu", fixed="fixed")
 @dataclass(eq=False, repr=False)
 class Matern(Stationary):
     """The Matern kernel of smoothness `nu` (0.5, 1.5 or 2.5): rougher than `RBF`, and O(N) on one feature.
 
     Each feature has its own length scale if `lengthscale` is an array or `ard=True`.
+
+    Examples
+    --------
+    >>> Matern(nu=0.5)([[0.0]], [[0.0], [1.0], [3.0]]).round(2)
+    array([[1.  , 0.37, 0.05]])
+
+    References
+    ----------
+    Rasmussen and Williams (2006), Gaussian Processes for Machine Learning, section 4.2.
     """
 
     nu: float = 1.5
@@ -111,7 +132,10 @@ class Matern(Stationary):
 
     def correlation(self, r2: Floats) -> Floats:
         s = np.sqrt(2 * self.nu * r2)
-        return (1 if self.nu == 0.5 else 1 + s if self.nu == 1.5 else 1 + s + s * s / 3) * _decay(s.copy())
+        if self.nu == 0.5:
+            return _decay(s)
+        polynomial = 1 + s if self.nu == 1.5 else 1 + s + s * s / 3
+        return np.asarray(polynomial * _decay(s))
 
     def slope(self, r2: Floats, correlation: Floats) -> Floats:
         s = np.sqrt(2 * self.nu * r2)
@@ -120,12 +144,22 @@ class Matern(Stationary):
         return (3 if self.nu == 1.5 else 5 / 3 * (1 + s)) * _decay(s.copy())
 
 
+@saved_as("gp.Periodic", variance="variance", lengthscale="lengthscale", ard="ard", period="period", fixed="fixed")
 @dataclass(eq=False, repr=False)
 class Periodic(RBF):
     """`variance * exp(-2 sin^2(pi d / period) / lengthscale^2)`, multiplied over the features.
 
     Each feature has its own length scale if `lengthscale` is an array or `ard=True`. The period is refined from the
     value given, not searched for; `fixed=["period"]` keeps it.
+
+    Examples
+    --------
+    >>> Periodic(period=24.0)([[0.0]], [[12.0], [24.0]]).round(2)
+    array([[0.14, 1.  ]])
+
+    References
+    ----------
+    Rasmussen and Williams (2006), Gaussian Processes for Machine Learning, section 4.2.
     """
 
     positive = ("variance", "lengthscale", "period")  # type: ignore[assignment]
@@ -141,11 +175,11 @@ class Periodic(RBF):
     def guess(self, x: Inputs, variance: float, detail: float) -> Kernel:
         return Kernel.guess(self, x, variance, detail)  # its length scale has no unit
 
-    def distance_gradients(self, x: Inputs, r2: Floats, pull: Floats) -> dict[str, Any]:
+    def distance_gradients(self, x: Inputs, r2: Floats, pull: Floats) -> Gradients:
         scale = super().distance_gradients(x, r2, pull)["lengthscale"]
         cos, sin = np.hsplit(self.points(x), 2)
         return {
-            "lengthscale": scale.reshape(2, -1).sum(axis=0) if np.ndim(scale) else scale,
+            "lengthscale": np.reshape(scale, (2, -1)).sum(axis=0) if np.ndim(scale) else scale,
             "period": 2 * np.sum(_centred(self._angles(x)) * (sin * (pull @ cos) - cos * (pull @ sin))),
         }
 
@@ -165,7 +199,7 @@ def _centred(rows: Rows) -> Rows:
 
 def _squared_distances(a: Rows, b: Rows | None = None) -> Floats:
     other = a if b is None else b
-    if a.shape[1] <= 16:
+    if a.shape[1] <= _FEW_FEATURES:
         return np.asarray(cdist(dense(a), dense(other), "sqeuclidean"))
     if not (sp.issparse(a) or sp.issparse(other)):
         centre = a.mean(axis=0)

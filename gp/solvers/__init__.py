@@ -25,6 +25,7 @@ def choose(kernel: Kernel, x: Inputs) -> type[Solver]:
     options: list[tuple[float, float, type[Solver]]] = [(2 / 3 * n**3 + 100 * n**2, 80 * n**2, Dense)]
     if cost := _low_rank_cost(kernel, x):
         options.append((*cost, LowRank))
+    # Of those that fit in memory, the quickest; if none does, the smallest.
     _, size, solver = min(options, key=lambda option: (max(option[1], MAX_BYTES), option[0]))
     refuse_large(
         size,
@@ -36,7 +37,9 @@ def choose(kernel: Kernel, x: Inputs) -> type[Solver]:
 
 def _low_rank_cost(kernel: Kernel, x: Inputs) -> tuple[float, float] | None:
     """Roughly, the operations for a factor with its variances and the bytes; None if the solver does not apply."""
-    n, width, filled, operations, entries = len(x), 0.0, 0.0, 2e7, 0.0
+    n = len(x)
+    width = filled = entries = 0.0
+    operations = 2e7  # its overhead in Python takes as long as this many
     sizes = np.bincount(x.tasks).astype(float) if kernel.needs_tasks else np.ones(n)
     for term in split(kernel):
         if term.inputs.needs_tasks or (term.tasks.needs_tasks and not isinstance(term.tasks, Coregional)):
@@ -45,8 +48,10 @@ def _low_rank_cost(kernel: Kernel, x: Inputs) -> tuple[float, float] | None:
         if featured := featured_parts(term):
             features = Explicit(featured, x).features
             columns, stored = features.shape[1], features.size
-            operations += rank * 100 * stored * (stored / n + sizes @ sizes / n) if sp.issparse(features) else 0
-            operations += 0 if sp.issparse(features) else 4 * n * (rank * columns) ** 2
+            if sp.issparse(features):
+                operations += rank * 100 * stored * (stored / n + sizes @ sizes / n)
+            else:
+                operations += 4 * n * (rank * columns) ** 2
         else:
             columns = len(term.points(x)[0])
             stored = n * columns

@@ -14,6 +14,8 @@ from pointproc.gp.kernels.linear import Featured
 from pointproc.gp.solvers.blocks import Blocks
 from pointproc.gp.solvers.terms import Term
 
+_ROUNDING = 1e-14  # an eigenvalue below this share of the largest is rounding error
+
 
 class Sensitivity(Protocol):
     """G, the derivative of an objective by the Gram matrix, in the forms that a basis can use."""
@@ -39,10 +41,10 @@ class Basis(ABC):
         """The diagonal blocks of the Gram matrix."""
 
     @abstractmethod
-    def gradient(self, g: Sensitivity, shared: list[tuple[slice, Floats]], own: Rows | None) -> Floats:
+    def gradient(self, g: Sensitivity, shared: list[tuple[slice, Floats]], private: Rows | None) -> Floats:
         """The gradient by the hyperparameters of the term's kernel on the inputs.
 
-        `shared` has, for each rank, its columns in U and the loading of each row. `own` is kappa times G's blocks.
+        `shared` has, for each rank, its columns in U and the loading of each row. `private` is kappa times G's blocks.
         """
 
 
@@ -73,12 +75,12 @@ class Explicit(Basis):
     def within(self, blocks: Blocks) -> Floats:
         return blocks.forms(self.features, None, self.features)
 
-    def gradient(self, g: Sensitivity, shared: list[tuple[slice, Floats]], own: Rows | None) -> Floats:
+    def gradient(self, g: Sensitivity, shared: list[tuple[slice, Floats]], private: Rows | None) -> Floats:
         by_column = np.zeros(self.ends[-1])
         for columns, _ in shared:
             by_column[self.used] += g.by_column(columns)
-        if own is not None:
-            by_column[self.used] += column_sums(self.features * (own @ self.features))
+        if private is not None:
+            by_column[self.used] += column_sums(self.features * (private @ self.features))
         pieces = np.split(by_column, self.ends[:-1])
         return np.concatenate([part.feature_gradient(piece) for part, piece in zip(self.parts, pieces, strict=True)])
 
@@ -91,7 +93,7 @@ class Spectral(Basis):
         self.points, self.point = term.points(x)
         self.gram = self.kernel.gram(self.points)
         values, vectors = np.linalg.eigh(self.gram)
-        keep = values > 1e-14 * values[-1]
+        keep = values > _ROUNDING * values[-1]
         self.projection = vectors[:, keep] / np.sqrt(values[keep])
         self.features = (vectors[:, keep] * np.sqrt(values[keep]))[self.point]
 
@@ -101,14 +103,14 @@ class Spectral(Basis):
     def within(self, blocks: Blocks) -> Floats:
         return self.gram.take(self.point[blocks.rows] * len(self.gram) + self.point[blocks.columns])
 
-    def gradient(self, g: Sensitivity, shared: list[tuple[slice, Floats]], own: Rows | None) -> Floats:
+    def gradient(self, g: Sensitivity, shared: list[tuple[slice, Floats]], private: Rows | None) -> Floats:
         n, p = len(self.point), len(self.gram)
 
         def spread(values: Floats) -> Rows:
             return sp.csr_array((values, self.point, np.arange(n + 1)), shape=(n, p))
 
         weights = sum((g.sandwich(spread(loading)) for _, loading in shared), start=np.zeros((p, p)))
-        if own is not None:
+        if private is not None:
             member = spread(np.ones(n))
-            weights += dense(member.T @ (own @ member))
+            weights += dense(member.T @ (private @ member))
         return self.kernel.gradient(self.points, (weights + weights.T) / 2)

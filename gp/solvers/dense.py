@@ -15,6 +15,8 @@ from pointproc.gp.solvers.base import CovarianceFactor, Factor, Solver, cholesky
 from pointproc.gp.solvers.terms import Term, split
 
 _LEAST_TAU = 1e-60  # keeps S invertible, and changes no result
+_CALL_COST = 2e6  # the overhead of a product with K, as the operations that take as long
+_USUAL_ITERATIONS = 100  # conjugate gradients are tried if a factor costs more than this many products
 
 
 class _Separable:
@@ -53,8 +55,8 @@ class Dense(Solver):
     def solve(self, tau: Floats, nu: Floats) -> tuple[Floats, Floats] | None:
         """On a grid of tasks and points, conjugate gradients: a product with K is then far cheaper than N^2."""
         n, sizes = len(tau), [(len(term.tasks), len(term.points)) for term in self.terms]
-        affordable = int(n**3 / 3 / sum(2e6 + 2 * m * p * (m + p) + 40 * p * p for m, p in sizes))
-        if affordable < 100:
+        affordable = int(n**3 / 3 / sum(_CALL_COST + 2 * m * p * (m + p) + 40 * p * p for m, p in sizes))
+        if affordable < _USUAL_ITERATIONS:
             return None
 
         def times(vector: Floats) -> Floats:

@@ -99,8 +99,8 @@ class _LowRankFactor(CovarianceFactor):
         return self.blocks.forms(self.prior.u, self.q, self.prior.u)
 
     def log_det(self) -> float:
-        own = self.blocks.log_det(self.j_inverse) if self.prior.has_blocks else 0.0
-        return own + 2 * float(np.log(np.diag(self.lower)).sum())
+        of_blocks = self.blocks.log_det(self.j_inverse) if self.prior.has_blocks else 0.0
+        return of_blocks + 2 * float(np.log(np.diag(self.lower)).sum())
 
     def weights(self, nu: Floats) -> tuple[Floats, Floats, Floats]:
         """The posterior mean of the weights, U times it, and alpha, in block order."""
@@ -124,9 +124,12 @@ class _LowRankFactor(CovarianceFactor):
         total, at = np.zeros(len(prior.kernel.theta)), 0
         for part in prior.parts:
             features = part.basis.features
-            shared = [(slice(at, at := at + features.shape[1]), loading.copy()) for loading in part.v.T]
-            own = blocks.matrix(part.kappa[blocks.rows] * g.within) if part.icm else None
-            total[part.term.inputs_at] = part.basis.gradient(g, shared, own)
+            shared = []
+            for loading in part.v.T:
+                shared.append((slice(at, at + features.shape[1]), loading.copy()))
+                at += features.shape[1]
+            private = blocks.matrix(part.kappa[blocks.rows] * g.within) if part.icm else None
+            total[part.term.inputs_at] = part.basis.gradient(g, shared, private)
             if part.icm:
                 by_v = np.empty((len(x.labels), len(shared)))
                 for rank, (columns, _) in enumerate(shared):
@@ -135,7 +138,7 @@ class _LowRankFactor(CovarianceFactor):
                 total[part.term.tasks_at] = part.icm.pack(part.icm.factor_gradients(x.labels, by_v, by_kappa))
         return total
 
-    def own_covariances(self, new: Inputs) -> Iterator[tuple[Indices, slice, Floats, Floats]]:
+    def private_covariances(self, new: Inputs) -> Iterator[tuple[Indices, slice, Floats, Floats]]:
         """For each training task among `new`: its rows there and here, D's part of their covariance, and that x R."""
         layout, bounds = self.prior.layout, self.blocks.bounds
         for task in np.unique(new.tasks) if self.prior.has_blocks else ():
@@ -157,7 +160,7 @@ class _LowRankFactor(CovarianceFactor):
             u = self.features(some)
             mean, variance = u @ weights, self.prior.kernel.diag(some) - row_sums(u * u)
             u = dense(u) if self.prior.has_blocks else u
-            for rows, old, cross, damped in self.own_covariances(some):
+            for rows, old, cross, damped in self.private_covariances(some):
                 mean[rows] += cross @ alpha[old]
                 variance[rows] -= (cross * damped).sum(axis=1)
                 u[rows] -= damped @ self.prior.u[old]
@@ -167,7 +170,7 @@ class _LowRankFactor(CovarianceFactor):
     def covariance(self, new: Inputs) -> Floats:
         u = dense(self.features(new))
         covariance = self.prior.kernel.gram(new) - u @ u.T
-        for rows, old, cross, damped in self.own_covariances(new):
+        for rows, old, cross, damped in self.private_covariances(new):
             covariance[np.ix_(rows, rows)] -= damped @ cross.T
             u[rows] -= damped @ self.prior.u[old]
         return np.asarray(covariance + u @ self.q @ u.T)

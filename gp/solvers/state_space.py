@@ -18,6 +18,8 @@ _STATIONARY = {
     1.5: [[1, 1, 0], [1, 2, 0], [0, 0, 0]],
     2.5: [[1, 1, 2 / 3], [1, 4 / 3, 4 / 3], [2 / 3, 4 / 3, 8 / 3]],
 }
+_INDEPENDENT = 1e3  # over a longer scaled gap the correlation is 0 all the same, and its square might overflow
+_ROUNDING = 1e-13  # an eigenvalue below this share of the largest is rounding error
 
 
 class StateSpace(Solver):
@@ -27,7 +29,7 @@ class StateSpace(Solver):
         super().__init__(kernel, x)
         assert isinstance(kernel, Matern)
         self.order, self.back, gaps = x.cached("order of time", lambda: _sort(dense(x.rows)[:, 0]))
-        r = np.minimum(gaps * (np.sqrt(2 * kernel.nu) / kernel.lengthscale), 1e3)
+        r = np.minimum(gaps * (np.sqrt(2 * kernel.nu) / kernel.lengthscale), _INDEPENDENT)
         self.steps = np.column_stack([r, np.exp(-r)])
         self.prior = kernel.variance * np.array(_STATIONARY[kernel.nu], float)
 
@@ -78,12 +80,12 @@ class _Smoother(Factor):
         joined, n = self.joined(new), len(new)
         places = np.arange(len(joined.tau))[joined.solver.back][len(self.tau) :]
         order, back, _ = _sort(places.astype(float))
-        own, cross, moves = np.zeros((3, n, 3, 3))
-        kalman.chain(*joined.filtered, places[order], own, cross)
+        within, cross, moves = np.zeros((3, n, 3, 3))
+        kalman.chain(*joined.filtered, places[order], within, cross)
         # Each state given the one before: the posterior is a Markov chain too.
-        moves[1:] = cross[:-1] @ np.linalg.pinv(own[:-1], 1e-13, hermitian=True)
-        own[1:] -= moves[1:] @ cross[:-1].mT
-        values, vectors = np.linalg.eigh(own)
+        moves[1:] = cross[:-1] @ np.linalg.pinv(within[:-1], _ROUNDING, hermitian=True)
+        within[1:] -= moves[1:] @ cross[:-1].mT
+        values, vectors = np.linalg.eigh(within)
         roots, draws = vectors * np.sqrt(np.maximum(values, 0))[:, None], np.empty((size, n))
         kalman.run_chain(moves, np.ascontiguousarray(roots), rng.standard_normal((size, n, 3)), draws)
         return draws[:, back]

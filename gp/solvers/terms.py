@@ -11,6 +11,7 @@ from pointproc.gp.kernels.base import Kernel, Product, Sum
 from pointproc.gp.kernels.linear import Bias
 
 _ONE = Bias(fixed=["variance"])
+_FEW_FEATURES = 16  # rows with more are seldom repeated, and are slow to sort
 _Placed = tuple[Kernel, Indices]  # a kernel, and where its hyperparameters stand in the whole kernel's theta
 
 
@@ -27,7 +28,7 @@ class Term:
         """The inputs that this term can tell apart, and which of them each input is."""
         if not self.inputs.needs_data:
             return x[np.zeros(1, np.intp)], np.zeros(len(x), np.intp)
-        if self.inputs.needs_tasks or not isinstance(x.data, np.ndarray) or not 0 < x.rows.shape[1] <= 16:
+        if self.inputs.needs_tasks or not isinstance(x.data, np.ndarray) or not 0 < x.rows.shape[1] <= _FEW_FEATURES:
             return x, np.arange(len(x))
         return x.cached("distinct rows", lambda: _distinct_rows(x))
 
@@ -36,14 +37,19 @@ def split(kernel: Kernel) -> list[Term]:
     """The terms. All summands that ignore the tasks make one."""
     terms, pooled, at = [], [], 0
     for summand in Sum.parts_of(kernel):
-        factors = [(f, np.arange(at, at := at + len(f.theta))) for f in Product.parts_of(summand)]
+        factors = []
+        for factor in Product.parts_of(summand):
+            factors.append((factor, at + np.arange(len(factor.theta))))
+            at += len(factor.theta)
         on_tasks = [f for f in factors if f[0].needs_tasks and not f[0].needs_data]
         on_inputs = _join(Product, [f for f in factors if f[0].needs_data or not f[0].needs_tasks])
         if on_tasks:
             terms.append(Term(*on_inputs, *_join(Product, on_tasks)))
         else:
             pooled.append(on_inputs)
-    return [*terms, Term(*_join(Sum, pooled), *_join(Product, []))] if pooled else terms
+    if pooled:
+        terms.append(Term(*_join(Sum, pooled), *_join(Product, [])))
+    return terms
 
 
 def _join(kind: type[Sum | Product], parts: list[_Placed]) -> _Placed:

@@ -11,6 +11,8 @@ So a double sum over the posts of two streams is a dot product of sparse feature
 from libc.math cimport ceil, exp
 from libc.stdint cimport int32_t, int64_t
 
+from pointproc._ext.signals cimport hear_signals
+
 
 def fill_columns(
     const int64_t[::1] word_ends, const double[::1] times, const double[::1] counts, const int32_t[::1] streams,
@@ -24,7 +26,7 @@ def fill_columns(
     of `node`. `values` sums count * exp(-sharpness d^2) by stream, and `slopes` the same times d^2. `bells` (two numbers
     an occurrence) and `slots` (-1 for each stream) are work space. The outputs must have room for one entry a stream.
     """
-    cdef Py_ssize_t columns = 0, filled = 0, start, i, at
+    cdef Py_ssize_t columns = 0, filled = 0, start, i, at, work = 0
     cdef double d, step = exp(-2 * sharpness)
     with nogil:
         indptr[0] = 0
@@ -41,6 +43,7 @@ def fill_columns(
                 bells[last, 0] = counts[last] * exp(-sharpness * d * d)
                 bells[last, 1] = exp(sharpness * (2 * d - 1))
                 last += 1
+            hear_signals(&work, last - first)
             start = filled
             for i in range(first, last):
                 at = slots[streams[i]]
@@ -73,13 +76,14 @@ def add_outer_products(
 
     With `half`, the matrices are the same, and each product is added on one side of the diagonal only, either side.
     """
-    cdef Py_ssize_t c, i, j, start, end
+    cdef Py_ssize_t c, i, j, start, end, work = 0
     cdef double value
     cdef double* row
     with nogil:
         for c in range(columns.shape[0]):
             start, end = right_indptr[columns[c]], right_indptr[columns[c] + 1]
             for i in range(left_indptr[columns[c]], left_indptr[columns[c] + 1]):
+                hear_signals(&work, end - start)
                 value, row = left[i], &out[left_indices[i], 0]
                 for j in range(i if half else start, end):
                     row[right_indices[j]] += value * right[j]

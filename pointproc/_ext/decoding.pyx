@@ -10,25 +10,15 @@ with kernel(d) = decay * exp(-decay * d). A history is summed up in a state of 4
 event: [decayed count, count, summed age, count at the current time].
 """
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, exp, log
 from libc.string cimport memcpy, memset
+
+from pointproc._ext.signals cimport hear_signals
 
 import numpy as np
 
 cdef double TINY = 1e-300  # keeps logarithms finite
 cdef Py_ssize_t LOG_COST = 16  # of a logarithm, in steps of an inner loop
-cdef Py_ssize_t WORK_BETWEEN_SIGNALS = 1 << 24  # such steps: a few hundredths of a second
-
-
-cdef inline int hear_signals(Py_ssize_t* work, Py_ssize_t added) except -1 nogil:
-    """Count the work done, and now and then let Ctrl-C through."""
-    work[0] += added
-    if work[0] > WORK_BETWEEN_SIGNALS:
-        work[0] = 0
-        with gil:
-            PyErr_CheckSignals()
-    return 0
 
 
 cdef struct Model:

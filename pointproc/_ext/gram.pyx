@@ -8,6 +8,8 @@ import numpy as np
 
 from libc.string cimport memset
 
+from pointproc._ext.signals cimport hear_signals
+
 ctypedef Py_ssize_t idx
 
 
@@ -15,11 +17,12 @@ def add_separable(
     const double[:, ::1] inputs, const idx[::1] point, const double[:, ::1] tasks, const idx[::1] task, double[:, ::1] out
 ):
     """out[i, j] += inputs[point[i], point[j]] * tasks[task[i], task[j]], for j >= i."""
-    cdef idx i, j, n = point.shape[0]
+    cdef idx i, j, n = point.shape[0], work = 0
     cdef const double *c
     cdef const double *b
     with nogil:
         for i in range(n):
+            hear_signals(&work, n - i)
             c, b = &inputs[point[i], 0], &tasks[task[i], 0]
             for j in range(i, n):
                 out[i, j] += c[point[j]] * b[task[j]]
@@ -60,10 +63,11 @@ def contract_separable(
 
     G = (beta alpha' + alpha beta' - diag(s) inverse diag(s)) / 2. Only j >= i is visited, with half of the diagonal.
     """
-    cdef idx i, j, p, m, n = point.shape[0]
+    cdef idx i, j, p, m, n = point.shape[0], work = 0
     cdef double g
     with nogil:
         for i in range(n):
+            hear_signals(&work, n - i)
             p, m = point[i], task[i]
             for j in range(i, n):
                 g = (0.25 if i == j else 0.5) * (beta[i] * alpha[j] + alpha[i] * beta[j] - s[i] * inverse[i, j] * s[j])
@@ -89,13 +93,14 @@ def sandwich(
     cdef idx[::1] slot = np.full(out.shape[0] + 1, -1, np.intp)
     cdef idx[::1] used = np.empty(out.shape[0] + 1, np.intp)
     cdef double[::1] row = np.empty(out.shape[0] + 1)
-    cdef idx b, i, j, a, c, count, at = 0
+    cdef idx b, i, j, a, c, count, at = 0, work = 0
     cdef double weight
     cdef double *target
     with nogil:
         for b in range(bounds.shape[0] - 1):
             count = _list_columns(indices, indptr[bounds[b]], indptr[bounds[b + 1]], &slot[0], &used[0])
             for i in range(bounds[b], bounds[b + 1]):
+                hear_signals(&work, indptr[bounds[b + 1]] - indptr[bounds[b]] + count * (indptr[i + 1] - indptr[i]))
                 memset(&row[0], 0, count * sizeof(double))
                 for j in range(bounds[b], bounds[b + 1]):  # row i of R U, over the block's columns
                     weight = blocks[at]
@@ -119,7 +124,7 @@ def block_forms(
     cdef idx[::1] slot = np.full(width + 1, -1, np.intp)
     cdef idx[::1] used = np.empty(width + 1, np.intp)
     cdef double[::1] row = np.empty(width + 1)
-    cdef idx b, i, j, a, c, count, at = 0
+    cdef idx b, i, j, a, c, count, at = 0, work = 0
     cdef double weight, total
     cdef const double *source
     cdef bint identity = middle is None
@@ -127,6 +132,7 @@ def block_forms(
         for b in range(bounds.shape[0] - 1):
             count = _list_columns(indices, indptr[bounds[b]], indptr[bounds[b + 1]], &slot[0], &used[0])
             for i in range(bounds[b], bounds[b + 1]):
+                hear_signals(&work, indptr[bounds[b + 1]] - indptr[bounds[b]] + count * (left_indptr[i + 1] - left_indptr[i]))
                 memset(&row[0], 0, count * sizeof(double))
                 for a in range(left_indptr[i], left_indptr[i + 1]):  # row i of V middle, over the block's columns
                     weight = left_data[a]

@@ -146,7 +146,7 @@ def lower_form(const double[:, ::1] steps, const double[:, ::1] prior, const dou
 
 def chain(
     const double[:, ::1] steps, const double[:, ::1] prior, const double[::1] tau, const double[:, :, ::1] drop,
-    const Py_ssize_t[::1] wanted, double[:, :, ::1] own, double[:, :, ::1] cross,
+    const Py_ssize_t[::1] wanted, double[:, :, ::1] within, double[:, :, ::1] cross,
 ):
     """At the increasing points `wanted`: the state's posterior covariance, and that with the next wanted state."""
     cdef Py_ssize_t k = tau.shape[0] - 1, j = wanted.shape[0] - 1
@@ -160,7 +160,7 @@ def chain(
             if k == wanted[j]:
                 (<Mat *> &cross[j, 0, 0])[0] = times(link, p)
                 link = minus(identity, times(p, adjoint))
-                (<Mat *> &own[j, 0, 0])[0] = times(link, p)
+                (<Mat *> &within[j, 0, 0])[0] = times(link, p)
                 j -= 1
             adjoint = backward_rows(&steps[k, 0], transpose(backward_rows(&steps[k, 0], adjoint)))
             link = backward_rows(&steps[k, 0], link)

@@ -9,6 +9,8 @@ from pointproc.utils.checks import Floats, Seed
 from pointproc.utils.limits import refuse_above
 
 MAX_ARRIVALS = 100_000
+_LEAST_RATE = 1e-100  # keeps logarithms and waits finite
+_PROPOSAL_EVENTS = 6  # once this many events are expected, the wait for the first is over with a chance of 99.8%
 
 
 class Arrivals:
@@ -20,7 +22,7 @@ class Arrivals:
         self.method = checks.one_of("method", method, ("exact", "midpoint"))
         self.scale = None if scale is None else float(checks.positive("scale", scale))
         self.n_samples, self.rng = checks.count("n_samples", n_samples), np.random.default_rng(seed)
-        self.grid, self.rates = grid, np.maximum(rates, 1e-100)
+        self.grid, self.rates = grid, np.maximum(rates, _LEAST_RATE)
         self.slopes = np.r_[np.diff(self.rates) / np.diff(grid), 0]
         self.totals = np.r_[0, np.cumsum(np.diff(grid) * (self.rates[1:] + self.rates[:-1]) / 2)]
 
@@ -33,8 +35,9 @@ class Arrivals:
 
     def _proposal_scale(self, time: float, before: float) -> float:
         """A third of the wait in which six events are expected: a heavier tail than the true wait has."""
-        beyond = max(before + 6 - self.totals[-1], 0) / self.rates[-1]
-        return float(np.interp(before + 6, self.totals, self.grid) + beyond - time) / 3
+        total = before + _PROPOSAL_EVENTS
+        beyond = max(total - self.totals[-1], 0) / self.rates[-1]
+        return float(np.interp(total, self.totals, self.grid) + beyond - time) / 3
 
     def next(self, time: float) -> float:
         """The expected time of the first event after `time`."""
@@ -44,7 +47,7 @@ class Arrivals:
         waits = -scale * np.log1p(-strata)
         rates, totals = self._at(time + waits)
         passed = totals - before if self.method == "exact" else waits * self._at(time + waits / 2)[0]
-        log_weights = np.log(np.maximum(rates, 1e-100)) - passed + waits / scale
+        log_weights = np.log(np.maximum(rates, _LEAST_RATE)) - passed + waits / scale
         return time + float(np.average(waits, weights=np.exp(log_weights - log_weights.max())))
 
     def until(self, start: float, end: float) -> Floats:

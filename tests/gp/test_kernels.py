@@ -21,6 +21,7 @@ KERNELS = [
     Bias(),
     *(Coregional(rank=rank) for rank in (0, 1, 2)),
     Coregional(shared_kappa=True),
+    Coregional(rank=2, v_spread=0.3),
     Coregional(v=[1, 2], kappa=[1, 2], tasks=["z", "a"]),
     (Linear() + Bias()) * Coregional(),
     RBF() * Coregional() + Matern() * TEXT,

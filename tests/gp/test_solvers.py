@@ -79,7 +79,7 @@ def test_gradient_of_the_evidence(solver, kernel, X, method):
     else:
         data = 1.0 * rng.poisson(3, N), rng.uniform(1, 2, N), 0.3 if "mean" in method else None
         inference = poisson_inference(method.split()[0], *data)
-    n, theta = len(kernel.theta), np.r_[kernel.theta, inference.own]
+    n, theta = len(kernel.theta), np.r_[kernel.theta, inference.theta]
     directions = rng.normal(size=(2, len(theta)))
 
     def run(step):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
+from benches.accuracy import lgcp as simulated
 from pointproc import Events, load
 from pointproc.events import binning
 from pointproc.poisson import Poisson, simulate_intensity
@@ -62,6 +63,22 @@ def test_simulation_gives_back_its_rates():
     assert_allclose(Poisson([0, 2, 5]).fit(events).rate_, truth.rate_, rtol=0.05)
     assert not truth.residuals(events).rejected
     assert "Try LGCP" in Poisson().fit(events).summary()
+
+
+@pytest.mark.parametrize("n_events", [30, 1000])
+def test_forecasts_cover_although_the_rate_is_estimated(n_events):
+    assert 0.86 <= simulated.forecast_coverage(Poisson, n_events, seeds=150) <= 0.95
+
+
+def test_a_forecast_has_the_variance_of_each_bins_own_count():
+    events = Events(np.r_[np.linspace(0, 0.9, 40), 1.2, 1.4, 1.6, 1.8], window=(0, 4))
+    model = Poisson([0, 1, 2, 3, 4]).fit(events, unobserved=[(3, 4)])
+    samples = model.forecast(None, [0, 0.5, 1, 2, 3, 4], seed=0, n_samples=40_000).samples[..., 0]
+    assert_allclose(samples.mean(axis=0), [20, 20, 4, 0.5, 44 / 3], rtol=0.03)
+    assert_allclose(samples.var(axis=0), [30, 30, 8, 1, 44 / 3 + 44 / 9], rtol=0.05)
+    assert samples[:, :2].sum(axis=1).var() == pytest.approx(80, rel=0.05)
+    given = Poisson.from_params(40).forecast(None, [0, 1], seed=0, n_samples=40_000)
+    assert given.samples.var() == pytest.approx(40, rel=0.05)
 
 
 def test_thinning_any_intensity():

@@ -12,7 +12,7 @@ import numpy as np
 from pointproc.apps.stance.methods import Prediction
 from pointproc.apps.stance.papers.learners import Sample, spread
 from pointproc.apps.stance.threads import Rows, Threads
-from pointproc.utils.codec import State
+from pointproc.utils.codec import State, decode, encode
 
 if TYPE_CHECKING:
     from pointproc.gp import GPClassifier
@@ -27,7 +27,6 @@ def task_unit(threads: Threads) -> str:
 def choose_kernels(train: Sample, threads: Threads, *, icm: bool) -> dict[str, State]:
     """The settings for `classify` with the greatest evidence on `train`, which is a part of `threads`."""
     from pointproc.gp import GPClassifier
-    from pointproc.gp.saving import encode
 
     unit = task_unit(threads) if icm else None
     model = fit(train, GPClassifier(base_kernel(unit)), unit)
@@ -39,7 +38,6 @@ def choose_kernels(train: Sample, threads: Threads, *, icm: bool) -> dict[str, S
 def classify(train: Sample, target: Sample, *, kernels: State = None, unit: str | None = None) -> Prediction:
     """Label `target`. Kernels that are not given are learned. A new task gets the mean values of the others."""
     from pointproc.gp import GPClassifier
-    from pointproc.gp.saving import decode
 
     chosen = decode(kernels) if kernels else {}
     starts = {stance: chosen.get(stance, base_kernel(unit)) for stance in np.unique(train.threads.label).tolist()}

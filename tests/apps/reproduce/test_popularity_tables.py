@@ -3,6 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from pointproc.apps.popularity.evaluation import COX_MODELS
 from pointproc.apps.reproduce import popularity, popularity_figures, reproduce, simulated_streams, synthetic
 
 
@@ -15,19 +16,37 @@ def few_threads(data, monkeypatch):
     return data
 
 
-@pytest.mark.parametrize(
-    ("name", "row", "column", "thesis"),
-    [
-        ("5.1", "lgcp-text", "inter. MSE", 3.66),
-        ("5.2", "lgcp-text", "PRMSE", 154.05),
-        ("6.5", "lgcp-text-time", "LL", -14.2),
-        ("6.6", "text-time", "accuracy", 0.748),
-    ],
-)
-def test_tables_set_ours_beside_the_thesis(few_threads, name, row, column, thesis):
-    cell = reproduce(name, few_threads)[row, column]
-    assert cell.thesis == thesis
-    assert np.isfinite(cell.ours)
+def counts_of(data, **options):
+    task = popularity.pheme_task(data, **options)
+    return task.at_observed(task.counts), task.at_held_out(task.counts)
+
+
+def test_table_5_1_scores_both_settings_and_no_model_runs_away(few_threads):
+    table = reproduce("5.1", few_threads)
+    for setting in ("extrapolation", "interpolation"):
+        seen, held_out = counts_of(few_threads, setting=setting)
+        column = f"{setting[:5]}. MSE"
+        assert table["zero", column].ours == pytest.approx(np.mean(held_out**2))
+        assert table["hpp", column].ours == pytest.approx(np.mean((held_out - seen.mean(axis=1, keepdims=True)) ** 2))
+        assert max(table[model, column].ours for model in COX_MODELS[1:-1]) < 1.5 * table["zero", column].ours
+    assert table["hpp", "extra. MSE"].thesis < table["hpp", "inter. MSE"].thesis
+
+
+def test_in_table_6_5_text_by_time_beats_zero_on_the_largest_threads(few_threads):
+    table = reproduce("6.5", few_threads)
+    assert table["lgcp-text-time", "MSE"].ours < table["zero", "MSE"].ours
+    assert table["lgcp-text-time", "LL"].ours > table["hpp", "LL"].ours
+
+
+def test_table_5_2_counts_the_threads_that_have_an_armse(few_threads):
+    table, (_, held_out) = reproduce("5.2", few_threads), counts_of(few_threads)
+    assert table["hpp", "threads with an ARMSE"].ours == np.count_nonzero(held_out.sum(axis=1))
+    assert 0 < table["lgcp-text", "ARMSE"].ours < 60
+
+
+def test_the_majority_of_table_6_6_is_the_share_of_popular_threads(few_threads):
+    table, (_, held_out) = reproduce("6.6", few_threads), counts_of(few_threads)
+    assert table["majority", "accuracy"].ours == pytest.approx(np.mean(held_out.sum(axis=1) >= 2))
 
 
 def test_the_figure_of_arrivals_marks_every_post(few_threads):
