@@ -157,5 +157,10 @@ def _languages(values: pl.Series) -> pl.Series:
 
 def _counts(values: pl.Series) -> pl.Series:
     """Whole numbers, also as a spreadsheet shows them: 1,200 or 12.0. Tools write -1 for a count that they lack."""
-    grouped = values.str.extract(r"^\s*(\d{1,3}(?:[\s,.']\d{3})+|\d+)(?:[.,]0+)?\s*$")
-    return grouped.str.replace_all(r"\D", "").cast(pl.Int64, strict=False)
+    text = values.str.normalize("NFKC").str.strip_chars()
+    is_grouped = text.str.contains(r"^\d{1,3}([ ,.']\d{3})+([.,]0+)?$")
+    whole = text.str.replace(r"[.,]0{1,2}$", "")
+    numbers = (
+        whole.str.replace_all(r"\D", "").zip_with(is_grouped.fill_null(False), whole).cast(pl.Float64, strict=False)
+    )
+    return numbers.set((numbers < 0).fill_null(False), None).cast(pl.Int64, strict=False)

@@ -102,7 +102,7 @@ def as_part(name: str, raw: pl.DataFrame, options: PostOptions) -> pl.DataFrame:
     counts = columns.with_quotes_as_reposts({field: raw[field] for field in ("repost_count", "quote_count")})
     return raw.drop("quote_count", "line").with_columns(
         created_at=columns.times(table, options.without("time")),
-        names_source=pl.col("platform").is_not_null(),
+        names_source=pl.col("version").is_not_null(),
         **(ids | counts | columns.descriptions(table)),
     )
 

@@ -101,7 +101,7 @@ def _commented_column(table: Table, options: PostOptions, thread: str | None, po
     """In a table of comments, the column of the post that they are on, which is often called post_id."""
     candidates = table.matching(COMMENTED)
     if thread is None:
-        if options.thread_column is not None:
+        if options.thread_column or options.parent_column:
             return None
         return next((name for name in candidates if _holds_comments(table, options, name)), None)
     if options.id_column == "none" or (thread in candidates and thread != post):
@@ -118,7 +118,7 @@ def _holds_comments(table: Table, options: PostOptions, commented: str) -> bool:
     text = columns.find(table, "text", options)
     if table.matching(["comment_id"]) or text in table.matching(COMMENT_TEXTS) or fourcat.is_table(table):
         return True
-    if options.parent_column or table.matching(PLATFORM_PARENTS):
+    if fold(commented) == fold("post_id") and table.matching(PLATFORM_PARENTS):
         return False
     # Repeated pulls repeat a post with its time, while the comments on one post differ in time.
     pairs = pl.DataFrame({"post": table.frame[commented], "time": columns.times(table, options)})

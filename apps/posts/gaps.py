@@ -14,7 +14,10 @@ def flag_cut(posts: pl.DataFrame, exported: pl.DataFrame, stubs: pl.DataFrame) -
     cut = pl.col("cut")
     if posts["replies_expected"].count():
         replies = exported.filter(~pl.col("is_repost"), pl.col("post_id").ne_missing(pl.col("thread_id")))
-        replies = replies.select("post_id", "parent_id", "thread_id").unique()
+        replies = replies.select("post_id", "parent_id", "thread_id").unique("post_id")
+        if replies["thread_id"].has_nulls():
+            replies = replies.update(posts.select("post_id", "thread_id"), on="post_id")
+            replies = replies.filter(pl.col("post_id").ne_missing(pl.col("thread_id")))
         # A table without parents shows only which thread a reply is in.
         parent = replies.select(pl.coalesce("parent_id", "thread_id")).to_series()
         held = pl.when(_COUNTS_WHOLE_THREAD).then(_number_in(replies["thread_id"])).otherwise(_number_in(parent))

@@ -53,6 +53,8 @@ class JsonFile:
             return None
         if any(self._is_nested(record) or self._is_answer(record) for record in records):
             return None
+        if any(self._fields.holds_posts(_beside_records(document)) for document in children(documents)):
+            return None
         try:
             found = self._flat(batches(self._source.name, self.documents()))
             return tidy(tabulate(self._source.name, found, set(map(fold, names))))
@@ -84,6 +86,12 @@ class JsonFile:
 
 def _first_records(document: Json) -> list[Record]:
     return children((document if isinstance(document, list) else unwrapped(document))[:_SAMPLE])
+
+
+def _beside_records(document: Record) -> Record:
+    """What a document holds beside the list of its records."""
+    records = unwrapped(document)
+    return {key: value for key, value in document.items() if value is not records}
 
 
 def _holds_platform(record: Record) -> bool:

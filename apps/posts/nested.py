@@ -56,12 +56,12 @@ class Fields:
                     found[field] = string(record[key])
         return found
 
-    def is_post(self, record: Record, *, is_reply: bool = False) -> bool:
-        """Whether a record is a post: it has text and a time or, among replies, text alone."""
+    def is_post(self, record: Record, *, is_expected: bool = False) -> bool:
+        """Whether a record is a post: it has text and a time or, where a post is expected, text alone."""
         values = self.values(record)
         has_replies = any(relation(key) is Relation.REPLIES for key, _ in containers(record))
         if "text" in values:
-            return is_reply or "time" in values or (has_replies and "id" in values)
+            return is_expected or "time" in values or (has_replies and "id" in values)
         # Without text, it is a post if others reply to it, and it has a title or else no words that would be lost.
         return has_replies and "time" in values and ("title" in record or not self.has_unknown_text(record))
 
@@ -78,7 +78,7 @@ class Fields:
             if isinstance(value, list):
                 waiting += [(item, is_reply) for item in value]
             elif isinstance(value, dict):
-                if self.is_post(value, is_reply=is_reply) or (is_reply and self.has_unknown_text(value)):
+                if self.is_post(value, is_expected=is_reply) or (is_reply and self.has_unknown_text(value)):
                     return True
                 waiting += [(item, is_reply or relation(key) is Relation.REPLIES) for key, item in containers(value)]
             elif is_reply and is_prose(value):

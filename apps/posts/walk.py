@@ -88,11 +88,13 @@ class Walker:
         if item.above is None and (error := error_in(record)) and not fields.holds_posts(record):
             found.error_answer(error)
             return []
-        if fields.is_post(record, is_reply=is_reply or item.relation in (Relation.REPOSTS, Relation.QUOTES)):
+        stands_alone = item.above is None and "id" in fields.values(record)
+        is_expected = is_reply or stands_alone or item.relation in (Relation.REPOSTS, Relation.QUOTES)
+        if fields.is_post(record, is_expected=is_expected):
             post = self._add(record, item)
             others = [(key, value) for key, value in containers(record) if relation(key) is not Relation.REPLIES]
             return [_Item(value, post, self._relation(key, value)) for key, value in others]
-        self._refuse_unknown_text(record, is_reply)
+        self._account_for(record, is_reply)
         return self._unwrap(record, item)
 
     def _relation(self, key: str, value: Json) -> Relation:
@@ -103,7 +105,8 @@ class Walker:
                     return Relation.REPLIES
         return relation(key)
 
-    def _refuse_unknown_text(self, record: Record, is_reply: bool) -> None:
+    def _account_for(self, record: Record, is_reply: bool) -> None:
+        """Refuse or count a record that is like a post, but has no field that is known as text."""
         values, inside = self._fields.values(record), dict(containers(record))
         has_replies = any(relation(key) is Relation.REPLIES for key in inside)
         looks_like_post = ("time" in values and (is_reply or has_replies)) or (is_reply and not inside)
@@ -112,8 +115,8 @@ class Walker:
                 f"{self._found.place}: a post has the fields {shown(', '.join(record))}, of which none is known as "
                 "its text; name it with --text-column"
             )
-        if looks_like_post and not inside and "id" in values:
-            self._found.fault("a reply has no text")
+        if "id" in values and not has_replies and (looks_like_post or "time" in values):
+            self._found.skip("records with an id but no text, left out")
 
     def _unwrap(self, wrapper: Record, item: _Item) -> list[_Item]:
         """What a record holds that is no post."""

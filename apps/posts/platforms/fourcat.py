@@ -34,7 +34,10 @@ def mend_table(posts: pl.DataFrame, table: Table, options: PostOptions) -> pl.Da
     """Read the columns as the file's platform means them."""
     if table.matching(["chat"]):
         return _as_telegram(posts, table) if options.thread_column is None else posts
-    posts = posts.with_columns(names_source=True)
+    if "names_source" not in posts:  # but for files that were uploaded to 4CAT, a thread's id is one like a post's
+        posts = posts.with_columns(
+            names_source=pl.col("thread_id").str.len_chars() == pl.col("post_id").str.len_chars()
+        )
     if options.text_column is None and (subjects := columns.words(table, "subject").replace("", None)).count():
         text = pl.concat_str(pl.lit(subjects), pl.col("text").replace("", None), separator="\n\n", ignore_nulls=True)
         posts = posts.with_columns(text=text)

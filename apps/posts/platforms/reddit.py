@@ -28,7 +28,7 @@ def recognises(record: Record) -> bool:
     if "kind" in record and "data" in record:
         return record["kind"] in _KINDS
     is_comment = "link_id" in record and "body" in record
-    is_submission = "title" in record and ("selftext" in record or "subreddit" in record)
+    is_submission = "selftext" in record or ("title" in record and "subreddit" in record)
     return (is_comment or is_submission) and "id" in record and "created_utc" in record
 
 

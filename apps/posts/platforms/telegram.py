@@ -20,7 +20,8 @@ def recognises(record: Record) -> bool:
     messages = record.get("messages")
     if not isinstance(messages, list) or not messages or not isinstance(messages[0], dict):
         return False
-    return messages[0].get("type") in ("message", "service") and "date" in messages[0]
+    opening = messages[0]
+    return "date_unixtime" in opening or ("date" in opening and opening.get("type") in ("message", "service"))
 
 
 def read(record: Record, found: Found) -> None:
@@ -39,7 +40,7 @@ def read(record: Record, found: Found) -> None:
 
 
 def _post_id(chat: str | None, number: Json) -> str | None:
-    return string(number) and f"{chat}/{number}"
+    return None if count(number) is None else f"{chat}/{count(number)}"
 
 
 def _link(post_id: str | None) -> str | None:
@@ -48,7 +49,7 @@ def _link(post_id: str | None) -> str | None:
 
 
 def _add_desktop(message: Record, chat: Record, notices: set[str | None], found: Found) -> None:
-    chat_id = string(first(chat, "id", "name"))
+    chat_id = string(count(chat.get("id")) or first(chat, "id", "name"))
     post_id, parent = _post_id(chat_id, message.get("id")), string(message.get("reply_to_message_id"))
     other_chat = string(message.get("reply_to_peer_id"))  # such as "channel5"
     if other_chat is None and parent in notices:

@@ -23,6 +23,12 @@ def test_convert_with_options(tmp_path):
     assert written == [record | {"event": "bridge"} for record in records()]
 
 
+def test_convert_keeps_further_columns(tmp_path):
+    raw = saved(tmp_path, "p.jsonl", [record | {"Claim": "bridge"} for record in records()])
+    assert run("convert", raw, "--keep-column", "claim", "-o", tmp_path / "p.json").exit_code == 0
+    assert {record["claim"] for record in json.loads((tmp_path / "p.json").read_bytes())} == {"bridge"}
+
+
 def test_convert_keeps_the_split(data, tmp_path):
     result = run("convert", data / "raw_layout_samples/rumoureval2019", "-o", tmp_path / "p.csv")
     assert "Split: dev 23, test 272, train 9" in result.stdout

@@ -23,6 +23,7 @@ SHAPES = {
     "no ids": TOP | {"comments": [{"post_id": "a", "text": "Not true"}]},
     "bare text": TOP | {"comments": ["Not true"]},
     "beside": {"post": TOP, "comments": [BELOW]},
+    "beside a page": {"post": TOP, "data": [BELOW | {"thread_id": "a", "parent_id": "a"}]},
     "under a thread": {"thread_id": "a", "title": "A thread", "posts": [TOP, BELOW | {"parent_id": "a"}], "size": 2},
     "wrapped": {"message": "ok", "query": "dam", "page": 1, "results": [TOP | {"replies": [BELOW]}]},
     "in a page of X": {"data": [TOP | {"replies": [BELOW]}]},
@@ -42,6 +43,12 @@ def test_one_nested_reply_late_in_a_flat_file(tmp_path):
     rows[650]["replies"] = [BELOW]
     posts = read_posts(saved(tmp_path, "p.jsonl", as_jsonl(rows)))
     assert (posts.filter(thread_id="p650")["post_id"].to_list(), posts["stance"].count()) == (["p650", "b"], 700)
+
+
+def test_posts_without_a_time_or_a_text_are_kept_or_counted(tmp_path, caplog):
+    records = [TOP | {"replies": [BELOW]}, {"id": "c", "text": "Undated"}, {"id": "d", "created_at": at(1)}]
+    assert read_posts(saved(tmp_path, "p.json", {"results": records}))["post_id"].to_list() == ["a", "b", "c"]
+    assert "an id but no text, left out: 1" in caplog.text
 
 
 def test_unknown_fields_are_refused_with_the_option_that_reads_them(tmp_path):

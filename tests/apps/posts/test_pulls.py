@@ -115,6 +115,21 @@ def test_reddit_counts_comments_at_any_depth(tmp_path, counted, cut):
         assert (posts["cut"].any(), posts["text"].count(), posts["thread_id"].n_unique()) == (cut, 2, 1)
 
 
+def test_a_video_with_comments_and_replies_from_three_calls(tmp_path):
+    def comment(id, **links):
+        return {"id": id, "snippet": {"textDisplay": "No &amp; no", "publishedAt": at(2), **links}}
+
+    video = {"kind": "youtube#video", "id": "v", "snippet": {"title": "Dam", "publishedAt": at(1)}}
+    thread = {"snippet": {"videoId": "v", "totalReplyCount": 1, "topLevelComment": comment("a")}}
+    items = [video | {"statistics": {"commentCount": "2"}}, thread, comment("a.b", parentId="a")]
+    posts = read_posts([saved(tmp_path, f"{number}.json", {"items": [item]}) for number, item in enumerate(items)])
+    assert posts.select("thread_id", "parent_id", "text", "cut").rows() == [
+        ("v", None, "Dam", False),
+        ("v", "v", "No & no", False),
+        ("v", "a", "No & no", False),
+    ]
+
+
 def test_mastodon_limits_of_ancestors_and_depth(tmp_path):
     chain = [status(str(number), str(number - 1), 1) for number in range(2, 42)]
     for context, cut in (

@@ -162,6 +162,7 @@ def table(**columns):
         ("link", ["data:text/html,x", "https://a.example/\njavascript:x"], "url", [None, None]),
         ("lang", ["pt-BR", "und"], "language", ["pt", None]),
         ("Likes", ["1,200", "many"], "like_count", [1200, None]),
+        ("reply_count", ["1E+03", "1.000,00"], "reply_count", [1000, 1000]),
         ("retweet_count", [3.0, -1.0], "repost_count", [3, None]),
         ("Screen Name", ["@ann", ""], "author", ["ann", None]),
         ("author", [{"name": "ann"}] * 2, "author", [None, None]),
