@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 from copy import copy, deepcopy
 from dataclasses import replace
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -20,7 +19,8 @@ from pointproc.gp import saving
 from pointproc.gp.kernels import Coregional, Kernel, Matern
 from pointproc.gp.kernels.base import KernelLike, as_kernel
 from pointproc.gp.lgcp import report
-from pointproc.gp.lgcp.intensity import HEADROOM, Ceiling, Intensity
+from pointproc.gp.lgcp.ceiling import Ceiling
+from pointproc.gp.lgcp.intensity import Intensity
 from pointproc.gp.lgcp.table import CountTable
 from pointproc.gp.posterior import constant_mean
 from pointproc.poisson.rate_model import RateModel, middles
@@ -149,22 +149,25 @@ class LGCP(RateModel):
 
     def _learn(self, table: CountTable) -> Intensity:
         kernel = _default_kernel(table) if self.kernel is None else as_kernel(self.kernel)
-        mean, ceiling = constant_mean(self.mean), self._ceiling(table)
+        mean = constant_mean(self.mean)
+        self._check_ceiling()
         if mean is None:
             table = table.levelled()
         intensity = Intensity.under(table, table.posterior(kernel, mean, self.method, self.optimize, self.max_iter))
         if self.optimize:
             intensity = intensity.averaged(mean, self.method)
-        return replace(intensity, ceiling=ceiling)
+        return replace(intensity, ceiling=self._ceiling(table))
+
+    def _check_ceiling(self) -> None:
+        if self.ceiling is None or isinstance(self.ceiling, str):
+            checks.one_of("ceiling", self.ceiling, ("auto", None))
+        elif checks.positive("ceiling", self.ceiling).ndim:
+            raise InputError(f"ceiling must be one rate, but has shape {np.shape(self.ceiling)}.")
 
     def _ceiling(self, table: CountTable) -> Ceiling | None:
-        if self.ceiling is None:
-            return None
-        if isinstance(self.ceiling, str) and self.ceiling == "auto":
-            return Ceiling(HEADROOM * table.highest_rate, is_hard=False) if self.optimize else None
-        if not isinstance(self.ceiling, Real) or not 0 < self.ceiling < np.inf:
-            raise InputError(f'ceiling must be "auto", None or a rate above 0, but is {self.ceiling!r}.')
-        return Ceiling(float(self.ceiling), is_hard=True)
+        if isinstance(self.ceiling, str):
+            return Ceiling.default(table) if self.optimize else None
+        return None if self.ceiling is None else Ceiling(float(self.ceiling))
 
     def _fitted(self) -> Intensity:
         self._trained()

@@ -6,44 +6,19 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from pointproc.gp.inference.variational import poisson_inference
 from pointproc.gp.lgcp import averaging
+from pointproc.gp.lgcp.ceiling import Ceiling
 from pointproc.gp.lgcp.table import CountTable
 from pointproc.gp.posterior import Posterior, saved_kernel
 from pointproc.utils import checks, codec
 from pointproc.utils.checks import Floats
-from pointproc.utils.codec import State, saved_as
+from pointproc.utils.codec import State
 
-HEADROOM = 10.0  # by default a rate may be this many times the highest seen, or its own median if that is higher
 _LARGEST_LEVEL_VARIANCE = 4.0  # a factor of 7 either way, where the data say next to nothing of the level
 _BISECTIONS = 40  # narrow a quantile of the log rate to 1e-12 of the components' disagreement
-_OUT_OF_REACH = 6.0  # standard deviations: a ceiling that is further away changes nothing
-
-
-@saved_as("gp.Ceiling", rate="rate", is_hard="is_hard")
-@dataclass(frozen=True)
-class Ceiling:
-    """A rate that the intensity is known not to exceed.
-
-    Where the log rate is very uncertain, nearly all of E[exp(f)] comes from rates far above any that was seen. The
-    data do not show that tail; the normal distribution merely has it. So the tail is cut off.
-    """
-
-    rate: float
-    is_hard: bool  # else it rises to HEADROOM times a median that nears it, so that a clear trend goes on
-
-    def below(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
-        """The normal with the same expected log rate and expected rate as this one has below the ceiling."""
-        top = np.log(self.rate) if self.is_hard else np.maximum(np.log(self.rate), mean + np.log(HEADROOM))
-        sd = np.sqrt(variance)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            z = (top - mean) / sd
-            shift = -sd * np.exp(-(z**2) / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
-            log_ratio = variance / 2 + log_ndtr(z - sd) - log_ndtr(z)  # of the expected rate to exp(mean)
-        is_cut = (sd > 0) & (z - sd < _OUT_OF_REACH)
-        return np.where(is_cut, mean + shift, mean), np.where(is_cut, np.maximum(2 * (log_ratio - shift), 0), variance)
 
 
 @dataclass(frozen=True)
@@ -76,9 +51,7 @@ class Intensity:
     def given(self, table: CountTable) -> Intensity:
         """The same kernels with the same weights, after other counts."""
         components = [table.conditioned(component) for component in self.components]
-        ceiling = self.ceiling
-        if ceiling is not None and not ceiling.is_hard:
-            ceiling = replace(ceiling, rate=max(ceiling.rate, HEADROOM * table.highest_rate))
+        ceiling = None if self.ceiling is None else self.ceiling.after(table)
         return replace(self, table=table, best=components[0], components=components, ceiling=ceiling)
 
     def expected(self, times: Floats, tasks: list[Hashable]) -> Floats:

@@ -100,6 +100,13 @@ class CountTable:
         with np.errstate(divide="ignore"):
             return float(np.max(self.counts[busy] / self.exposure[busy], initial=1 / self.exposure.max()))
 
+    @property
+    def average_rate(self) -> float:
+        """Over all sequences; of the commonest type."""
+        if self.by_sequence:
+            return float(max(self.counts.sum(), LEAST_COUNT) / self.exposure.sum())
+        return float(self._totals().max() / self.exposure[0].sum())
+
     def levelled(self) -> CountTable:
         """With each type's level set by how common it is."""
         log_totals = np.log(self._totals())

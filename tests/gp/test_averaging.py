@@ -9,7 +9,7 @@ from benches.accuracy import lgcp as simulated
 from pointproc import Events, load
 from pointproc.gp import LGCP
 from pointproc.gp.kernels import RBF, Bias, Linear, Matern, PerTask
-from pointproc.gp.lgcp.intensity import Ceiling
+from pointproc.gp.lgcp.ceiling import Ceiling
 
 FEW = simulated.sample("wave", 40, seed=0)[0]
 
@@ -76,7 +76,7 @@ def test_the_average_does_not_depend_on_the_unit_and_survives_a_file(model, tmp_
 
 def test_a_ceiling_gives_the_moments_of_the_truncated_normal():
     means, sds = np.array([-3.0, 1.0, 4.0]), np.array([3.0, 0.5, 1.0])
-    mean, variance = Ceiling(np.exp(2), is_hard=True).below(means, sds**2)
+    mean, variance = Ceiling(np.exp(2)).below(means, sds**2)
     truths = [stats.truncnorm(-np.inf, (2 - m) / sd, m, sd) for m, sd in zip(means, sds, strict=True)]
     assert_allclose(mean, [truth.mean() for truth in truths])
     assert_allclose(np.exp(mean + variance / 2), [truth.expect(np.exp) for truth in truths], rtol=1e-6)
@@ -102,6 +102,11 @@ def test_the_default_ceiling_lets_a_clear_trend_go_on():
     counts = np.round(20 * 2.0 ** np.arange(8))
     model = LGCP(Linear() + Bias()).fit_counts(counts, np.arange(9))
     assert model.intensity(15.5) == pytest.approx(20 * 2**15, rel=0.05)
+
+
+def test_far_from_bursts_the_expected_rate_is_still_the_average():
+    counts = np.r_[200, 30, 2, np.zeros(40), 20, np.zeros(40)]
+    assert LGCP().fit_counts(counts, np.arange(85)).intensity(1e6) == pytest.approx(counts.mean())
 
 
 def test_the_first_bins_of_a_forecast_do_not_depend_on_a_far_last_edge(model):

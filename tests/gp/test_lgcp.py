@@ -220,6 +220,7 @@ def test_scikit_learn_is_not_imported():
     ("use", "message"),
     [
         (lambda: LGCP().intensity(1), "not fitted"),
+        (lambda: LGCP(ceiling=0).fit(EVENTS), "ceiling must be positive"),
         (lambda: LGCP().fit([3.0]), "window has no length"),
         (lambda: LGCP(bins=0).fit(EVENTS), "bins must be a whole number"),
         (lambda: LGCP(bins=10**9).fit(EVENTS), "more than the limit"),
