@@ -14,7 +14,7 @@ from pointproc.apps.tables.table import Table
 from pointproc.utils.errors import InputError
 
 # A field in quotes, up to its separator. SEP stands for the separator.
-_QUOTED = rb'"[^"]*+"(?:[^"SEP\n]*+"[^"]*+")*+(?=[SEP]|\r?\n|\r?\Z)'
+_QUOTED = rb'"[^"]*+"(?:[^"SEP\n]*+"[^"]*+")*(?=[SEP]|\r?\n|\r?\Z)'
 # Below the data: a comment (but no error of a spreadsheet), a tag of a web page, a code fence, or a count of rows.
 _REMARK = re.compile(rb"#(?!N/A|[\w/]+[!?]|\d).*|</?\w+>.*|```|\(\d+ rows?\)")
 _FIELDS_AFTER_TEXT = 3  # a post has at least a thread, an id and a time

@@ -44,7 +44,8 @@ def find_times(table: Table, option: str, chosen: str | None, *tiers: Sequence[s
     if chosen is None and not any(table.matching(names) for names in tiers) and (parts := _parts(table)):
         return _joined(table, parts)
     if chosen is not None and "+" in chosen and chosen not in table.frame.columns:
-        return _joined(table, [str(table.find(option, part.strip())) for part in chosen.split("+")])
+        found = [table.find(option, part.strip()) or table.lacks("none", option) for part in chosen.split("+")]
+        return _joined(table, found)
     name = table.find(option, chosen, *tiers, TIME_NAMES, _RARE_TIME_NAMES)
     if name is not None and chosen is None:
         _refuse_date_alone(table, name, option)
