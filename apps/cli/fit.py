@@ -1,5 +1,6 @@
 """`pointproc fit`."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,10 @@ from pointproc.apps.cli.flags import with_flags
 
 if TYPE_CHECKING:
     import polars as pl
+    from matplotlib.axes import Axes
 
+    from pointproc import Hawkes
+    from pointproc.base.model import EventModel
     from pointproc.events import Events
 
 
@@ -49,6 +53,7 @@ def fit(
 
     FILE is a table (CSV, TSV, JSON Lines, Parquet, Excel), a list of times, or a thread file of Lukasik et al.
     """
+    from pointproc import Hawkes
     from pointproc.apps.tables import write_table
 
     if (graph or causes) and options.get("model", "hawkes") != "hawkes":
@@ -59,11 +64,11 @@ def fit(
     model = models.unfitted(options, events, reading).fit(events)
     shown = model.to_dict() if as_json else with_flags(model.summary())
     tables = {}
-    if graph:
+    if graph and isinstance(model, Hawkes):
         from pointproc.apps.cli.pairs import graph_table
 
         tables[graph] = graph_table(model.influence_graph(false_discovery_rate), model.type_labels_)
-    if causes:
+    if causes and isinstance(model, Hawkes):
         tables[causes] = _causes_table(model, events)
     if plot:
         _draw(plot, model, events, exact=options.get("method") != "approx")
@@ -75,7 +80,7 @@ def fit(
     outputs.say_wrote(output, plot, graph, causes)
 
 
-def _causes_table(model: Any, events: "Events") -> "pl.DataFrame":
+def _causes_table(model: "Hawkes", events: "Events") -> "pl.DataFrame":
     """The events and then their history, numbered as `Causes.parent` numbers them."""
     import polars as pl
 
@@ -85,18 +90,22 @@ def _causes_table(model: Any, events: "Events") -> "pl.DataFrame":
     return pl.concat(parts, how="diagonal").with_row_index("event")
 
 
-def _draw(path: Path, model: Any, events: "Events", exact: bool) -> None:
-    if not models.is_hawkes(model):
+def _draw(path: Path, model: "EventModel", events: "Events", exact: bool) -> None:
+    from pointproc import Hawkes
+
+    if not isinstance(model, Hawkes):
         outputs.write_figure(path, model.plot, [model.residuals(events).plot])
     elif not exact:
         outputs.write_figure(path, model.plot_influence)
     else:
         busiest = int((events.offsets[1:] - events.offsets[:-1]).argmax())
-        small = [model.plot_residuals, model.plot_influence] if events.n_types > 1 else [model.plot_residuals]
+        small: list[Callable[..., object]] = [model.plot_residuals]
+        if events.n_types > 1:
+            small.append(model.plot_influence)
         outputs.write_figure(path, partial(_draw_intensity, model, events, busiest), small)
 
 
-def _draw_intensity(model: Any, events: "Events", sequence: int, ax: Any) -> None:
+def _draw_intensity(model: "Hawkes", events: "Events", sequence: int, ax: "Axes") -> None:
     from pointproc.base.plots import literal
 
     model.plot_intensity(events, sequence, ax)

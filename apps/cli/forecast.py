@@ -17,8 +17,10 @@ if TYPE_CHECKING:
     import polars as pl
 
     from pointproc.base.forecast import Forecast
+    from pointproc.base.model import EventModel
     from pointproc.events import Events
     from pointproc.events.clock import Clock
+    from pointproc.utils.checks import Floats
 
 MAX_BINS = 10_000
 DEFAULT_EVENTS = 1000  # the default horizon is at most the time that so many events took on average
@@ -73,34 +75,43 @@ def forecast(
         raise click.UsageError(f"--above must be a finite number, but is {above}.")
     if saved:
         models.refuse_unused(options, "with a saved model")
-    model = saved and models.saved(saved)
+    model = models.saved(saved) if saved else None
     events = models.events_in(path, reading, first_as_history, options)
     history = _chosen(events, only_sequence)
-    clock = _clock_for(models.unit_of(model), history.clock, "unit" in reading) if model else history.clock
+    clock = _clock_for(model.unit_, history.clock, "unit" in reading) if model else history.clock
     edges = _edges(history, clock, horizon, width, "unit" in reading)
     if not model:
         model = models.unfitted(options, events, reading).fit(events)
         common.echo(f"{with_flags(model.summary())}\n", err=True)
     # The model counts time in its own unit, and the result is shown in the file's.
-    known = history.in_unit(models.unit_of(model))
+    known = history.in_unit(model.unit_)
     result = model.forecast(known, edges * history.clock.relative_to(known.clock)[0], seed, n_samples=n_samples)
     result = replace(result, edges=edges, clock=history.clock)
     if above is not None and result.largest_marks is None:
         raise InputError("--above needs a Hawkes process with marks: fit it with --mark")
-    ends = models.is_hawkes(model) and (hasattr(model, "fading_time_") or not model.baseline_.any())
-    size = model.expected_size(known) if ends else None
+    size = _final_size(model, known)
     if plot:
         outputs.write_figure(plot, partial(result.plot, level))
     if output:
         write_table(_table(result, level, above), output)
     if as_json:
-        common.echo_json(_values(result, level, above) | ({"expected_size": size} if ends else {}))
+        common.echo_json(_values(result, level, above) | ({} if size is None else {"expected_size": size}))
     else:
         common.echo(f"Forecast to {history.clock.show(edges[-1])}, after {history.describe()}\n")
         common.echo(outputs.forecast_text(result, level, above))
         if size is not None:
             common.echo(f"\nExpected final size: {f'{size:,.1f}' if math.isfinite(size) else 'it grows without end'}")
     outputs.say_wrote(output, plot)
+
+
+def _final_size(model: "EventModel", history: "Events") -> float | None:
+    """The expected number of events in all, for a cascade: a Hawkes process whose immigrants stop coming."""
+    from pointproc import Hawkes
+    from pointproc.hawkes import Fading
+
+    if isinstance(model, Hawkes) and (isinstance(model.background_, Fading) or not model.baseline_.any()):
+        return model.expected_size(history)
+    return None
 
 
 def _chosen(events: "Events", label: str | None) -> "Events":
@@ -115,7 +126,7 @@ def _chosen(events: "Events", label: str | None) -> "Events":
     return events.take_sequences(0 if label is None else names.index(label))
 
 
-def _edges(history: "Events", clock: "Clock", horizon: str | None, width: str | None, unit_given: bool) -> Any:
+def _edges(history: "Events", clock: "Clock", horizon: str | None, width: str | None, unit_given: bool) -> "Floats":
     """The bins' edges from the end of the window on. The last bin ends at the horizon, and so may be shorter."""
     import numpy as np
 
@@ -133,7 +144,9 @@ def _edges(history: "Events", clock: "Clock", horizon: str | None, width: str | 
         raise InputError("the window has length 0, so say how far to forecast with --horizon")
     step = step or reach / 10
     refuse_above(reach / step, MAX_BINS, "bins", "Give a longer --bin.")
-    return history.ends[0] + np.r_[step * np.arange(math.ceil(reach / step * (1 - 1e-9))), reach]
+    n_bins = math.ceil(reach / step * (1 - 1e-9))  # rounding must not add a bin of no length
+    edges: Floats = history.ends[0] + np.append(step * np.arange(n_bins), reach)
+    return edges
 
 
 def _clock_for(unit: str | None, clock: "Clock", unit_given: bool) -> "Clock":
@@ -152,7 +165,7 @@ def _table(result: "Forecast", level: float, above: float | None) -> "pl.DataFra
     bins, types = np.indices(result.mean.shape).reshape(2, -1)
     edges, (lower, upper) = outputs.time_column(result.edges, result.clock), result.interval(level)
     columns: dict[str, Any] = {"bin_start": edges.gather(bins), "bin_end": edges.gather(bins + 1)}
-    if types.any():
+    if result.type_labels is not None and types.any():
         columns["type"] = outputs.label_column(result.type_labels, types)
     columns |= {"mean": result.mean.ravel(), "lower": lower.ravel().astype(int), "upper": upper.ravel().astype(int)}
     return pl.DataFrame(columns | ({} if above is None else {"chance_above": result.chance_above(above)[bins]}))

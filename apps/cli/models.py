@@ -12,7 +12,12 @@ from pointproc.apps.notes import note
 from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
+    from scipy import sparse
+
+    from pointproc.apps.tables import FileOptions
+    from pointproc.base.model import EventModel
     from pointproc.events import Events
+    from pointproc.utils.checks import Floats
 
 LARGEST_MAGNITUDE = 10
 SMALLEST_TOP_COUNT = 100  # marks that reach this are taken for counts
@@ -87,7 +92,7 @@ def refuse_unused(options: dict[str, Any], reason: str, allowed: tuple[str, ...]
         raise click.UsageError(f"{', '.join(unused)} cannot be used {reason}.")
 
 
-def unfitted(options: dict[str, Any], events: "Events", reading: dict[str, Any]) -> Any:
+def unfitted(options: dict[str, Any], events: "Events", reading: dict[str, Any]) -> "EventModel":
     """The model that `options` describe, for these events, which were read with the options `reading`."""
     given = {key: value for key, value in options.items() if value != ()}
     name = given.pop("model", "hawkes")
@@ -116,33 +121,24 @@ def unfitted(options: dict[str, Any], events: "Events", reading: dict[str, Any])
         "l1": lambda text: _penalty("--l1", text),
         "l2": lambda text: _penalty("--l2", text),
     }
-    if "marks" not in given and events.marks is not None and given.get("method") != "approx":
-        given["marks"] = _kind_of_marks(events.with_history().marks)
+    marks = events.with_history().marks
+    if "marks" not in given and marks is not None and given.get("method") != "approx":
+        given["marks"] = _kind_of_marks(marks)
     return Hawkes(**{_KEYWORDS.get(k, k): readers[k](v) if k in readers else v for k, v in given.items()})
 
 
-def saved(path: Path) -> Any:
+def saved(path: Path) -> "EventModel":
     """The model of events in a file."""
     from pointproc import load
+    from pointproc.base.model import EventModel
 
     model = load(path)
-    if not hasattr(model, "simulate"):
+    if not isinstance(model, EventModel):
         raise InputError(f"{path} holds a {type(model).__name__}; expected a model that `pointproc fit -o` saved")
     return model
 
 
-def is_hawkes(model: Any) -> bool:
-    """Told without importing the class, which the other models have no need of."""
-    return hasattr(model, "stream")
-
-
-def unit_of(model: Any) -> str | None:
-    """The unit of a fitted model's times, if it has one."""
-    unit: str | None = model.unit_ if is_hawkes(model) else model.clock_.unit
-    return unit
-
-
-def _kind_of_marks(marks: Any) -> str:
+def _kind_of_marks(marks: "Floats") -> str:
     low, high = marks.min(), marks.max()
     span = f"the marks run from {low:.10g} to {high:.10g}"
     if max(-low, high) <= LARGEST_MAGNITUDE:
@@ -162,7 +158,7 @@ def _penalty(option: str, text: str) -> float | str:
     return "auto" if option_values.word(text) == "auto" else option_values.number(option, text, "a number or auto")
 
 
-def _file_options(reading: dict[str, Any]) -> Any:
+def _file_options(reading: dict[str, Any]) -> "FileOptions":
     from pointproc.apps.tables import FileOptions
 
     return FileOptions(**{field.name: reading.get(field.name) for field in fields(FileOptions)})
@@ -187,7 +183,7 @@ def _baseline(text: str, events: "Events", reading: dict[str, Any]) -> Any:
     return form or option_values.numbers("--baseline", text, f"fixed rates, or {option_values.BASELINE_FORMS}")
 
 
-def _mask(path: Path, events: "Events", reading: dict[str, Any]) -> Any:
+def _mask(path: Path, events: "Events", reading: dict[str, Any]) -> "sparse.csr_array":
     from pointproc.apps.cli.pairs import read_mask
 
     return read_mask(path, events.type_labels, reading.get("encoding"))

@@ -1,7 +1,6 @@
 """A network as a table of pairs of types: the mask that a fit reads, and the graph that it writes."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -21,7 +20,7 @@ from pointproc.utils.errors import InputError
 _NAMES = {"source": ("source", "from"), "target": ("target", "to")}
 
 
-def read_mask(path: Path, types: Labels, encoding: str | None) -> Any:
+def read_mask(path: Path, types: Labels, encoding: str | None) -> sparse.csr_array:
     """A sparse [source, target] that is 1 for the pairs in the file. Types that have no events are left out."""
     known = [name for names in _NAMES.values() for name in names]
     table = read_table(sole_file(load_source(path)), FileOptions(encoding=encoding), known)
@@ -51,7 +50,7 @@ def _code(key: str, code_of: dict[str, int]) -> int:
     return code_of.get(key, code_of.get(key.removesuffix(".0"), -1))  # a spreadsheet's whole numbers end in .0
 
 
-def graph_table(graph: Any, types: Labels) -> pl.DataFrame:
+def graph_table(graph: sparse.csr_array, types: Labels) -> pl.DataFrame:
     """The pairs with any influence, strongest first."""
     entries = graph.tocoo()
     sources, targets = label_column(types, entries.row), label_column(types, entries.col)

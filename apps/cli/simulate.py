@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+import numpy as np
 
 from pointproc.apps.cli import common, models, option_values, outputs
 from pointproc.apps.cli.option_values import Word
@@ -14,8 +15,8 @@ from pointproc.events.clock import Clock
 from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
+    from pointproc import Hawkes
     from pointproc.events import Events
-    from pointproc.hawkes import Hawkes
 
 _FORMS = "fading:TIME, changes:T1,T2,..., periodic:PERIOD,PIECES or per_sequence:G1,G2,..."
 
@@ -74,19 +75,22 @@ def simulate(
     \b
     pointproc simulate --baseline 0.5 --influence 0.6 --decay 1.5 --end 1000 -o events.csv
     """
+    from pointproc import Hawkes
     from pointproc.apps.tables import write_table
+    from pointproc.poisson.rate_model import RateModel
 
     if path:
         models.refuse_unused(parameters, "with a saved model")
     model = models.saved(path) if path else _from_parameters(parameters)
-    if method and not models.is_hawkes(model):
+    if method and not isinstance(model, Hawkes):
         raise click.UsageError("--method needs a Hawkes process.")
-    length = option_values.length("--end", end, Clock(None, models.unit_of(model)))
-    start = 0.0 if models.is_hawkes(model) else float(model.edges_[0])
-    events = model.simulate(start + length, n_sequences, seed, **{"method": method} if method else {})
+    length = option_values.length("--end", end, Clock(None, model.unit_))
+    start = float(model.edges_[0]) if isinstance(model, RateModel) else 0.0
+    how = {"method": method} if method else {}
+    events = model.simulate(start + length, n_sequences, seed, **how)
     table = outputs.events_table(events)
     if plot:
-        outputs.write_figure(plot, partial(model.plot_intensity, events) if models.is_hawkes(model) else model.plot)
+        outputs.write_figure(plot, partial(model.plot_intensity, events) if isinstance(model, Hawkes) else model.plot)
     write_table(table, output)
     if silent := int((events.offsets[1:] == events.offsets[:-1]).sum()):
         note(f"sequences without events, which the table cannot show: {silent:,} of {n_sequences:,}")
@@ -125,6 +129,8 @@ def _from_parameters(parameters: dict[str, Any]) -> "Hawkes":
     baseline = option_values.numbers("--baseline", given["baseline"])
     texts = [given[weights]] if weights == "amplitude" else given[weights]
     matrices = [option_values.numbers(option_values.flag(weights), text) for text in texts]
+    if len({np.shape(matrix) for matrix in matrices}) > 1:
+        raise InputError(f"--influence: expected matrices of one shape, got {' and '.join(texts)}")
     matrix = matrices if len(matrices) > 1 else matrices[0]
     if not power_law:
         decay = option_values.numbers("--decay", given["decay"])

@@ -268,6 +268,7 @@ def test_plots(command, start):
         ("simulate --end 9 --baseline 1", "lack --influence, --decay"),
         ("simulate --end 9 --baseline 1 --influence 0.5 --cutoff 1 --exponent 2 --decay 1", "--decay cannot be used"),
         ("simulate --end 999 --baseline 1 --influence 2 --decay 1", "spectral radius is 2"),
+        ("simulate --end 9 --baseline 1 --influence 0.1 --influence 0.1,0.2 --decay 1,2", "of one shape"),
         ("simulate events.csv --end 9", "not a pointproc model"),
         ("forecast many.csv --window shared", "--only-sequence: '0', '1', '2'"),
         ("forecast many.csv --window shared --only-sequence 7", "expected one of '0', '1', '2'"),
