@@ -18,12 +18,12 @@ from pointproc.utils.limits import refuse_above
 MAX_PIECES = 1000
 UNWATCHED = 1e-9  # of the most watched piece's time
 MAX_BREAKS = 1_000_000  # changes of piece within one forecast
-ROUNDING = 4 * np.finfo(float).eps  # relative error of a time after a change of unit and origin
+ROUNDING = 4 * float(np.finfo(float).eps)  # relative error of a time after a change of unit and origin
 
 
 def _shifted(times: Floats, anchors: Floats) -> Floats:
     """Times on the baseline's clock. One that only rounding keeps before an edge gets past it."""
-    return times + anchors + ROUNDING * (np.abs(times) + np.abs(anchors))
+    return np.asarray(times + anchors + ROUNDING * (np.abs(times) + np.abs(anchors)))
 
 
 class InPieces(Baseline):
