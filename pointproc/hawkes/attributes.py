@@ -148,7 +148,7 @@ class Attributes(EventModel):
 
     @property
     def comparison_(self) -> list[dict[str, Any]]:
-        """For options left as "auto": each candidate with its held-out log-likelihood."""
+        """The models among which the fit chose, from the best, each with its log-likelihood and that less its price."""
         return [dict(row) for row in self._fit.result.comparison]
 
     def standard_errors(self) -> Figures:

@@ -89,7 +89,7 @@ def _fit_lines(process: Process, result: Result, record: Record) -> Iterator[str
     else:
         yield f"log-likelihood {result.log_likelihood:.2f}, AIC {result.aic:.2f}, BIC {result.bic:.2f}"
         yield result.problem or "The fit converged."
-    yield from map(_candidate_line, result.comparison)
+    yield from (_candidate_line(row) for row in result.comparison if "held_out" in row)  # of a version-1 file
     yield from result.notes
     if record.residual_test is not None:
         yield residuals.verdict(record.residual_test, _advice(process))

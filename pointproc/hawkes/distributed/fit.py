@@ -9,7 +9,7 @@ from pointproc.hawkes.fitting.assessment import Assessment
 from pointproc.hawkes.fitting.automatic import fit_automatically
 from pointproc.hawkes.fitting.fit import fit_exactly
 from pointproc.hawkes.fitting.from_events import spread_note
-from pointproc.hawkes.fitting.options import AUTO, Options, is_word
+from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.likelihood.subsample import GAP_SAMPLE
 from pointproc.hawkes.model import catalogue
 from pointproc.hawkes.model.parameters import Part
@@ -53,8 +53,6 @@ def _refuse_unsupported(options: Options) -> None:
     refused = [name for name in others if getattr(options, name) is not None]
     if options.method not in METHODS:
         refused.append(f'method="{options.method}"')
-    if any(is_word(option, AUTO) for option in (options.kernel, options.l1, options.l2)):
-        refused.append('"auto" for kernel, l1 or l2')
     parts: dict[str, Part] = {"baseline": catalogue.baseline_of(options.baseline)[0]}
     if not isinstance(options.kernel, str | None):
         parts["kernel"] = options.kernel

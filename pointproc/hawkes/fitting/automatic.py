@@ -1,14 +1,53 @@
 """The default fit: what the user gives is kept, and what the user leaves out is learned."""
 
-from pointproc.hawkes.fitting.fit import finish, search
+from dataclasses import replace
+
+import numpy as np
+
+from pointproc.hawkes.fitting.fit import finish
 from pointproc.hawkes.fitting.options import Options
-from pointproc.hawkes.fitting.plan import make_plan, time_scales
-from pointproc.hawkes.fitting.result import Fit
+from pointproc.hawkes.fitting.result import Fit, Rival
+from pointproc.hawkes.fitting.selection import account
+from pointproc.hawkes.fitting.selection.candidates import Candidate
+from pointproc.hawkes.fitting.selection.choose import Chooser, Selection
 from pointproc.hawkes.likelihood.protocols import Data
+
+NEARLY_CHOSEN = 7.0  # nats, which are odds of a thousand to one
+MOST_UNCERTAIN_COEFFICIENTS = 60  # of a background; more count as known, since each costs a pass over the data
 
 
 def fit_automatically(options: Options, data: Data) -> Fit:
     """Choose what the options leave open, and fit."""
-    plan = make_plan(options, data, time_scales(data))
-    solution, notes = search(data, plan)
-    return finish(options, data, plan, solution, notes)
+    selection = Chooser(options, data).run()
+    chosen = selection.candidates[0]
+    fit = _finished(options, data, chosen)
+    if not (options.chooses_background or options.chooses_kernel):
+        return fit
+    notes = (account.sentence(selection, options), *fit.result.notes)
+    result = replace(fit.result, notes=notes, comparison=account.comparison(selection))
+    rivals = tuple(Rival(_finished(options, data, each), each.score - chosen.score) for each in _rivals(selection))
+    return replace(fit, result=result, rivals=rivals)
+
+
+def _rivals(selection: Selection) -> list[Candidate]:
+    """Those that were nearly chosen; and, where no excitation was, the best with some."""
+    chosen, *others = selection.candidates
+    best_excited = next(each for each in selection.candidates if each.is_excited)
+    return [each for each in others if each is best_excited or each.score > chosen.score - NEARLY_CHOSEN]
+
+
+def _finished(options: Options, data: Data, candidate: Candidate) -> Fit:
+    fit = finish(options, data, candidate.plan, candidate.solution, candidate.notes)
+    fit = replace(fit, process=replace(fit.process, has_chosen_kernel=options.chooses_kernel))
+    if candidate.background is None:
+        return fit
+
+    # The background's coefficients were held while the kernel was searched for, but they are estimates too.
+    result = replace(fit.result, n_parameters=fit.result.n_parameters + candidate.background.n_parameters)
+    baseline = fit.process.shape.baseline
+    bounds = {
+        each.name: each.bounds(candidate.plan.scales)
+        for each in baseline.parameters
+        if 0 < np.size(baseline.values[each.name]) <= MOST_UNCERTAIN_COEFFICIENTS
+    }
+    return replace(fit, result=replace(result, learned=(*result.learned, *bounds)), rules=fit.rules.with_bounds(bounds))

@@ -61,7 +61,7 @@ def finish(options: Options, data: Data, plan: Plan, solution: Solution, notes: 
     result = Result(
         log_likelihood,
         n_events,
-        count_parameters(plan),
+        count_parameters(plan, solution),
         ending.problem,
         (*notes, *ending.notes, *unwatched),
         # The shape is then no optimum of the penalised likelihood, and gets no standard errors.
@@ -72,9 +72,11 @@ def finish(options: Options, data: Data, plan: Plan, solution: Solution, notes: 
     return Fit(process, result, plan.rules)
 
 
-def count_parameters(plan: Plan) -> int:
-    """Those that the fit was free to move."""
+def count_parameters(plan: Plan, solution: Solution) -> int:
+    """Those that the fit was free to move, but for pieces of the baseline that were never watched."""
     low, high = plan.rules.limits(plan.layout)
+    index = plan.layout.baseline_index
+    high[index[solution.cost[index] <= 0]] = 0
     n_shape = sum(np.size(plan.shape.values[name]) for name in plan.learned)
     return int(np.count_nonzero(low < high)) + n_shape - plan.shape.baseline.n_constraints
 

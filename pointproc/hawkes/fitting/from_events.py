@@ -1,14 +1,11 @@
 """The fit of events in memory, from start to end."""
 
-from dataclasses import replace
-
 from pointproc.events import Events
 from pointproc.events.clock import Clock
-from pointproc.hawkes.fitting import selection
 from pointproc.hawkes.fitting.assessment import Assessment
 from pointproc.hawkes.fitting.automatic import fit_automatically
 from pointproc.hawkes.fitting.fit import fit_closed_form, fit_exactly
-from pointproc.hawkes.fitting.options import AUTO, Options, is_word
+from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.fitting.plan import make_plan, time_scales
 from pointproc.hawkes.likelihood.in_memory import InMemory
 from pointproc.hawkes.likelihood.linear import Likelihood
@@ -23,10 +20,6 @@ def fit_events(options: Options, events: Events) -> Assessment:
     data = InMemory.of(spread, options.n_jobs)
     if options.method == "approx":
         fit = fit_closed_form(options, data)
-    elif any(is_word(option, AUTO) for option in (options.kernel, options.l1, options.l2)):
-        chosen, comparison = selection.choose(options, spread)
-        fit = fit_exactly(chosen, data)
-        fit = replace(fit, result=replace(fit.result, comparison=comparison))
     elif options.leaves_a_choice:
         fit = fit_automatically(options, data)
     else:

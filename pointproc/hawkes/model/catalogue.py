@@ -37,6 +37,11 @@ def kernel_of(option: str | Kernel | None, decay: Any, n_components: int, decay_
     return Exponential(decay, decay_by, n_components=n_components)
 
 
+def name_of(kernel: Kernel) -> str:
+    """The value of the option `kernel` that gives this kind, or the name of a user's class."""
+    return {Exponential: "exp", PowerLaw: "power_law", Free: "free"}.get(type(kernel), type(kernel).__name__)
+
+
 def baseline_of(option: Any) -> tuple[Baseline, Floats | None]:
     """The baseline that the option `baseline` describes, and its rates if the option fixes them."""
     if option is None or (isinstance(option, str) and option == "auto"):

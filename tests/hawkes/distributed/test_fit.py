@@ -241,7 +241,6 @@ def test_nights_between_daily_partitions_are_refused_as_in_memory():
         ({"baseline": "fading"}, {}, 'baseline="fading" for partitioned'),
         ({"baseline": "per_sequence"}, {}, "per_sequence"),
         ({"method": "approx", "decay": 0.1}, {}, "approx"),
-        ({"l1": "auto"}, {}, "auto"),
         ({}, {"type": "kind"}, "no column 'kind'; it has 'time', 'type', 'sequence'"),
         ({}, {}, "There are 2 sequences"),
         ({}, {"window": (0, 10)}, "must lie in the window, 0 to 10, but sequence 0 runs"),

@@ -41,6 +41,8 @@ class Terms(NamedTuple):
 
     def median(self, longest: float) -> float:
         """The lag at which the integral reaches half of what it is at `longest`, by bisection in the logarithm."""
+        if len(self.rates) == 1 and longest == math.inf:
+            return math.log(2) / float(self.rates[0])
         half = self.integral(np.array(longest)) / 2
         low, high = 1e-3 / self.rates.max(), min(100 / self.rates.min(), longest)
         for _ in range(BISECTIONS):
@@ -142,6 +144,15 @@ class Kernel(Part, ABC):
         self.require_fields()
         learned = [name for name, value in self.values.items() if value is None]
         return self.at_time_scale(scales.event_rate, learned), learned
+
+    @property
+    def chooses_its_grid(self) -> bool:
+        """Whether its terms are to be laid over the data's time scales, and not searched for."""
+        return False
+
+    def no_slower_than(self, rate: float) -> Self:
+        """If it chooses its grid: this kernel with the grid starting at this rate."""
+        return self
 
     def at_time_scale(self, rate: float, names: list[str]) -> Self:
         """This kernel with these parameters at their starts for the time scale 1 / rate."""

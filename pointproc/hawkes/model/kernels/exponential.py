@@ -1,6 +1,6 @@
 """Exponential kernels: one, a sum of several, or one for each target or pair."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -153,7 +153,7 @@ class Exponential(Kernel):
         """Positive decays always give a density, and `laid_out` has seen to that."""
 
 
-@saved_as("FreeKernel", decay="decay")
+@saved_as("FreeKernel", decay="decay", slowest="slowest")
 @dataclass(frozen=True, eq=False)
 class Free(Exponential):
     """Any mixture of exponentials on a grid of decays: by default from the window down to the short gaps of the data.
@@ -164,8 +164,17 @@ class Free(Exponential):
     3
     """
 
+    slowest: float | None = field(default=None, kw_only=True)  # the grid's first decay
+
+    @property
+    def chooses_its_grid(self) -> bool:
+        return self.decay is None
+
+    def no_slower_than(self, rate: float) -> Self:
+        return replace(self, slowest=self.slowest or rate)
+
     def prepared(self, scales: TimeScales) -> tuple[Self, list[str]]:
         if self.decay is not None:
             return replace(self, decay=np.atleast_1d(self.decay)), []
-        grid = rates_between(1 / scales.span, 1 / scales.short_gap, FREE_RATIO)
+        grid = rates_between(self.slowest or 1 / scales.span, 1 / scales.short_gap, FREE_RATIO)
         return replace(self, decay=grid[:MAX_COMPONENTS]), []

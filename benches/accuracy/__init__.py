@@ -1,0 +1,1 @@
+"""The default fit beside plain maximum likelihood, on simulated data."""

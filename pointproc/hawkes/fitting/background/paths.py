@@ -1,0 +1,140 @@
+"""The routes by which a background is searched for, since a kernel that has taken its place can hide it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pointproc.hawkes.fitting.background import sequences
+from pointproc.hawkes.fitting.background.grid import Grid, Rhythm
+from pointproc.hawkes.fitting.background.periods import PERIOD_PRICE, hidden_rhythm
+from pointproc.hawkes.fitting.background.proposals import Catalogue
+from pointproc.hawkes.fitting.background.regression import Regression, constant_rate
+from pointproc.hawkes.fitting.background.stepwise import (
+    Order,
+    Priced,
+    by_gain,
+    by_value,
+    promising,
+    stepwise,
+    with_full_rhythm,
+)
+from pointproc.hawkes.fitting.background.table import Table
+from pointproc.hawkes.fitting.background.terms import SURGE_UNITS
+from pointproc.hawkes.fitting.prices import excitation_price
+
+ENTRY_PRICE = 1.5  # nats for leaving the constant background at all
+MIXTURE_PRICE = 1.0  # nats that many time scales gain by chance over the best one
+IDLE = 0.25  # a share of the events that kernels can come to explain by chance
+COULD_REPLACE = 0.1  # the share of the excitation's gain that a first term must have, for terms to be tried without it
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Where a route ended."""
+
+    model: Priced
+    factor_price: float = 0.0  # 0 if the sequences have no factors
+
+    @property
+    def fit(self) -> Regression:
+        return self.model.fit
+
+    @property
+    def is_constant(self) -> bool:
+        return not self.model.prices and not self.factor_price
+
+    @property
+    def fixed_price(self) -> float:
+        """Of all but the terms."""
+        if self.is_constant:
+            return 0.0
+        rhythm = self.fit.design.grid.rhythm
+        has_hidden_period = rhythm is not None and not rhythm.is_calendar
+        return ENTRY_PRICE + self.factor_price + (PERIOD_PRICE if has_hidden_period else 0.0) + self._aftermath_price
+
+    @property
+    def _aftermath_price(self) -> float:
+        design = self.fit.design
+        placed = zip(design.terms, design.places, strict=True)
+        is_aftermath = any(term.is_aftermath(self.fit.coefficients[place.start]) for term, place in placed)
+        return SURGE_UNITS * design.table.unit_price if is_aftermath and len(design.grid.factors) == 1 else 0.0
+
+    @property
+    def price(self) -> float:
+        """Of this background on all the events."""
+        design = self.fit.design
+        prices = (term.price_beside(design.terms[:n], design.table.unit_price) for n, term in enumerate(design.terms))
+        return self.fixed_price + float(sum(prices))
+
+    @property
+    def score(self) -> float:
+        return self.model.score - self.fixed_price - kernel_price(self.fit)
+
+
+def kernel_price(fit: Regression) -> float:
+    return excitation_price(fit.design.table.n_weights) + MIXTURE_PRICE if fit.weights.any() else 0.0
+
+
+def first_grids(table: Table) -> list[Grid]:
+    """Over the calendar or plain time; and over the age of the sequences, if they began at different times."""
+    outline = table.outline
+    grids = [Grid.of(outline, table.rows, table.n_events, Rhythm.of_calendar(outline), by_age=False)]
+    if np.ptp(outline.origins):
+        grids.append(Grid.of(outline, table.rows, table.n_events, None, by_age=True))
+    return grids
+
+
+def outcomes(table: Table, grids: list[Grid], shortest_gap: float, may_add_factors: bool) -> list[Outcome]:
+    """The ends of all routes, from the best."""
+    found = [outcome for grid in grids for outcome in _on_grid(table, grid, may_add_factors)]
+    in_time = [outcome for outcome in found if not outcome.fit.design.grid.by_age]
+    if in_time:
+        # A period may show only once the trend is known, or only before terms of the trend have imitated it.
+        fits = [in_time[0].fit, in_time[1].fit, max(in_time, key=lambda outcome: outcome.score).fit]
+        for rhythm in _distinct([hidden_rhythm(fit, shortest_gap) for fit in fits], grids[0].span):
+            grid = Grid.of(table.outline, table.rows, table.n_events, rhythm, by_age=False)
+            found += _on_grid(table, replace(grid, factors=grids[0].factors), may_add_factors)[2:]
+    return sorted(found, key=lambda outcome: -outcome.score)
+
+
+def _distinct(rhythms: list[Rhythm | None], span: float) -> list[Rhythm]:
+    """One for each number of turns within the span; the last counts."""
+    return list({round(span / rhythm.day): rhythm for rhythm in rhythms if rhythm is not None}.values())
+
+
+def _on_grid(table: Table, grid: Grid, may_add_factors: bool) -> list[Outcome]:
+    """The constant background without and with excitation, and then what the routes lead to."""
+    catalogue, features = Catalogue(grid), table.features
+    poisson = constant_rate(table, grid)
+    excited = poisson.with_features(features).with_fitted_type_shares()
+    found = [Outcome(Priced(poisson)), Outcome(Priced(excited))]
+
+    least_gain = COULD_REPLACE * (excited.value - poisson.value)
+    could_replace = any(proposal.gain > least_gain for proposal, _ in promising(poisson, catalogue))
+    are_unequal = may_add_factors and sequences.can_tell_apart(poisson) and sequences.are_unequal(poisson)
+    for has_factors in (False, True) if are_unequal else (False,):
+        forward = _route(Priced(excited), catalogue, has_factors, by_value)
+        found.append(forward)
+        if could_replace or has_factors:
+            orders = (by_value, by_gain)
+            ends = [_route(Priced(poisson), catalogue, has_factors, order, forward.model.score) for order in orders]
+            alone = max(ends, key=lambda outcome: outcome.score)
+            joined = replace(alone.model, fit=alone.fit.with_features(features).with_fitted_type_shares())
+            found += [alone, _route(joined, catalogue, has_factors, by_gain)]
+    # Terms that were found beside the kernels may have left them nothing to do.
+    idle = [
+        each for each in found[2:] if len(each.fit.weights) and each.fit.weights.sum() < IDLE and not each.is_constant
+    ]
+    found += [
+        replace(each, model=replace(each.model, fit=each.fit.with_features(features[:0]).fitted())) for each in idle
+    ]
+    return found
+
+
+def _route(start: Priced, catalogue: Catalogue, has_factors: bool, order: Order, to_beat: float = -np.inf) -> Outcome:
+    if not has_factors:
+        return Outcome(with_full_rhythm(stepwise(start, catalogue, order, to_beat)))
+    first = sequences.with_factors(start.fit)
+    model = with_full_rhythm(stepwise(replace(start, fit=first.fit), catalogue, order, to_beat))
+    last = first if model.fit is first.fit else sequences.with_factors(model.fit)
+    return Outcome(replace(model, fit=last.fit), last.price)

@@ -1,0 +1,77 @@
+"""The rows on which a background is chosen."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pointproc.events.outline import Outline
+from pointproc.hawkes.likelihood.sample import sampled_rows
+from pointproc.hawkes.model.baselines.base import Rows
+from pointproc.utils.checks import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Sampled events of some of the types, each with the excitation that several kernels give it."""
+
+    outline: Outline
+    rows: Rows
+    weight: float  # the events for which a row stands
+    excitation: Floats  # [kernel, row]
+    children: Floats  # [kernel, type]: the integral of that excitation; 0 for a type that is left out
+    n_weights: int  # of influence, which were fitted to these types
+    share_of_rows: float = 1.0  # of the whole sample
+
+    @property
+    def n_events(self) -> float:
+        return self.weight * len(self.rows.times)
+
+    @property
+    def unit_price(self) -> float:
+        """BIC's price of one parameter, in nats."""
+        return float(np.log(max(self.n_events, 1)) / 2)
+
+    @property
+    def features(self) -> Floats:
+        """[kernel, row]: the excitation at the scale at which it explains all events."""
+        children = self.children.sum(axis=1)
+        is_live = children > 0
+        return np.asarray(self.excitation[is_live] * (self.n_events / children[is_live, None]))
+
+    def of_types(self, is_chosen: NDArray[np.bool_]) -> Self:
+        """The rows of some types."""
+        if is_chosen.all():
+            return self
+        rows = np.flatnonzero(is_chosen[self.rows.types])
+        return replace(
+            self,
+            rows=self.rows.take(rows),
+            excitation=self.excitation[:, rows],
+            children=self.children * is_chosen,
+            n_weights=int(np.ceil(self.n_weights * is_chosen.mean())),
+            share_of_rows=len(rows) / len(self.rows.times),
+        )
+
+    def thinned(self, n_rows: int) -> Self:
+        """A sample of these rows."""
+        if n_rows >= len(self.rows.times):
+            return self
+        rows = sampled_rows(len(self.rows.times), n_rows)
+        return replace(
+            self, rows=self.rows.take(rows), weight=self.n_events / n_rows, excitation=self.excitation[:, rows]
+        )
+
+    def without_excitation(self) -> Self:
+        return replace(self, excitation=self.excitation[:0], children=self.children[:0])
+
+    def inflation(self, scores: Floats, least_roughness: float = 0.0) -> float:
+        """By what factor sampling inflates the variance of a sum over the events, given its terms at the rows.
+
+        A row stands for a run of events, so only the variation from one row to the next adds noise.
+        """
+        if self.weight == 1:
+            return 1.0
+        roughness = np.square(np.diff(scores, axis=0)).sum() / 2 / max(np.square(scores).sum(), 1e-300)
+        return float(1 + (self.weight - 1) * min(max(roughness, least_roughness) + 1 - self.share_of_rows, 1))

@@ -1,0 +1,24 @@
+"""What a richer kernel must gain, in nats, to be chosen."""
+
+import numpy as np
+
+SCAN_PRICE = 2.0  # for the best of all time scales
+MARKS_PRICE = 1.0  # for the best of all exponents
+TREND_PRICE = 8.0  # about what a trend with one term costs
+TREND_LIKE = 0.1, 0.4  # shares of the time watched, between which it comes to be charged in full
+
+
+def excitation_price(n_weights: int, is_scanned: bool = True, has_marks: bool = False) -> float:
+    """The gain that so many weights pass on pure noise about once in two hundred fits.
+
+    Half of the weights end at 0 and each of the others gains half a chi-square, so their gain has a mean of a quarter
+    for each, and a standard deviation of 0.56 times the root of their number.
+    """
+    price = n_weights / 4 + 3.3 * 0.56 * float(np.sqrt(n_weights)) + 1
+    return price + (SCAN_PRICE if is_scanned else 0.0) + (MARKS_PRICE if has_marks else 0.0)
+
+
+def trend_price(cluster_time: float, watched: float) -> float:
+    """For clusters that last so long that the data hold only a few, which is how any trend can be imitated."""
+    first, last = TREND_LIKE
+    return TREND_PRICE * float(np.clip((cluster_time / watched - first) / (last - first), 0, 1))

@@ -1,0 +1,166 @@
+"""The models among which the default chooses, each fitted to all the data."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pointproc.hawkes.fitting.background.choice import Choice
+from pointproc.hawkes.fitting.background.terms import SLOWEST_KERNEL
+from pointproc.hawkes.fitting.fit import search
+from pointproc.hawkes.fitting.options import Options
+from pointproc.hawkes.fitting.plan import Plan, make_plan, time_scales
+from pointproc.hawkes.fitting.prices import SCAN_PRICE, excitation_price, trend_price
+from pointproc.hawkes.fitting.profile import Solution
+from pointproc.hawkes.fitting.search import Search
+from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model import catalogue
+from pointproc.hawkes.model.kernels.base import Kernel
+from pointproc.hawkes.model.kernels.exponential import Exponential
+from pointproc.hawkes.model.kernels.power_law import PowerLaw
+from pointproc.hawkes.model.layout import Layout
+from pointproc.hawkes.model.process import Process
+from pointproc.utils.checks import Floats
+
+FEW_GAPS = 5  # a kernel that is over within so many mean gaps is no trend, however short the window
+CHOSEN_PARAMETERS = {*Exponential().values, *PowerLaw().values}
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A fitted model. `kernel` is as it was before the fit, and `background` is None unless it was chosen."""
+
+    kernel: Kernel
+    background: Choice | None
+    plan: Plan
+    solution: Solution
+    notes: list[str]
+    kernel_price: float  # 0 for no excitation
+
+    @property
+    def is_excited(self) -> bool:
+        return self.kernel_price > 0
+
+    @property
+    def has_varying_background(self) -> bool:
+        return self.background is not None and not self.background.is_constant
+
+    @property
+    def score(self) -> float:
+        return self.solution.value - self.kernel_price - (0.0 if self.background is None else self.background.price)
+
+
+class Fitter:
+    """Fits candidates to one data set, under all that the user gave."""
+
+    def __init__(self, options: Options, data: Data) -> None:
+        self.options, self.data, self.scales = options, data, time_scales(data)
+        self.n_events = float(data.counts.sum())
+        self.watched = float((data.outline.ends - data.outline.starts).sum())
+        self.unit_price = float(np.log(self.n_events) / 2)
+
+    @cached_property
+    def first_kernel(self) -> Kernel:
+        """The user's, or one exponential."""
+        options = self.options
+        return catalogue.kernel_of(
+            options.kernel, options.decay, options.n_components, options.decay_by, options.horizon
+        )
+
+    @cached_property
+    def slowest_rate(self) -> float:
+        """Where the background is learned, what is slower than this counts as a trend."""
+        if not self.options.chooses_background:
+            return 1 / self.scales.span
+        return max(1 / self.scales.span, min(1 / SLOWEST_KERNEL, self.n_events / FEW_GAPS) / self.watched)
+
+    def process(self, candidate: Candidate) -> Process:
+        solution, outline = candidate.solution, self.data.outline
+        return Process(candidate.plan.layout, solution.shape, solution.theta, outline.type_labels, outline.clock)
+
+    def plan(self, kernel: Kernel, background: Choice | None) -> Plan:
+        bounds = self.options.bounds
+        if bounds and self.options.chooses_kernel:  # a bound holds for the kernels that have its parameter
+            bounds = {
+                name: bound for name, bound in bounds.items() if name not in CHOSEN_PARAMETERS - set(kernel.values)
+            }
+        baseline = self.options.baseline if background is None else background.baseline
+        options = replace(
+            self.options,
+            kernel=kernel.no_slower_than(self.slowest_rate),
+            baseline=baseline,
+            bounds=bounds,
+            decay=None,
+            n_components=1,
+            decay_by="shared",
+            horizon=None,
+        )
+        return self._without_trends(make_plan(options, self.data, self.scales))
+
+    def _without_trends(self, plan: Plan) -> Plan:
+        """With the kernel's rates bounded, so that it may end at the slowest without being taken for a trend."""
+        if self.slowest_rate <= 1 / self.scales.span:
+            return plan
+        rates = [each.name for each in plan.shape.kernel.parameters if each.marks_a_trend]
+        names = [name for name in rates if name in plan.learned and name not in plan.given]
+        bounds = {name: (self.slowest_rate, plan.rules.bounds[name][1]) for name in names}
+        return replace(plan, rules=plan.rules.with_bounds(bounds), given=plan.given | set(names))
+
+    def fit(self, kernel: Kernel, background: Choice | None) -> Candidate:
+        plan = self.plan(kernel, background)
+        solution, notes = search(self.data, plan)
+        return Candidate(kernel, background, plan, solution, notes, self.price(plan, solution))
+
+    def refit(self, near: Candidate, background: Choice) -> Candidate:
+        """Under a background that has moved only a little."""
+        plan = self.plan(near.kernel, background)
+        if plan.rules.is_penalised or plan.layout.size != near.plan.layout.size:
+            return self.fit(near.kernel, background)
+        climber = Search(self.data, plan)
+        start = climber.profile.solve_after(
+            self.data, near.solution._replace(shape=replace(near.solution.shape, baseline=plan.shape.baseline))
+        )
+        return replace(near, background=background, plan=plan, solution=climber.climb(start, plan.learned).solution)
+
+    def price(self, plan: Plan, solution: Solution) -> float:
+        """Of excitation at all, and BIC's for each value of the kernel and each positive weight beyond the first kind."""
+        kernel, layout, allowed = plan.shape.kernel, plan.layout, plan.rules.allowed
+        n_pairs = layout.n_pairs if allowed is None else int(np.count_nonzero(allowed))
+        n_values = sum(np.size(value) for name, value in kernel.values.items() if name in plan.learned)
+        price = excitation_price(n_pairs, n_values > 0 or kernel.n_slots > 1, plan.shape.marks is not None)
+        if self.options.chooses_background:
+            price += trend_price(self._cluster_time(solution, layout), self.watched)
+        if not self.options.chooses_kernel:
+            return price + max(n_values - 1, 0) / 2 + (kernel.n_slots - 1) * n_pairs / 8  # what they gain by chance
+        is_positive = solution.theta[layout.weight_index] > 0
+        n_further = np.count_nonzero(is_positive) - np.count_nonzero(is_positive.any(axis=0))
+        n_parameters = max(n_values - 1, 0) + max(n_further, min(n_values, kernel.n_slots) - 1)
+        return float(price + self.unit_price * n_parameters + SCAN_PRICE * max(min(n_values, kernel.n_slots) - 1, 0))
+
+    def _cluster_time(self, solution: Solution, layout: Layout) -> float:
+        """About the mean time from a typical immigrant to one of its descendants: generations, times the wait for each."""
+        shape = solution.shape
+        children = solution.theta[layout.weight_index] @ self.data.counts[layout.sources] / self.n_events  # by slot
+        if shape.marks is not None:
+            children = children * np.exp(shape.marks.mark_exponent * shape.marks.sizes(self._median_mark).item())
+        if children.sum() >= 1:
+            return np.inf
+        waits = 1 / shape.kernel.terms(np.inf).rates if shape.kernel.is_sum else shape.kernel.median_lag() / np.log(2)
+        return float(np.sum(children * waits) / (1 - children.sum()))
+
+    @cached_property
+    def _median_mark(self) -> Floats:
+        return np.atleast_1d(np.median(np.asarray(self.data.some_marks())))
+
+    def without_excitation(self, excited: Candidate, background: Choice | None) -> Candidate | None:
+        """None if the user's bounds, or a baseline of 0, leave no room for it. Its kernel is the other's."""
+        plan = excited.plan if background is excited.background else self.plan(excited.kernel, background)
+        if np.any(plan.rules.bounds["influence"][0] > 0):
+            return None
+        shape = replace(excited.solution.shape, baseline=plan.shape.baseline)
+        held = {name: (value, value) for name, value in shape.values.items() if name not in shape.baseline.values}
+        rules = replace(plan.rules.with_bounds(held | {"influence": (0.0, 0.0)}), l1=0.0, l2=0.0)
+        plan = replace(plan, shape=shape, rules=rules)
+        climber = Search(self.data, plan)
+        solution = climber.climb(climber.profile.solve(shape), plan.learned).solution
+        return Candidate(excited.kernel, background, plan, solution, [], 0.0) if solution.value > -np.inf else None

@@ -1,0 +1,136 @@
+"""The order in which candidates are tried, from the plain model on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pointproc.hawkes.fitting.background import choice, screening
+from pointproc.hawkes.fitting.background.table import Table
+from pointproc.hawkes.fitting.options import Options
+from pointproc.hawkes.fitting.selection import kernels
+from pointproc.hawkes.fitting.selection.candidates import Candidate, Fitter
+from pointproc.hawkes.fitting.selection.probes import FIT_ALONE, FITTED_ROWS, SEARCHED_ROWS, Probes, count_rows
+from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model.kernels.exponential import rates_between
+from pointproc.utils.checks import Floats
+
+LEAST_EVENTS = 12  # with fewer, no term of a background could earn its price
+TABLE_RATIO = 4.0  # between the time scales that a background competes with
+MOST_TABLE_SCALES = 12
+WITHIN_REACH = 50.0  # nats by which a background may lead, for a long tail to be tried in its place
+BEYOND_DOUBT = 30.0  # nats past its price, from which "no excitation" is not even fitted
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """All candidates that were fitted, from the best."""
+
+    candidates: list[Candidate]
+    excitation_gain: float  # in nats, of the best candidate with excitation over the same background without
+
+
+class Chooser:
+    """One run of the choice. Each stage starts from the best candidate with excitation so far."""
+
+    def __init__(self, options: Options, data: Data) -> None:
+        self.options, self.data, self.fitter = options, data, Fitter(options, data)
+        self.excited = [self.fitter.fit(self.fitter.first_kernel, None)]
+        self.table: Table | None = None  # of the latest search for a background
+
+    @property
+    def best(self) -> Candidate:
+        return max(self.excited, key=lambda candidate: candidate.score)
+
+    def run(self) -> Selection:
+        options, first = self.options, self.best
+        if not (options.chooses_background or options.chooses_kernel):
+            return Selection([first], np.inf)
+        probes = None
+        if self.fitter.n_events >= LEAST_EVENTS:
+            probes = self._probes(first, kernels.tested_rates(self.fitter, first) if options.chooses_kernel else [])
+            if options.chooses_background and self._doubts_constant(probes):
+                self._try_backgrounds()
+            if options.chooses_kernel:
+                self._try_kernels(first, probes)
+            if self.best.has_varying_background and (self.best.kernel is not first.kernel or len(self.data.counts) > 1):
+                self._try_backgrounds()  # it was chosen beside another kernel, or other weights, than have now been found
+        self.excited = [kernels.without_idle_slow_components(self.fitter, each) for each in self.excited]
+        self._settle_background()
+        return self._against_no_excitation()
+
+    def _probes(self, candidate: Candidate, rates: Floats | list[float], least_rows: int = SEARCHED_ROWS) -> Probes:
+        return Probes.of(self.data, candidate.plan, self.fitter.process(candidate), np.asarray(rates), least_rows)
+
+    def _doubts_constant(self, probes: Probes) -> bool:
+        process, rules = probes.process, self.best.plan.rules
+        if not np.all(np.less(*rules.bounds["baseline"])):  # the rates are given
+            return False
+        if len(process.shape.kernel.terms(self.fitter.scales.span).rates) > 1:  # its slow terms can hide any trend
+            return True
+        median_lag = np.log(2) / process.overall_decay
+        return screening.calls_for_search(
+            probes.table(FIT_ALONE), process.baseline[0], median_lag, self.fitter.scales.shortest_gap
+        )
+
+    def _try_backgrounds(self) -> None:
+        best, scales = self.best, self.fitter.scales
+        rates = rates_between(self.fitter.slowest_rate, 1 / scales.short_gap, TABLE_RATIO)[:MOST_TABLE_SCALES]
+        # The slow components of a sum may be the very trend that is looked for, so the table has only its pattern.
+        self.table = self._probes(best, rates, FITTED_ROWS).table(slice(1 if best.plan.layout.n_slots > 1 else 0, None))
+        known = {_identity(each.background) for each in self.excited if each.kernel is best.kernel}
+        for background in choice.choose(self.table, count_rows(self.data), scales.shortest_gap):
+            chosen = None if background.is_constant else background
+            if _identity(chosen) not in known:
+                self.excited.append(self.fitter.fit(best.kernel, chosen))
+
+    def _try_kernels(self, first: Candidate, probes: Probes) -> None:
+        """On the best background, and on the constant one too if a tail slower than any trend might explain the same."""
+        best, fitter = self.best, self.fitter
+        if (best.background is None or best.background.lead < WITHIN_REACH) and kernels.calls_for_more(first, probes):
+            self.excited += kernels.richer(fitter, first, with_sums=best is first)
+        if best is not first and kernels.calls_for_more(best, self._probes(best, kernels.tested_rates(fitter, best))):
+            self.excited += kernels.richer(fitter, best, with_sums=True)
+
+    def _settle_background(self) -> None:
+        """Its coefficients were fitted beside many time scales, and are now fitted beside the one kernel."""
+        best = self.best
+        if best.background is not None:
+            probes = self._probes(best, [], FITTED_ROWS)
+            refitted = self.fitter.refit(
+                best, best.background.refitted(probes.table(FIT_ALONE), probes.process.baseline[0])
+            )
+            if refitted.score > best.score:
+                self.excited[self.excited.index(best)] = refitted
+
+    def _against_no_excitation(self) -> Selection:
+        best, fitter = self.best, self.fitter
+        if best.plan.shape.baseline.is_constant and not best.plan.given & {"baseline"}:
+            gain = best.solution.value - self._constant_rate_value()
+            if gain > best.kernel_price + BEYOND_DOUBT and self.table is None:
+                return Selection(sorted(self.excited, key=lambda candidate: -candidate.score), gain)
+
+        quiet: list[Candidate] = []
+        gain = np.inf
+        backgrounds = {_identity(each.background): each.background for each in [*self.excited, best]}
+        for background in backgrounds.values():
+            refitted = background
+            if background is not None and self.table is not None:
+                refitted = background.refitted(self.table.without_excitation(), self.data.counts)
+            if candidate := fitter.without_excitation(best, refitted):
+                quiet.append(candidate)
+                gain = best.solution.value - candidate.solution.value if background is best.background else gain
+        return Selection(sorted([*quiet, *self.excited], key=lambda candidate: -candidate.score), gain)
+
+    def _constant_rate_value(self) -> float:
+        counts, outline = self.data.counts, self.data.outline
+        rates = counts[counts > 0] / (outline.ends - outline.starts).sum()
+        return float(counts[counts > 0] @ (np.log(rates) - 1))
+
+
+def _identity(background: choice.Choice | None) -> object:
+    """Equal for backgrounds that have the same terms."""
+    if background is None:
+        return None
+    return tuple(
+        (frozenset(each.outcome.fit.design.terms), each.outcome.factor_price > 0) for each in background.groups
+    )

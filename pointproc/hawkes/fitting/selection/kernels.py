@@ -1,0 +1,98 @@
+"""Kernels richer than one exponential, tried only where a cheap test calls for them."""
+
+import numpy as np
+
+from pointproc.hawkes.fitting.ending import judge
+from pointproc.hawkes.fitting.search import Search
+from pointproc.hawkes.fitting.selection.candidates import Candidate, Fitter
+from pointproc.hawkes.fitting.selection.probes import Probes
+from pointproc.hawkes.model.kernels.base import Kernel
+from pointproc.hawkes.model.kernels.exponential import Exponential, Free, rates_between
+from pointproc.hawkes.model.kernels.power_law import PowerLaw
+from pointproc.utils.checks import Floats
+
+NEIGHBOUR = 1.25  # times the fitted decay: a kernel whose difference from it stands for a change of the decay
+OTHER_SCALES = np.array([1 / 64, 1 / 8, 6])  # times the fitted decay
+CALLS_FOR_MORE = 2.3  # a z-score, a little below what a further parameter needs to earn its price
+FURTHER_RATIO = 6.0  # between the time scales at which a sum is tested
+DECISIVE = 10.0  # nats by which a subsample must prefer the power law, for no sum to be fitted to all the data
+
+
+def tested_rates(fitter: Fitter, candidate: Candidate) -> Floats:
+    """A neighbour of each fitted decay, and then the time scales at which a further exponential is tested."""
+    decays = candidate.solution.shape.kernel.terms(fitter.scales.span).rates
+    if len(decays) == 1:
+        others = np.unique(np.maximum(decays * OTHER_SCALES, fitter.slowest_rate))
+    else:
+        others = rates_between(fitter.slowest_rate, max(1 / fitter.scales.short_gap, decays.max()), FURTHER_RATIO)
+    is_new = np.abs(np.log(np.divide.outer(others, decays))).min(axis=1) > np.log(2)
+    return np.r_[decays * NEIGHBOUR, decays[: len(decays) - 1], others[is_new]]
+
+
+def calls_for_more(candidate: Candidate, probes: Probes) -> bool:
+    """Given probes at the `tested_rates`."""
+    if not probes.process.weights.any():
+        return False
+    n_nuisances = 2 * candidate.plan.layout.n_slots - 1
+    return bool(np.any(probes.z_scores(n_nuisances) > CALLS_FOR_MORE))
+
+
+def richer(fitter: Fitter, simple: Candidate, with_sums: bool) -> list[Candidate]:
+    """The power law and ever longer sums of exponentials, as far as the user's bounds suit them and a subsample speaks for them."""
+    bounded = set(fitter.options.bounds or ())
+    power_law, two = PowerLaw(horizon=fitter.options.horizon), Exponential(n_components=2)
+    has_decay_bound, has_power_bound = (bool(bounded & set(kernel.values)) for kernel in (two, power_law))
+    kernels: list[Kernel] = []
+    if has_power_bound or not has_decay_bound:
+        kernels.append(power_law)
+    if (
+        with_sums and not has_decay_bound and "influence" not in bounded
+    ):  # which would hold for each component, and not for the sum
+        kernels.append(two)
+
+    found = [fitter.fit(kernel, simple.background) for kernel in _screened(fitter, simple, kernels)]
+    previous = simple
+    for kernel in (Exponential(n_components=3), Free()) if found and found[-1].kernel is two else ():
+        last = found[-1]
+        gain, deficit = last.score - previous.score, max(each.score for each in found) - last.score
+        probes = Probes.of(fitter.data, last.plan, fitter.process(last), tested_rates(fitter, last))
+        if gain < deficit or not calls_for_more(last, probes):
+            break
+        found.append(fitter.fit(kernel, simple.background))
+        previous = last
+    return [each for each in found if not judge(each.solution, each.plan, int(fitter.n_events)).problem]
+
+
+def _screened(fitter: Fitter, simple: Candidate, kernels: list[Kernel]) -> list[Kernel]:
+    """Of the power law and a sum, those that are worth a fit of large data."""
+    part = fitter.data.subsample(simple.plan.layout)
+    if part is None or len(kernels) < 2:
+        return kernels
+    scores = []
+    for kernel in (simple.kernel, *kernels):
+        plan = fitter.plan(kernel, simple.background)
+        solution = Search(part, plan).run().solution
+        scores.append(solution.value - fitter.price(plan, solution))
+    of_one, of_power_law, of_two = scores
+    if of_power_law < max(of_one, of_two):
+        return kernels[1:]
+    return kernels[:1] if of_power_law > of_two + DECISIVE else kernels
+
+
+def without_idle_slow_components(fitter: Fitter, free: Candidate) -> Candidate:
+    """A free kernel cut off where its slower weights no longer earn BIC's price. They would count any drift as children."""
+    if not free.kernel.chooses_its_grid:
+        return free
+
+    def score(candidate: Candidate) -> float:
+        n_positive = np.count_nonzero(candidate.solution.theta[candidate.plan.layout.weight_index])
+        return candidate.solution.value - fitter.unit_price * n_positive
+
+    decays, best = free.solution.shape.kernel.terms(fitter.scales.span).rates, free
+    has_weight = free.solution.theta[free.plan.layout.weight_index].any(axis=1)
+    for slowest in np.flatnonzero(has_weight[:-1]):
+        shorter = fitter.fit(Free(decays[slowest + 1 :]), free.background)
+        if score(shorter) < score(best) - DECISIVE:
+            break
+        best = max(best, shorter, key=score)
+    return best
