@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,7 +45,10 @@ EXPERIMENTS = {
     "7.3": Experiment("stance by class in Charlie Hebdo and Sydney", "stance_hawkes"),
     "figure-7.5": Experiment("stance against the Hawkes decay", "stance_hawkes"),
     "stance": Experiment("the default stance model, which is not in the thesis", "stance_default"),
-    "stance-embeddings": Experiment("the same with sentence embeddings, which it downloads", "stance_default"),
+    "stance-languages": Experiment("the shipped stance model in German, in Danish and on COVID", "stance_languages"),
+    "stance-embeddings": Experiment(
+        "the default stance model with sentence embeddings, which it downloads", "stance_default"
+    ),
 }
 
 
@@ -54,12 +58,16 @@ def reproduce(name: str, data: str | os.PathLike[str] | None = None) -> Reproduc
     `data` is the folder that holds the public data sets, one subfolder each. The simulated experiments need none.
     """
     key = look_up(name)
-    experiment = EXPERIMENTS[key]
-    arguments = [_folder(key, data)] if experiment.needs_data else []
-    module = importlib.import_module(f"{__name__}.{experiment.module}")
-    function = re.sub(r"[-.]", "_", key if key.startswith("figure") else f"table-{key}")
-    result: Reproduction = getattr(module, function)(*arguments)
-    return result
+    arguments = [_folder(key, data)] if EXPERIMENTS[key].needs_data else []
+    return function_of(key)(*arguments)
+
+
+def function_of(key: str) -> Callable[..., Reproduction]:
+    """The function that runs one of `EXPERIMENTS`."""
+    module = importlib.import_module(f"{__name__}.{EXPERIMENTS[key].module}")
+    name = re.sub(r"[-.]", "_", key if key.startswith("figure") else f"table-{key}")
+    function: Callable[..., Reproduction] = getattr(module, name)
+    return function
 
 
 def look_up(name: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pointproc.apps.markdown import markdown_table
 
@@ -15,7 +15,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Cell:
-    """One figure of ours beside the thesis'. A spread is a standard deviation; None means that there is no figure."""
+    """One figure of ours beside the thesis'. A spread is a standard deviation; None means that there is no figure.
+
+    Examples
+    --------
+    >>> Cell("Ottawa", "macro-F1", ours=0.417, thesis=0.424).thesis
+    0.424
+    """
 
     row: str
     column: str
@@ -31,6 +37,12 @@ class Reproduction:
 
     Rows and columns appear in the order of `cells`. `notes` say how the data or the method differs from the thesis',
     `digits` is the number of decimals printed, and `figure` is the picture, if there is one.
+
+    Examples
+    --------
+    >>> table = Reproduction("Table 7.1", [Cell("Ottawa", "macro-F1", ours=0.417, thesis=0.424)])
+    >>> table["Ottawa", "macro-F1"].ours
+    0.417
     """
 
     title: str
@@ -43,7 +55,7 @@ class Reproduction:
         """The cell at `[row, column]`."""
         return {(cell.row, cell.column): cell for cell in self.cells}[key]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """The title, cells and notes as JSON values."""
         cells = [
             {key: None if isinstance(value, float) and math.isnan(value) else value for key, value in asdict(c).items()}
@@ -55,7 +67,10 @@ class Reproduction:
         """A Markdown table, aligned for the terminal, between the title and the notes."""
         columns = dict.fromkeys(cell.column for cell in self.cells)
         compared = {cell.column for cell in self.cells if cell.thesis is not None}
-        lines = [["", *(text for c in columns for text in ([c, "thesis"] if c in compared else [c]))]]
+        header = [""]
+        for column in columns:
+            header += [column, "thesis"] if column in compared else [column]
+        lines = []
         cells = {(cell.row, cell.column): cell for cell in self.cells}
         for row in dict.fromkeys(cell.row for cell in self.cells):
             lines.append([row])
@@ -64,7 +79,7 @@ class Reproduction:
                 lines[-1].append(self._number(cell.ours, cell.ours_spread))
                 if column in compared:
                     lines[-1].append(self._number(cell.thesis, cell.thesis_spread))
-        return "\n\n".join([self.title, markdown_table(lines[0], lines[1:]), *self.notes])
+        return "\n\n".join([self.title, markdown_table(header, lines), *self.notes])
 
     def _number(self, value: float | None, spread: float | None) -> str:
         if value is None or math.isnan(value):

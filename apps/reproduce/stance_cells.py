@@ -16,13 +16,23 @@ def measured(scores: Scores, measure: str) -> float:
     return scores.macro_f1 if measure == MACRO_F1 else scores.accuracy
 
 
+def with_interval(row: str, measure: str, scores: Scores, thesis: float | None = None) -> Cell:
+    """One of `MEASURES`, with half the width of its interval."""
+    interval = scores.macro_f1_interval if measure == MACRO_F1 else scores.accuracy_interval
+    spread = None if interval is None else (interval[1] - interval[0]) / 2
+    return Cell(row, measure, measured(scores, measure), thesis, spread)
+
+
 def by_class(title: str, scores: Scores, published: str) -> Iterator[Cell]:
     """Precision, recall, F1 and the shares labelled as each stance, a row for each true stance."""
     lines = [list(map(float, line.split())) for line in published.strip().splitlines()]
     columns = ["precision", "recall", "F1", *(f"as {name}" for name in scores.classes)]
     for place, (name, counts) in enumerate(zip(scores.classes, scores.confusion, strict=True)):
         ours = [scores.precision[name], scores.recall[name], scores.f1[name], *(counts / counts.sum()).tolist()]
-        theirs = [*lines[place], max(0.0, 1 - sum(lines[place][3:]))] if place < len(lines) else [None] * len(ours)
+        theirs: Sequence[float | None] = [None] * len(ours)
+        if place < len(lines):
+            last_share = max(0.0, 1 - sum(lines[place][3:]))  # the shares follow precision, recall and F1
+            theirs = [*lines[place], last_share]
         for column, our, their in zip(columns, ours, theirs, strict=True):
             yield Cell(f"{title}, {name}", column, our, their)
 

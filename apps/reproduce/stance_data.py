@@ -1,7 +1,6 @@
 """The labelled posts behind the stance tables, from the folder of data sets."""
 
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -16,9 +15,10 @@ def authors_posts(data: Path, event: str) -> pl.DataFrame:
     return read_posts(data / "pheme_stance_lukasik" / f"{FILES[event]}.txt")
 
 
-def pheme_posts(data: Path, **options: Any) -> pl.DataFrame:
-    """The five events of chapter 4, read with these `options`."""
-    return read_posts([data / "pheme_scheme" / f"{event}.jsonl.gz" for event in _PHEME_EVENTS], **options)
+def pheme_posts(data: Path, event_column: str | None = None) -> pl.DataFrame:
+    """The five events of chapter 4, or the groups that another column names."""
+    files = [data / "pheme_scheme" / f"{event}.jsonl.gz" for event in _PHEME_EVENTS]
+    return read_posts(files, event_column=event_column)
 
 
 def rumoureval_2019(data: Path, platform: str, *splits: str) -> pl.DataFrame:

@@ -8,10 +8,11 @@ import polars as pl
 
 from pointproc.apps.posts import STANCES, read_posts
 from pointproc.apps.reproduce.result import Cell, Reproduction
+from pointproc.apps.reproduce.stance_cells import with_interval
 from pointproc.apps.reproduce.stance_data import FILES, authors_posts, rumoureval_2019
 from pointproc.apps.reproduce.stance_labels import gains_from_labels
 from pointproc.apps.reproduce.stance_published import ACCURACY, LEAVE_THREAD_OUT, MACRO_F1
-from pointproc.apps.stance import Evaluation, Scores, StanceModel, evaluate, score
+from pointproc.apps.stance import Evaluation, StanceModel, evaluate, score
 from pointproc.apps.text import DEFAULT_EMBEDDINGS
 
 _NOTE = "After +- is half the width of the 95% bootstrap interval over threads."
@@ -47,7 +48,7 @@ def _against_the_thesis(data: Path) -> Iterator[Cell]:
         best = np.max(list(LEAVE_THREAD_OUT[measure].values()), axis=0).tolist()
         for event, thesis in zip(FILES, best, strict=True):
             scores = evaluate(authors_posts(data, event), StanceModel(goal=goal))
-            yield _cell(f"{event}, goal {goal}", measure, scores, thesis)
+            yield with_interval(f"{event}, goal {goal}", measure, scores, thesis)
 
 
 def _rumoureval_2017(data: Path, model: StanceModel) -> Iterator[Cell]:
@@ -66,7 +67,7 @@ def _held_out_events(data: Path, model: StanceModel) -> tuple[pl.DataFrame, pl.D
 
 def _new_events(data: Path) -> Iterator[Cell]:
     yield from _row("events", *_held_out_events(data, StanceModel()))
-    yield from _row("events, no Hawkes prior", *_held_out_events(data, StanceModel(temporal=False)))
+    yield from _row("events, Hawkes prior", *_held_out_events(data, StanceModel(temporal=True)))
 
 
 def _reddit(data: Path) -> Iterator[Cell]:
@@ -76,25 +77,16 @@ def _reddit(data: Path) -> Iterator[Cell]:
     yield from _row("both to Reddit", reddit, both.join(reddit, on="post_id", how="semi"))
 
 
-def _cell(row: str, measure: str, scores: Scores, thesis: float | None = None) -> Cell:
-    values = {
-        MACRO_F1: (scores.macro_f1, scores.macro_f1_interval),
-        ACCURACY: (scores.accuracy, scores.accuracy_interval),
-    }
-    value, interval = values[measure]
-    return Cell(row, measure, value, thesis, interval and (interval[1] - interval[0]) / 2)
-
-
 def _row(name: str, posts: pl.DataFrame, labelled: pl.DataFrame) -> Iterator[Cell]:
     from scipy.stats import spearmanr
 
     scores = score(posts, labelled)
-    yield from (_cell(name, measure, scores) for measure in (MACRO_F1, ACCURACY))
+    yield from (with_interval(name, measure, scores) for measure in (MACRO_F1, ACCURACY))
     yield Cell(name, "replies' macro-F1", scores.replies.macro_f1 if scores.replies else None)
     yield Cell(name, "deny recall", scores.recall["deny"])
     yield Cell(name, "deny precision", scores.precision["deny"])
 
-    both = posts.drop_nulls("stance").join(labelled.drop("stance"), on="post_id")
+    both = posts.drop_nulls("stance").join(labelled.drop_nulls("stance").drop("stance"), on="post_id")
     probabilities, truth = both.select(STANCES).to_numpy(), both["stance"].to_numpy()[:, None] == np.array(STANCES)
     yield Cell(name, "log loss", float(-np.log(probabilities[truth]).mean()))
     gaps = [np.bincount((10 * p).astype(int), p - t) for p, t in zip(probabilities.T, truth.T, strict=True)]

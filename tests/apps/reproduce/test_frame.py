@@ -1,18 +1,18 @@
+import inspect
 import json
-from importlib import import_module
 
 import pytest
 from click.testing import CliRunner
 
 from pointproc.apps.cli import main
-from pointproc.apps.reproduce import EXPERIMENTS, Cell, Reproduction
+from pointproc.apps.reproduce import EXPERIMENTS, Cell, Reproduction, function_of
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
-def test_every_experiment_has_its_function(name):
-    module = import_module(f"pointproc.apps.reproduce.{EXPERIMENTS[name].module}")
-    function = name if name.startswith("figure") else f"table-{name}"
-    assert callable(getattr(module, function.replace("-", "_").replace(".", "_")))
+def test_every_experiment_has_a_function_that_takes_the_data_if_it_needs_them(name):
+    parameters = inspect.signature(function_of(name)).parameters.values()
+    required = [parameter.name for parameter in parameters if parameter.default is parameter.empty]
+    assert required == (["data"] if EXPERIMENTS[name].needs_data else [])
 
 
 def test_ours_is_printed_beside_the_thesis():
