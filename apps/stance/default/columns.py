@@ -33,8 +33,13 @@ class Kind(IntEnum):
 
 def join(blocks: Mapping[Kind, Block]) -> Features:
     """The blocks side by side. Each is a matrix and the keys of its columns."""
-    columns = [keys.astype(np.uint64) | np.uint64(kind << 32) for kind, (_, keys) in blocks.items()]
+    columns = [columns_of(kind, keys) for kind, (_, keys) in blocks.items()]
     return Features(hstack([matrix.tocsr() for matrix, _ in blocks.values()], format="csr"), np.concatenate(columns))
+
+
+def columns_of(kind: Kind, keys: Hashes | Rows) -> Hashes:
+    """The names of the columns of one kind that have these keys."""
+    return keys.astype(np.uint64) | np.uint64(kind << 32)
 
 
 def indicator(rows: Rows, columns: Rows, shape: tuple[int, int]) -> csr_array:

@@ -8,13 +8,13 @@ import polars as pl
 from scipy.sparse import csr_array, diags_array
 
 from pointproc.apps.stance.default import wording
-from pointproc.apps.stance.default.columns import Block, Kind, hash_words, indicator, join
+from pointproc.apps.stance.default.columns import Block, Hashes, Kind, columns_of, hash_words, indicator, join, kinds
 from pointproc.apps.stance.default.structure import structure
 from pointproc.apps.stance.default.terms import cluster_terms, presence, word_terms
 from pointproc.apps.stance.default.wording import Places
 from pointproc.apps.stance.methods import Features
 from pointproc.apps.stance.reading import Reader
-from pointproc.apps.stance.threads import Floats, Rows, Threads
+from pointproc.apps.stance.threads import Floats, Mask, Rows, Threads
 from pointproc.apps.text.preprocess import STOP_WORDS
 from pointproc.apps.text.tokens import Tokens, as_texts
 from pointproc.apps.text.words import split_words
@@ -28,6 +28,18 @@ _SHORT_POST = 12  # tokens; beyond these, a word says less about its post
 _CLUSTERS_BESIDE_WORDS = 0.5  # what is left of the clusters' scale where the words are read too
 # The scales of the second weight that a feature has in an answer to the source, in a source, or if the source lacks it.
 _DIRECT_TERM_SCALE, _DIRECT_SCALE, _SOURCE_SCALE, _ADDED_TERM_SCALE = 0.6, 0.4, 0.5, 0.8
+# These tell the platform, its pace or the script, or are listed for English only.
+_NOT_PORTABLE = (
+    *("long", "empty", "addressed", "has #", "has <user>", 'has "', "capitals"),
+    *("minutes", "gap", "earlier", "siblings"),
+    *("cue repost", "cue removed"),
+)
+
+
+def is_portable(columns: Hashes) -> Mask:
+    """Whether each column means the same in a language, and on a platform, that the model has not seen."""
+    names = [prefix + name for name in _NOT_PORTABLE for prefix in ("", "direct ", "source ")]
+    return (kinds(columns) == Kind.NAMED) & ~np.isin(columns, columns_of(Kind.NAMED, hash_words(names)))
 
 
 class Encoder:

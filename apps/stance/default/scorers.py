@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
 from pointproc.apps.stance.default.columns import Hashes, Kind, is_term, kinds
+from pointproc.apps.stance.default.features import is_portable
 from pointproc.apps.stance.default.regression import regress_centred
 from pointproc.apps.stance.methods import Features
 from pointproc.apps.stance.threads import N_STANCES, Floats, Rows, Threads
@@ -51,7 +52,7 @@ class LinearScorer:
         """
         kept = _shared_columns(features, threads.thread, min_threads)
         if not terms:
-            kept = kept[~is_term(features.columns[kept])]
+            kept = kept[is_portable(features.columns[kept])]
         matrix, columns = features.matrix[:, kept], features.columns[kept]
         shares = frequencies(np.bincount(threads.label, minlength=N_STANCES))
         # Over several events, the terms that stand out are mostly topics, which the next event will not share.
