@@ -44,7 +44,11 @@ def languages_of(posts: pl.DataFrame) -> pl.Series:
     if not posts["text"].count():
         return tagged
     texts = posts["text"].fill_null("").str.slice(0, _MOST_CHARACTERS).str.replace_all(_NOT_THE_AUTHORS_WORDS, " ")
-    detected, n_bytes = _detect(texts, [None] * len(texts))
+    detected = tagged.clear(len(texts))
+    n_bytes = texts.str.strip_chars().str.len_bytes().cast(pl.Int64)
+    untagged = tagged.is_null().arg_true()
+    found, n_bytes_of_letters = _detect(texts.gather(untagged), [None] * len(untagged))
+    detected, n_bytes = detected.scatter(untagged, found), n_bytes.scatter(untagged, n_bytes_of_letters)
     table = pl.DataFrame(
         {
             "thread": posts["thread_id"].rle_id(),
@@ -56,7 +60,7 @@ def languages_of(posts: pl.DataFrame) -> pl.Series:
     of_thread = _commonest_so_far(table)
 
     # Danish passes for Norwegian, and Portuguese for Galician, unless the detector knows what to expect.
-    doubtful = (table["is_long"] & tagged.is_null() & (detected != of_thread)).fill_null(False).arg_true()
+    doubtful = (table["is_long"] & (detected != of_thread)).fill_null(False).arg_true()
     hints = [_DETECTORS_NAMES.get(code) for code in of_thread.gather(doubtful)]
     detected = detected.clone().scatter(doubtful, _detect(texts.gather(doubtful), hints)[0])
 

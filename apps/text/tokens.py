@@ -77,7 +77,13 @@ class Tokens:
 
     def test(self, predicate: Callable[[str], bool]) -> NDArray[np.bool_]:
         """`predicate` of each token."""
-        return np.array([predicate(word) for word in self.words], dtype=bool)[self.codes]
+        return np.fromiter(map(predicate, self.words), bool, len(self.words))[self.codes]
+
+    def among(self, *words: str) -> NDArray[np.bool_]:
+        """Whether each token is one of a few words."""
+        wanted = np.zeros(len(self.words), dtype=bool)
+        wanted[[self.words.index(word) for word in words if word in self.words]] = True
+        return wanted[self.codes]
 
     def counts(self, vocabulary: list[str]) -> csr_array:
         """How often each word of `vocabulary` occurs in each text."""
@@ -125,7 +131,12 @@ def as_texts(texts: Texts) -> pl.Series:
 
 def tokenize(texts: pl.Series) -> Tokens:
     """Lower-case words, emoticons and single marks, from `as_texts`. Links become `URL`, and user names `USER`."""
-    return Tokens.from_lists(masked(texts).str.extract_all(_TOKEN))
+    return split(masked(texts))
+
+
+def split(texts: pl.Series) -> Tokens:
+    """The tokens of texts that are already `masked`."""
+    return Tokens.from_lists(texts.str.extract_all(_TOKEN))
 
 
 def masked(texts: pl.Series) -> pl.Series:

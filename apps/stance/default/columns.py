@@ -61,7 +61,7 @@ def is_term(columns: Hashes) -> NDArray[np.bool_]:
 
 def hash_words(words: Iterable[str]) -> Hashes:
     """32-bit hashes, which are the same on every machine."""
-    return np.array([zlib.crc32(word.encode()) for word in words], dtype=np.uint64)
+    return np.fromiter(map(zlib.crc32, map(str.encode, words)), np.uint64)
 
 
 def hash_pairs(first: Hashes, second: Hashes) -> Hashes:

@@ -21,6 +21,7 @@ _FEWEST_EVENTS = 3
 # How far calibration is expected to move each of its coefficients.
 _REPLY_SPREAD, _SOURCE_SPREAD, _TEMPORAL_SPREAD, _BORROWED_SPREAD = 0.08, 0.5, 0.2, 0.3
 _LEAST_SHARPNESS = 0.25  # a few odd threads must not turn the evidence round
+_LEAST_BORROWED = 0.01  # a scorer with less weight changes next to nothing, and costs time and room
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,9 @@ class Training:
             "accuracy": for_accuracy(self.threads, probabilities, totals > 0),
         }
         reply, source, temporal, *weights = changes.tolist()
-        weighted = [replace(each, weight=weight) for each, weight in zip(borrowed, weights, strict=True) if weight]
-        return Calibration(rules, 1 + reply, 1 + source, temporal, weighted), probabilities
+        weighted = [replace(each, weight=weight) for each, weight in zip(borrowed, weights, strict=True)]
+        kept = [each for each in weighted if each.weight >= _LEAST_BORROWED]
+        return Calibration(rules, 1 + reply, 1 + source, temporal, kept), probabilities
 
     def _held_out(self, calibration: Calibration) -> tuple[Floats, Floats, Floats]:
         """Each post's usual probabilities, logits and evidence of the Hawkes prior, learned without its fold."""

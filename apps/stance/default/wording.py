@@ -56,8 +56,8 @@ def surface(texts: pl.Series, words: Tokens, n_addressed: Rows) -> dict[str, Flo
         return np.bincount(words.rows[chosen], minlength=words.n_texts)
 
     _, is_last = words.edges()
-    marks = {mark: words.test(mark.__eq__) for mark in _MARKS}
-    sentence_ends = np.flatnonzero(marks["?"] | is_last | words.test(lambda word: word in (".", "!")))
+    marks = {mark: words.among(mark) for mark in _MARKS}
+    sentence_ends = np.flatnonzero(marks["?"] | is_last | words.among(".", "!"))
     in_question = np.repeat(marks["?"][sentence_ends], np.diff(sentence_ends, prepend=-1))
     length = words.lengths()
     return {
