@@ -61,7 +61,8 @@ class CheckedPosts:
 
     Examples
     --------
-    >>> from pointproc.apps.posts import as_posts
+    >>> import polars as pl
+    >>> from pointproc.apps.posts import CheckedPosts, as_posts
     >>> posts = as_posts(pl.DataFrame({"thread_id": "1", "post_id": "1", "created_at": "2025-03-14", "text": "Hm"}))
     >>> as_posts(CheckedPosts(posts)) is posts
     True
