@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 from sklearn.model_selection import GroupKFold
 
-from pointproc.apps.posts import STANCES, read_posts
+from pointproc.apps.posts import IS_REPLY, STANCES, read_posts
 from pointproc.apps.report.dispute import disputed_shares
 from pointproc.apps.stance import StanceModel
 
@@ -21,13 +21,13 @@ def predicted(train: pl.DataFrame, test: pl.DataFrame) -> pl.DataFrame:
 
 
 def coverage(posts: pl.DataFrame, thread_error: float) -> str:
-    replies = posts.filter(~pl.col("is_source"))
+    replies = posts.filter(IS_REPLY, pl.col("deny").is_not_null())
     truth = replies.group_by("thread_id").agg(truth=pl.col("stance").is_in(["deny", "query"]).mean())
     threads = disputed_shares(posts, thread_error).join(truth, on="thread_id")
     threads = threads.with_columns(
         held=pl.col("truth").is_between(pl.col("share_lower") - 1e-9, pl.col("share_upper") + 1e-9)
     )
-    large = threads.filter(pl.col("replies") >= 20)
+    large = threads.filter(pl.col("replies_read") >= 20)
     return f"{threads['held'].mean():.3f} of {len(threads)} (20+ replies: {large['held'].mean():.3f} of {len(large)})"
 
 
