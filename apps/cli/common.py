@@ -170,7 +170,7 @@ events_options = gathered(
     },
 )
 as_of_option = click.option(
-    "--as-of", metavar="TIME", help="The end of observation; nothing later is used. [each file's latest post]"
+    "--as-of", metavar="TIME", help="The end of observation; nothing later is used. [the latest post]"
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

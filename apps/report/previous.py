@@ -9,7 +9,7 @@ from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.read import from_frame, read_table
 from pointproc.apps.tables.source import load_source
 from pointproc.apps.tables.table import Column, Table, listed
-from pointproc.apps.tables.values import as_ids, as_numbers
+from pointproc.apps.tables.values import as_ids, as_numbers, as_text
 from pointproc.utils.errors import InputError
 from pointproc.utils.files import AnyPath
 
@@ -39,7 +39,11 @@ def _column(table: Table, name: str) -> Column:
 
 
 def _counts(column: Column) -> pl.Series:
-    numbers = as_numbers(column, None)
+    """Whole numbers. A spreadsheet may have grouped their digits, which only before three zeros could mean decimals."""
+    text = as_text(column).str.strip_chars()
+    column.refuse(text.str.contains(r"^\d{1,3}[.,]000$"), "a count", "save it without separators or decimals")
+    ungrouped = text.str.replace_all("[.,]", "").zip_with(text.str.contains(r"^\d{1,3}([.,]\d{3})+$"), text)
+    numbers = as_numbers(column.with_values(ungrouped), None)
     column.refuse(((numbers < 0) | (numbers % 1 != 0)).fill_null(True), "a count")
     return numbers.cast(pl.Int64)
 

@@ -12,6 +12,7 @@ from pointproc import InputError
 from pointproc.apps.cli import main
 from pointproc.apps.posts import as_posts, write_posts
 from pointproc.apps.report import assess, page, write_report
+from pointproc.apps.report.previous import read_previous
 from tests.apps.report.desk import carried, comments, denials, frame, text_of, thread
 
 COLUMNS = ["thread_id", "posts", "reposts", "expected", "lower", "upper", "share", "share_lower", "share_upper"]
@@ -76,6 +77,11 @@ def test_both_tables_keep_text_as_text(tmp_path):
     assert list(row)[:9] == COLUMNS
     assert (row["thread_id"], row["text"]) == ("'-1", '\'=HYPERLINK("a", "b")')
     assert assess(posts, previous=tmp_path / "t.csv").threads["new"].to_list() == [False]
+
+
+def test_a_previous_table_as_a_spreadsheet_saves_it(tmp_path):
+    (tmp_path / "t.csv").write_text("thread_id;posts;reposts\r\na;1.056;2\r\nb;3;0,0\r\n", encoding="utf-8-sig")
+    assert sorted(read_previous(tmp_path / "t.csv").rows()) == [("a", 1058), ("b", 3)]
 
 
 def test_the_desks_loop(tmp_path):
