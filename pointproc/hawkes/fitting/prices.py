@@ -1,14 +1,28 @@
 """What a richer kernel must gain, in nats, to be chosen."""
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pointproc.hawkes.model.layout import Layout
+from pointproc.utils.checks import Floats
+
+ENOUGH_EVENTS = 10
 SCAN_PRICE = 2.0  # for the best of all time scales
 MARKS_PRICE = 1.0  # for the best of all exponents
 TREND_PRICE = 8.0  # about what a trend with one term costs
 TREND_LIKE = 0.1, 0.4  # shares of the time watched, between which it comes to be charged in full
 
 
-def excitation_price(n_weights: int, is_scanned: bool = True, has_marks: bool = False) -> float:
+def telling_pairs(layout: Layout, is_free: NDArray[np.bool_] | None, counts: Floats) -> float:
+    """The number of free weights. One whose source or target has hardly any events can gain little, and counts less."""
+    presence = np.minimum(counts / ENOUGH_EVENTS, 1)
+    if is_free is None and layout.pair_start is None:
+        return max(float(presence.sum() ** 2), 1.0)
+    by_pair = presence[layout.sources] * presence[layout.targets]
+    return max(float(by_pair.sum() if is_free is None else by_pair[is_free].sum()), 1.0)
+
+
+def excitation_price(n_weights: float, is_scanned: bool = True, has_marks: bool = False) -> float:
     """The gain that so many weights pass on pure noise about once in two hundred fits.
 
     Half of the weights end at 0 and each of the others gains half a chi-square, so their gain has a mean of a quarter

@@ -86,7 +86,7 @@ class Choice:
 
 
 def choose(table: Table, n_searched_rows: int, shortest_gap: float) -> list[Choice]:
-    """The best background given a table of many time scales, and close rivals that vary, or need no excitation.
+    """The best background given a table of many time scales, and close rivals with or without variation and excitation.
 
     The terms are searched for on some of the rows, and then placed and fitted on all of them.
     """
@@ -115,7 +115,10 @@ def _search(table: Table, shortest_gap: float) -> list[Choice]:
         return [Choice(_with_the_rest(table, best, apart, shortest_gap), np.inf)]
     varying = next((outcome for outcome in found if not outcome.is_constant), best)
     alone = next(outcome for outcome in found if not len(outcome.fit.weights))
-    close = [outcome for outcome in (best, varying, alone) if best.score - outcome.score < CLOSE * table.weight]
+    excited = next((outcome for outcome in found if outcome.fit.weights.any()), best)
+    close = [
+        outcome for outcome in (best, varying, alone, excited) if best.score - outcome.score < CLOSE * table.weight
+    ]
     distinct = {(frozenset(each.fit.design.terms), each.factor_price > 0): each for each in reversed(close)}
     constant = next(outcome for outcome in found if outcome.is_constant)
     return [Choice((Group(everyone, outcome),), outcome.score - constant.score) for outcome in distinct.values()]

@@ -152,6 +152,13 @@ class Grid:
         return self._cells_at((self.segment_edges[:-1] + self.segment_edges[1:]) / 2)
 
     @cached_property
+    def days(self) -> tuple[Ints, Ints]:
+        """With a rhythm: the day of each row and of each segment, counted from the start."""
+        assert self.rhythm is not None
+        start, day = self.trend_edges[0], self.rhythm.day
+        return ((self.times - start) / day).astype(np.int64), ((self.segment_edges[:-1] - start) / day).astype(np.int64)
+
+    @cached_property
     def windows(self) -> tuple[Floats, Floats]:
         """The sequences' starts and ends on the trend's axis."""
         shifts = self.outline.origins if self.by_age else 0

@@ -11,6 +11,7 @@ from pointproc.hawkes.fitting.background.regression import Cells, Regression
 from pointproc.hawkes.fitting.background.terms import (
     SETS_OF_DAYS,
     SLOWEST_KERNEL,
+    SURGE_UNITS,
     Hours,
     Spell,
     Step,
@@ -117,14 +118,15 @@ def _trend_boxes(fit: Regression) -> Iterator[Proposal]:
     totals = running[:, -1]
 
     gains, starts = _box_gains(totals[:, None] - running[:, 1:-1], totals)
-    best = int(gains.argmax())
-    yield Proposal(Step(edges[best + 1], np.inf), gains[best], starts[best])
+    lengths = np.where(starts > 0, edges[-1] - edges[1:-1], edges[1:-1] - edges[0])  # of the higher side
+    is_short_surge = lengths < SLOWEST_KERNEL * grid.span
+    best = int((gains - SURGE_UNITS * unit * is_short_surge).argmax())
+    yield Proposal(Step(edges[best + 1], np.inf, bool(is_short_surge[best])), gains[best], starts[best])
 
     firsts, ends = _stretches(n_cells, False)
     gains, starts = _box_gains(running[:, ends] - running[:, firsts], totals)
     is_short_surge = (starts > 0) & (edges[ends] - edges[firsts] < SLOWEST_KERNEL * grid.span)
-    prices = np.where(is_short_surge, Spell(0, 1, True).price(unit), Spell(0, 1, False).price(unit))
-    best = int((gains - prices).argmax())
+    best = int((gains - SURGE_UNITS * unit * is_short_surge).argmax())
     yield Proposal(Spell(edges[firsts[best]], edges[ends[best]], bool(is_short_surge[best])), gains[best], starts[best])
 
 

@@ -7,15 +7,17 @@ from typing import TypeAlias
 
 import numpy as np
 
+from pointproc.hawkes.fitting.background.grid import Axis
 from pointproc.hawkes.fitting.background.placing import sharpened
 from pointproc.hawkes.fitting.background.proposals import Catalogue, Proposal, proposals
 from pointproc.hawkes.fitting.background.regression import Regression
-from pointproc.hawkes.fitting.background.terms import EVERY_DAY, HARMONICS, CycleTerm, Harmonic, Spell, Step, Term
+from pointproc.hawkes.fitting.background.terms import EVERY_DAY, HARMONICS, Harmonic, Spell, Step, Term, has_daily_shape
 
 MOST_TERMS = 48
 FIRST_TERMS = 4  # which are always tried
 HOPED_TERMS = 10  # further ones, that might each gain as much as the last
 TAKEN_BACK = 0.03  # of the events: a fall in the kernels' share that shows they stood in for the rhythm
+BY_CHANCE = 0.8  # of its due: what the other days still show of a true rhythm, when the best is left out
 WORTH_A_FIT = 0.7  # the share of its price that a proposal must promise
 MOST_TRIALS = 3  # proposals that may fail in a row
 
@@ -50,6 +52,25 @@ def sampled_price(fit: Regression, term: Term) -> float:
     )
 
 
+def _recurrence(fit: Regression, term: Term) -> float:
+    """The share of a rhythm's gain that is left without its best day, up to 1. One burst on a Sunday is no rhythm."""
+    grid = fit.design.grid
+    if term.axis is Axis.TREND or grid.rhythm is None:
+        return 1.0
+    columns, cells = term.columns(grid), fit.cells[Axis.CYCLE]
+    column = columns @ ((cells.immigrants - cells.expected) @ columns)  # in the direction of the gain
+    row_days, segment_days = grid.days
+    at_rows, at_segments = column[grid.row_cells[Axis.CYCLE]], column[grid.segment_cells[Axis.CYCLE]]
+    n_days = int(segment_days[-1]) + 2
+    observed = fit.design.table.weight * np.bincount(row_days, at_rows * fit.shares, n_days)
+    by_day = observed - np.bincount(segment_days, at_segments * fit.expected, n_days)
+
+    exposure = np.bincount(segment_days, np.square(at_segments) * fit.expected, n_days)
+    usually_left = 1 - exposure[by_day.argmax()] / max(exposure.sum(), 1e-300)
+    left = 1 - by_day.max() / max(by_day.sum(), 1e-300)
+    return float(np.clip(left / max(BY_CHANCE * usually_left, 1e-9), 1e-3, 1) ** 2)
+
+
 def by_gain(gain: float, price: float) -> float:
     """Boxes tend to come first, as one can do some of the work of several smooth terms."""
     return price - gain
@@ -66,7 +87,7 @@ def promising(fit: Regression, catalogue: Catalogue) -> list[tuple[Proposal, flo
     found = [
         each for each in proposals(fit, catalogue) if each.gain > WORTH_A_FIT * each.term.price_beside(terms, unit)
     ]
-    priced = [(each, sampled_price(fit, each.term)) for each in found]
+    priced = [(each, sampled_price(fit, each.term) / _recurrence(fit, each.term)) for each in found]
     return [(each, price) for each, price in priced if each.gain > WORTH_A_FIT * price]
 
 
@@ -155,9 +176,7 @@ def with_full_rhythm(model: Priced) -> Priced:
     The days repeat so often that a few needless harmonics take nothing from true excitation.
     """
     fit = model.fit
-    if not fit.weights.any() or not any(
-        isinstance(term, CycleTerm) and term.varies_by_hour for term in fit.design.terms
-    ):
+    if not fit.weights.any() or not has_daily_shape(fit.design.terms):
         return model
     lacking = [term for order in HARMONICS.tolist() if (term := Harmonic(order, EVERY_DAY)) not in fit.design.terms]
     full = reduce(Regression.with_term, lacking, fit).fitted()

@@ -21,7 +21,7 @@ class Table:
     weight: float  # the events for which a row stands
     excitation: Floats  # [kernel, row]
     children: Floats  # [kernel, type]: the integral of that excitation; 0 for a type that is left out
-    n_weights: int  # of influence, which were fitted to these types
+    n_weights: float  # of influence, which were fitted to these types
     share_of_rows: float = 1.0  # of the whole sample
 
     @property
@@ -50,7 +50,7 @@ class Table:
             rows=self.rows.take(rows),
             excitation=self.excitation[:, rows],
             children=self.children * is_chosen,
-            n_weights=int(np.ceil(self.n_weights * is_chosen.mean())),
+            n_weights=max(self.n_weights * float(is_chosen.mean()), 1.0),
             share_of_rows=len(rows) / len(self.rows.times),
         )
 

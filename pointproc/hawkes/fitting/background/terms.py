@@ -157,8 +157,8 @@ class CycleTerm(Term):
         return True
 
     @property
-    def varies_by_hour(self) -> bool:
-        return True
+    def shapes_most_days(self) -> bool:
+        return not self.is_weekly
 
     def word(self, grid: Grid, coefficient: float) -> str:
         assert grid.rhythm is not None
@@ -166,6 +166,11 @@ class CycleTerm(Term):
             return "a weekly rhythm" if self.is_weekly else "a daily rhythm"
         period = grid.rhythm.day * (grid.n_days if self.is_weekly else 1)
         return f"a rhythm with a period of {period:.4g} {grid.outline.clock.unit or ''}".strip()
+
+
+def has_daily_shape(terms: Sequence[Term]) -> bool:
+    """Whether one of them varies with the hour on most days."""
+    return any(isinstance(term, CycleTerm) and term.shapes_most_days for term in terms)
 
 
 def _on_days(days: tuple[int, ...], by_slot: Floats, grid: Grid) -> Floats:
@@ -193,8 +198,8 @@ class Harmonic(CycleTerm):
 
     def price_beside(self, others: Sequence[Term], unit: float) -> Any:
         """Once there is a rhythm, its finer shape comes cheap: what is left out of it would pass for children."""
-        has_rhythm = any(isinstance(other, CycleTerm) and other.varies_by_hour for other in others)
-        return self.price(min(unit, SHAPE_UNIT) if has_rhythm else unit)
+        is_cheap = not self.is_weekly and has_daily_shape(others)
+        return self.price(min(unit, SHAPE_UNIT) if is_cheap else unit)
 
 
 @dataclass(frozen=True)
@@ -215,10 +220,6 @@ class WeekHarmonic(CycleTerm):
     """So many turns in a week."""
 
     order: Any
-
-    @property
-    def varies_by_hour(self) -> bool:
-        return False
 
     def columns(self, grid: Grid) -> Floats:
         weeks = (np.arange(grid.n_days)[:, None] + grid.middles(Axis.CYCLE)).ravel() / DAYS_IN_WEEK
@@ -255,8 +256,9 @@ class Box(Term):
 
 @dataclass(frozen=True)
 class Step(Box):
-    """From `start` on."""
+    """From `start` on. Close to an end of the span, it is a short surge if the level is higher there."""
 
+    is_short_surge: bool = False
     axis = Axis.TREND
 
     @property
@@ -264,7 +266,7 @@ class Step(Box):
         return ["start"]
 
     def price(self, unit: float) -> float:
-        return 2 * unit + 1
+        return (2 + SURGE_UNITS if self.is_short_surge else 2) * unit + 1
 
     def word(self, grid: Grid, coefficient: float) -> str:
         return f"a step {'up' if coefficient > 0 else 'down'} at {_moment(grid, self.start)}"
@@ -300,14 +302,16 @@ class Hours(Box, CycleTerm):
         return [] if (self.start, self.end) == (0, 1) else ["start", "end"]
 
     @property
-    def varies_by_hour(self) -> bool:
-        return bool(self.inner_edges)
+    def shapes_most_days(self) -> bool:
+        return bool(self.inner_edges) and self.days in (EVERY_DAY, WORKDAYS)
 
     def spread(self, by_place: Floats, grid: Grid) -> Floats:
         return _on_days(self.days, by_place[:, None], grid)[:, 0]
 
     def price(self, unit: float) -> float:
-        return (2 * unit + 2 if self.inner_edges else unit) + PRICE_OF_DAYS[len(self.days)]
+        if not self.inner_edges:
+            return unit + PRICE_OF_DAYS[len(self.days)]
+        return 2 * unit + 2 + 2 * PRICE_OF_DAYS[len(self.days)]  # a few days' bursts can coincide by chance
 
 
 def _moment(grid: Grid, time: float) -> str:

@@ -10,7 +10,7 @@ from pointproc.hawkes.fitting.background.terms import SLOWEST_KERNEL
 from pointproc.hawkes.fitting.fit import search
 from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.fitting.plan import Plan, make_plan, time_scales
-from pointproc.hawkes.fitting.prices import SCAN_PRICE, excitation_price, trend_price
+from pointproc.hawkes.fitting.prices import SCAN_PRICE, excitation_price, telling_pairs, trend_price
 from pointproc.hawkes.fitting.profile import Solution
 from pointproc.hawkes.fitting.search import Search
 from pointproc.hawkes.likelihood.protocols import Data
@@ -125,7 +125,7 @@ class Fitter:
     def price(self, plan: Plan, solution: Solution) -> float:
         """Of excitation at all, and BIC's for each value of the kernel and each positive weight beyond the first kind."""
         kernel, layout, allowed = plan.shape.kernel, plan.layout, plan.rules.allowed
-        n_pairs = layout.n_pairs if allowed is None else int(np.count_nonzero(allowed))
+        n_pairs = telling_pairs(layout, allowed, self.data.counts)
         n_values = sum(np.size(value) for name, value in kernel.values.items() if name in plan.learned)
         price = excitation_price(n_pairs, n_values > 0 or kernel.n_slots > 1, plan.shape.marks is not None)
         if self.options.chooses_background:

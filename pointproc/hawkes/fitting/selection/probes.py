@@ -7,6 +7,7 @@ import numpy as np
 
 from pointproc.hawkes.fitting.background.table import Table
 from pointproc.hawkes.fitting.plan import Plan
+from pointproc.hawkes.fitting.prices import telling_pairs
 from pointproc.hawkes.likelihood.protocols import Data, Sample
 from pointproc.hawkes.likelihood.sample import sampled_rows
 from pointproc.hawkes.model.kernels.exponential import Exponential
@@ -35,7 +36,7 @@ class Probes:
     data: Data
     process: Process
     sample: Sample
-    n_weights: int
+    n_weights: float
 
     @classmethod
     def of(cls, data: Data, plan: Plan, process: Process, rates: Floats, least_rows: int = SEARCHED_ROWS) -> "Probes":
@@ -48,7 +49,7 @@ class Probes:
         others = [replace(process, layout=layout, shape=shape, theta=theta) for shape in shapes]
 
         sample = data.sample([process, *others], sampled_rows(data.outline.n_events, count_rows(data, least_rows)))
-        return cls(data, process, sample, int(np.count_nonzero(is_free)))
+        return cls(data, process, sample, telling_pairs(layout, allowed, data.counts))
 
     @property
     def weight(self) -> float:
