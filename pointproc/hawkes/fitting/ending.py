@@ -57,7 +57,7 @@ def judge(solution: Solution, plan: Plan, n_events: int) -> Ending:
 
 def _on_bound(value: Value, low: Value, high: Value) -> NDArray[np.bool_]:
     """Up to the rounding that a search in the logs leaves."""
-    return np.asarray(np.minimum(abs(value - low), abs(high - value)) <= 1e-9 * abs(value))
+    return np.asarray(np.minimum(np.abs(value - low), np.abs(high - value)) <= 1e-9 * np.abs(value))
 
 
 def _note_on_bound(name: str, on_bound: NDArray[np.bool_], solution: Solution, plan: Plan) -> str | None:

@@ -1,5 +1,6 @@
 """What to fit: options and data become a layout, a shape to start from, and the rules of the fit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -42,8 +43,8 @@ class Rules:
         """On these influence weights, in nats."""
         return float(self.l1 * weights.sum() + self.l2 * np.vdot(weights, weights) / 2)
 
-    def with_bounds(self, changes: dict[str, Bounds]) -> Self:
-        return replace(self, bounds=self.bounds | changes)
+    def with_bounds(self, changes: Mapping[str, Bounds]) -> Self:
+        return replace(self, bounds={**self.bounds, **changes})
 
     def limits(self, layout: Layout) -> tuple[Floats, Floats]:
         """The least and the greatest theta."""
@@ -104,6 +105,10 @@ def make_plan(options: Options, data: Data, scales: TimeScales) -> Plan:
 
     given = _given_bounds(options.bounds, shape, kept)
     if fixed_rates is not None:
+        if fixed_rates.shape not in ((), (1,), (n_types,), (1, n_types)):
+            raise InputError(
+                f"baseline must be one rate, or one for each of {n_types} types, but has {fixed_rates.size}."
+            )
         given["baseline"] = fixed_rates, fixed_rates
     bounds = _default_bounds(shape, kept, scales) | bounds | given
     starts = {name: np.clip(value, *bounds[name]) for name, value in shape.values.items() if name not in kept}

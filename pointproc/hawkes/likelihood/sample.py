@@ -22,13 +22,13 @@ def sampled_rows(n_events: int, n_rows: int) -> Ints:
 def measure(likelihoods: Sequence[Likelihood], thetas: Sequence[Floats], rows: Ints) -> tuple[Floats, Floats, Floats]:
     """The `intensities`, `ratios` and `children` of one timeline. `rows` count its history too."""
     scored = likelihoods[0].timeline.scored
-    intensities, ratios, children = [], [], []
-    for likelihood, theta in zip(likelihoods, thetas, strict=True):
+    intensities, ratios = np.empty((len(thetas), len(rows))), np.empty(len(thetas))
+    children = np.empty((len(thetas), likelihoods[0].layout.n_types))
+    for position, (likelihood, theta) in enumerate(zip(likelihoods, thetas, strict=True)):
         found, layout = likelihood.intensities(theta), likelihood.layout
-        if not intensities:
+        if position == 0:
             inverse = 1 / found if scored is None else scored / found
-        intensities.append(found[rows])
-        ratios.append(found @ inverse)
+        intensities[position], ratios[position] = found[rows], found @ inverse
         by_pair = (theta * likelihood.cost)[layout.weight_index].sum(axis=0)
-        children.append(np.bincount(layout.targets, by_pair, layout.n_types))
-    return np.array(intensities), np.array(ratios), np.array(children)
+        children[position] = np.bincount(layout.targets, by_pair, layout.n_types)
+    return intensities, ratios, children

@@ -315,9 +315,7 @@ def test_a_month_of_usgs_as_downloaded(data):
     path = shlex.quote(str(data / "usgs_month" / "all_month.csv.gz"))
     result = run(f"forecast {path} --min-mark 2.5 --above 6 --json")
     assert "without a mark, left out: 1" in result.stderr
-    assert json.loads(result.stdout)["total"]["mean"] == pytest.approx(
-        3 * 51, rel=0.3
-    )  # three days at the last week's rate
+    assert json.loads(result.stdout)["total"]["mean"] == pytest.approx(3 * 51, rel=0.3)  # at the last week's rate
 
 
 def test_a_table_on_standard_output_has_it_to_itself():

@@ -86,7 +86,7 @@ class Choice:
 
 
 def choose(table: Table, n_searched_rows: int, shortest_gap: float) -> list[Choice]:
-    """The best background given a table of many time scales, and close rivals with or without variation and excitation.
+    """The best background given a table of many time scales, and its close rivals.
 
     The terms are searched for on some of the rows, and then placed and fitted on all of them.
     """
@@ -190,8 +190,8 @@ def _pattern(fit: Regression) -> tuple[Pattern, Floats]:
         edges.append(starts[differs])
         terms.append(columns[differs])
         coefficients.append(fit.coefficients[1:][axes == axis])
-    starts = [fit.coefficients[place.start] for place in design.places]
-    words = tuple(term.word(grid, start) for term, start in zip(design.terms, starts, strict=True))
+    firsts = [fit.coefficients[place.start] for place in design.places]
+    words = tuple(term.word(grid, first) for term, first in zip(design.terms, firsts, strict=True))
     cycle = grid.cycle if len(coefficients[Axis.CYCLE]) else None
     pattern = Pattern(edges[Axis.TREND][1:], terms[Axis.TREND], cycle, edges[Axis.CYCLE], terms[Axis.CYCLE], 0.0, words)
 

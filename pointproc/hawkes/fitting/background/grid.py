@@ -217,7 +217,7 @@ def _around_silences(times: Floats) -> Floats:
     gaps = np.diff(ordered)
     longest = np.argpartition(gaps, -SILENCES)[-SILENCES:]
     longest = longest[gaps[longest] > LONG_GAP * gaps.mean()]
-    return np.r_[ordered[longest] + gaps.mean() / 2, ordered[longest + 1] - gaps.mean() / 2]
+    return np.concatenate([ordered[longest] + gaps.mean() / 2, ordered[longest + 1] - gaps.mean() / 2])
 
 
 def _slots(days: Floats, n_events: float, n_days: float, outline: Outline, rhythm: Rhythm) -> tuple[int, float]:

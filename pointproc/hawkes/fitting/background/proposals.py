@@ -149,6 +149,6 @@ def _hours(fit: Regression) -> Iterator[Proposal]:
         firsts, ends = _stretches(n_slots, True)
         gains, starts = _box_gains(running[:, :, ends] - running[:, :, firsts], totals)
         prices = np.array([Hours(0.0, 0.5, days).price(unit) for days in sets])
-        which, best = np.unravel_index(np.argmax(gains - prices[:, None]), gains.shape)
+        which, best = divmod(int(np.argmax(gains - prices[:, None])), len(firsts))
         term = Hours(edges[firsts[best]], edges[ends[best] % n_slots], sets[which])
         yield Proposal(term, gains[which, best], starts[which, best])

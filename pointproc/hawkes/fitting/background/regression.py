@@ -65,7 +65,7 @@ class Design:
 
 
 class Cells(NamedTuple):
-    """Sums by cell of one axis: of each event's chance of being an immigrant, and of its square; and their expectation."""
+    """By cell of one axis: each event's chance of being an immigrant, summed; its square; and what was expected."""
 
     immigrants: Floats
     squares: Floats
@@ -141,7 +141,8 @@ class Regression:
     def gradient(self) -> Floats:
         design, table = self.design, self.design.table
         by_axis = zip(design.by_axis, self.cells, strict=True)
-        of_coefficients = sum(matrix @ (cells.immigrants - cells.expected) for matrix, cells in by_axis)
+        of_trend, of_cycle = (matrix @ (cells.immigrants - cells.expected) for matrix, cells in by_axis)
+        of_coefficients = of_trend + of_cycle
         of_coefficients[1:] -= self.coefficients[1:] / PRIOR_VARIANCE
         of_weights = table.weight * self.scores[len(self.coefficients) :].sum(axis=1) - table.n_events
         return np.concatenate([of_coefficients, of_weights])

@@ -1,4 +1,4 @@
-"""Cheap tests of whether a fit with a constant background should be doubted. Most are not, and nothing more is tried."""
+"""Cheap tests of whether a fit with a constant background should be doubted. If not, nothing more is tried."""
 
 import numpy as np
 

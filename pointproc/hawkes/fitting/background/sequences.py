@@ -28,8 +28,10 @@ class Factors(NamedTuple):
 def _by_sequence(fit: Regression) -> tuple[Floats, Floats, Floats]:
     """The immigrants, their information, and the number expected for a factor of 1."""
     grid, table = fit.design.grid, fit.design.table
-    sums = (table.weight * np.bincount(table.rows.sequences, fit.shares**k, len(grid.factors)) for k in (1, 2))
-    return next(sums), next(sums), grid.over_windows(fit.segment_levels)
+    weighted, sequences = table.weight * fit.shares, table.rows.sequences
+    immigrants = np.bincount(sequences, weighted, len(grid.factors)).astype(float)
+    information = np.bincount(sequences, weighted * fit.shares, len(grid.factors)).astype(float)
+    return immigrants, information, grid.over_windows(fit.segment_levels)
 
 
 def _inflation(fit: Regression) -> float:

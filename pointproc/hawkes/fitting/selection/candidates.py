@@ -123,7 +123,7 @@ class Fitter:
         return replace(near, background=background, plan=plan, solution=climber.climb(start, plan.learned).solution)
 
     def price(self, plan: Plan, solution: Solution) -> float:
-        """Of excitation at all, and BIC's for each value of the kernel and each positive weight beyond the first kind."""
+        """Of excitation at all, and BIC's for each further value of the kernel and each further weight of a pair."""
         kernel, layout, allowed = plan.shape.kernel, plan.layout, plan.rules.allowed
         n_pairs = telling_pairs(layout, allowed, self.data.counts)
         n_values = sum(np.size(value) for name, value in kernel.values.items() if name in plan.learned)
@@ -133,12 +133,12 @@ class Fitter:
         if not self.options.chooses_kernel:
             return price + max(n_values - 1, 0) / 2 + (kernel.n_slots - 1) * n_pairs / 8  # what they gain by chance
         is_positive = solution.theta[layout.weight_index] > 0
-        n_further = np.count_nonzero(is_positive) - np.count_nonzero(is_positive.any(axis=0))
+        n_further = int(is_positive.sum() - is_positive.any(axis=0).sum())
         n_parameters = max(n_values - 1, 0) + max(n_further, min(n_values, kernel.n_slots) - 1)
         return float(price + self.unit_price * n_parameters + SCAN_PRICE * max(min(n_values, kernel.n_slots) - 1, 0))
 
     def _cluster_time(self, solution: Solution, layout: Layout) -> float:
-        """About the mean time from a typical immigrant to one of its descendants: generations, times the wait for each."""
+        """About the mean time from a typical immigrant to a descendant: the generations, times the wait for each."""
         shape = solution.shape
         children = solution.theta[layout.weight_index] @ self.data.counts[layout.sources] / self.n_events  # by slot
         if shape.marks is not None:

@@ -53,7 +53,7 @@ class Chooser:
             if options.chooses_kernel:
                 self._try_kernels(first, probes)
             if self.best.has_varying_background and (self.best.kernel is not first.kernel or len(self.data.counts) > 1):
-                self._try_backgrounds()  # it was chosen beside another kernel, or other weights, than have now been found
+                self._try_backgrounds()  # it was chosen beside another kernel, or other weights
         self.excited = [kernels.without_idle_slow_components(self.fitter, each) for each in self.excited]
         self._settle_background()
         return self._against_no_excitation()
@@ -84,7 +84,7 @@ class Chooser:
                 self.excited.append(self.fitter.fit(best.kernel, chosen))
 
     def _try_kernels(self, first: Candidate, probes: Probes) -> None:
-        """On the best background, and on the constant one too if a tail slower than any trend might explain the same."""
+        """On the best background, and on the constant one too if a long tail might explain the same."""
         best, fitter = self.best, self.fitter
         if (best.background is None or best.background.lead < WITHIN_REACH) and kernels.calls_for_more(first, probes):
             self.excited += kernels.richer(fitter, first, with_sums=best is first)

@@ -19,14 +19,14 @@ DECISIVE = 10.0  # nats by which a subsample must prefer the power law, for no s
 
 
 def tested_rates(fitter: Fitter, candidate: Candidate) -> Floats:
-    """A neighbour of each fitted decay, and then the time scales at which a further exponential is tested."""
+    """Decays whose kernels span the changes of the fitted one, and then those at which a further one is tested."""
     decays = candidate.solution.shape.kernel.terms(fitter.scales.span).rates
     if len(decays) == 1:
         others = np.unique(np.maximum(decays * OTHER_SCALES, fitter.slowest_rate))
     else:
         others = rates_between(fitter.slowest_rate, max(1 / fitter.scales.short_gap, decays.max()), FURTHER_RATIO)
     is_new = np.abs(np.log(np.divide.outer(others, decays))).min(axis=1) > np.log(2)
-    return np.r_[decays * NEIGHBOUR, decays[: len(decays) - 1], others[is_new]]
+    return np.concatenate([decays * NEIGHBOUR, decays[:-1], others[is_new]])
 
 
 def calls_for_more(candidate: Candidate, probes: Probes) -> bool:
@@ -38,7 +38,7 @@ def calls_for_more(candidate: Candidate, probes: Probes) -> bool:
 
 
 def richer(fitter: Fitter, simple: Candidate, with_sums: bool) -> list[Candidate]:
-    """The power law and ever longer sums of exponentials, as far as the user's bounds suit them and a subsample speaks for them."""
+    """The power law and ever longer sums, as far as the user's bounds suit them and a subsample speaks for them."""
     bounded = set(fitter.options.bounds or ())
     power_law, two = PowerLaw(horizon=fitter.options.horizon), Exponential(n_components=2)
     has_decay_bound, has_power_bound = (bool(bounded & set(kernel.values)) for kernel in (two, power_law))
@@ -80,7 +80,7 @@ def _screened(fitter: Fitter, simple: Candidate, kernels: list[Kernel]) -> list[
 
 
 def without_idle_slow_components(fitter: Fitter, free: Candidate) -> Candidate:
-    """A free kernel cut off where its slower weights no longer earn BIC's price. They would count any drift as children."""
+    """A free kernel cut off where its slower weights, which count any drift as children, do not earn their price."""
     if not free.kernel.chooses_its_grid:
         return free
 
@@ -89,8 +89,8 @@ def without_idle_slow_components(fitter: Fitter, free: Candidate) -> Candidate:
         return candidate.solution.value - fitter.unit_price * n_positive
 
     decays, best = free.solution.shape.kernel.terms(fitter.scales.span).rates, free
-    has_weight = free.solution.theta[free.plan.layout.weight_index].any(axis=1)
-    for slowest in np.flatnonzero(has_weight[:-1]):
+    has_weight = free.solution.theta[free.plan.layout.weight_index][:-1].any(axis=1)
+    for slowest in np.flatnonzero(has_weight):
         shorter = fitter.fit(Free(decays[slowest + 1 :]), free.background)
         if score(shorter) < score(best) - DECISIVE:
             break

@@ -14,7 +14,7 @@ from pointproc.hawkes.model.kernels.exponential import Exponential
 from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Floats
 
-# A row stands for at most this many events, up to a limit. A rhythm too faint to show in them is too faint for a kernel.
+# The most events for which a row stands. A rhythm too faint to show in such rows is too faint to pass for children.
 EVENTS_IN_ROW = 16
 SEARCHED_ROWS = 4096  # the least for a test or a search
 FITTED_ROWS = 65_536  # and for the values of the terms that were found

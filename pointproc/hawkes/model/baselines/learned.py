@@ -117,7 +117,7 @@ class Level:
             return pattern.trend_edges
         if (end - start) / pattern.cycle.period * len(pattern.cycle_edges) > MOST_BREAKS:
             return np.linspace(start, end, MOST_BREAKS)
-        return np.r_[pattern.trend_edges, pattern.cycle.crossings(pattern.cycle_edges, start, end)]
+        return np.concatenate([pattern.trend_edges, pattern.cycle.crossings(pattern.cycle_edges, start, end)])
 
 
 @saved_as(
@@ -217,14 +217,14 @@ class Learned(Baseline):
         shifted, levels = times + anchors[:, SHIFT], np.empty(len(times))
         for level, rows in self._by_pattern(types):
             levels[rows] = level.at(shifted[rows])
-        return None, levels * anchors[:, FACTOR]
+        return None, np.asarray(levels * anchors[:, FACTOR])
 
     def rates_at(self, rates: Floats, times: Floats, anchors: Floats) -> Floats:
         levels = np.array([level.at(times + anchors[:, SHIFT]) * anchors[:, FACTOR] for level in self._levels])
         return np.asarray(levels[self.pattern_of_type].T * rates)
 
     def exposure(self, windows: Windows) -> Floats:
-        return np.array([level.total(windows) for level in self._levels])[None, self.pattern_of_type]
+        return np.array([[level.total(windows) for level in self._levels]]).take(self.pattern_of_type, axis=1)
 
     def expected(self, rates: Floats, windows: Windows, rows: Rows) -> Floats:
         shifts, factors = windows.anchors.T

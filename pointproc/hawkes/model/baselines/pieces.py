@@ -182,4 +182,6 @@ class Periodic(InPieces):
     def breaks(self, start: float, end: float, anchor: Anchor) -> Floats:
         refuse_above((end - start) / self._width, MAX_BREAKS, "changes of the baseline", "Shorten the forecast.")
         shift = float(anchor)
-        return self._cycle.crossings(self._width * np.arange(self.pieces), start + shift, end + shift) - shift
+        return (
+            self._cycle.crossings(self._width * np.arange(self.pieces, dtype=float), start + shift, end + shift) - shift
+        )
