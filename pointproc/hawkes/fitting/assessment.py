@@ -60,6 +60,8 @@ class Assessment:
     def standard_errors(self) -> Figures:
         if self.recorded is not None and self.recorded.standard_errors is not None:
             return self.recorded.standard_errors
+        if self.result.shrinkage is not None:
+            return self.result.shrinkage.standard_errors(self.process)
         if self.data is None or self.rules is None:
             raise InputError("This model was saved without standard errors: call standard_errors() before save.")
         return uncertainty.standard_errors(self.process, self.data, self.rules, list(self.result.learned))

@@ -37,7 +37,10 @@ def _rivals(selection: Selection) -> list[Candidate]:
 
 
 def _finished(options: Options, data: Data, candidate: Candidate) -> Fit:
-    fit = finish(options, data, candidate.plan, candidate.solution, candidate.notes)
+    if candidate.shrunk is None:
+        fit = finish(options, data, candidate.plan, candidate.solution, candidate.notes)
+    else:
+        fit = candidate.shrunk.finish(options, data, candidate.plan, candidate.notes)
     fit = replace(fit, process=replace(fit.process, has_chosen_kernel=options.chooses_kernel))
     if candidate.background is None:
         return fit

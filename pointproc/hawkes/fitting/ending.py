@@ -21,7 +21,7 @@ class Ending:
     learned: list[str]  # the shape's values that are at a true optimum
 
 
-def judge(solution: Solution, plan: Plan, n_events: int) -> Ending:
+def judge(solution: Solution, plan: Plan) -> Ending:
     """What there is to say about this solution."""
     shape, notes = solution.shape, []
     learned = plan.learned
@@ -45,11 +45,6 @@ def judge(solution: Solution, plan: Plan, n_events: int) -> Ending:
     learned = [name for name in learned if name not in stopped]
 
     notes += _notes_on_weights(solution, plan)
-    if set(learned) & set(shape.kernel.values) and _is_thin(plan, n_events):
-        notes.append(
-            f"With under {THIN_DATA} events for each pair of types, chance coincidences make the learned kernel "
-            "faster than the true one. Fix the decay, or give a mask, if you can."
-        )
     if not solution.converged:
         return Ending(f"The fit has not converged within max_iter={plan.rules.max_iter} steps.", notes, learned)
     return Ending(_not_identified(sorted(lost)), notes, [name for name in learned if name not in lost])
@@ -89,9 +84,16 @@ def _notes_on_weights(solution: Solution, plan: Plan) -> Iterator[str]:
         )
 
 
-def _is_thin(plan: Plan, n_events: int) -> bool:
+def note_on_thin_data(plan: Plan, ending: Ending, n_events: int) -> list[str]:
+    """For a fit that may not be shrunk."""
     n_free = plan.layout.n_pairs if plan.rules.allowed is None else np.count_nonzero(plan.rules.allowed)
-    return bool(plan.layout.n_types > FEW_TYPES and n_events < THIN_DATA * n_free)
+    is_thin = plan.layout.n_types > FEW_TYPES and n_events < THIN_DATA * n_free
+    if not (is_thin and set(ending.learned) & set(plan.shape.kernel.values)):
+        return []
+    return [
+        f"With under {THIN_DATA} events for each pair of types, chance coincidences make the learned kernel faster "
+        'than the true one. l1="auto" mends that.'
+    ]
 
 
 def _not_identified(names: list[str]) -> str:

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pointproc.hawkes.fitting.ending import judge
-from pointproc.hawkes.fitting.options import Options
+from pointproc.hawkes.fitting.ending import judge, note_on_thin_data
+from pointproc.hawkes.fitting.floor import with_floor
+from pointproc.hawkes.fitting.options import AUTO, Options
 from pointproc.hawkes.fitting.plan import Plan, make_plan, time_scales
 from pointproc.hawkes.fitting.profile import Profile, Solution
 from pointproc.hawkes.fitting.result import Fit, Result
@@ -53,7 +54,9 @@ def search(data: Data, plan: Plan) -> tuple[Solution, list[str]]:
 def finish(options: Options, data: Data, plan: Plan, solution: Solution, notes: list[str]) -> Fit:
     """The process and the result of a solution."""
     n_events = int(data.counts.sum())
-    ending = judge(solution, plan, n_events)
+    solution, floored = with_floor(data, plan, solution) if options.method == AUTO else (solution, [])
+    ending = judge(solution, plan)
+    thin = [] if options.may_shrink else note_on_thin_data(plan, ending, n_events)
     log_likelihood = solution.value
     if plan.rules.is_penalised:
         log_likelihood += plan.rules.penalty(solution.theta[plan.layout.weight_index])
@@ -63,7 +66,7 @@ def finish(options: Options, data: Data, plan: Plan, solution: Solution, notes: 
         n_events,
         count_parameters(plan, solution),
         ending.problem,
-        (*notes, *ending.notes, *unwatched),
+        (*notes, *ending.notes, *floored, *thin, *unwatched),
         # The shape is then no optimum of the penalised likelihood, and gets no standard errors.
         learned=() if _learns_unpenalised(plan) else tuple(ending.learned),
     )

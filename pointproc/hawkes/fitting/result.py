@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from pointproc.hawkes.fitting.plan import Rules
+from pointproc.hawkes.fitting.weight_posterior import WeightPosterior
 from pointproc.hawkes.model.process import Process
 from pointproc.utils.codec import saved_as
 
@@ -20,6 +21,7 @@ from pointproc.utils.codec import saved_as
     approximate="approximate",
     learned="learned",
     comparison="comparison",
+    shrinkage="shrinkage",
 )
 @dataclass(frozen=True, eq=False)
 class Result:
@@ -33,6 +35,7 @@ class Result:
     approximate: bool = False  # by the thesis' closed-form updates
     learned: tuple[str, ...] = ()  # the shape's values that ended at a true optimum
     comparison: tuple[dict[str, Any], ...] = ()  # the candidates among which it chose
+    shrinkage: WeightPosterior | None = None  # if the weights are posterior means
 
     @property
     def remarks(self) -> list[str]:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pointproc.hawkes.fitting import shrinkage
 from pointproc.hawkes.fitting.background.choice import Choice
 from pointproc.hawkes.fitting.background.terms import SLOWEST_KERNEL
 from pointproc.hawkes.fitting.fit import search
@@ -36,6 +37,7 @@ class Candidate:
     solution: Solution
     notes: list[str]
     kernel_price: float  # 0 for no excitation
+    shrunk: shrinkage.Shrunk | None = None  # if `solution` holds posterior means
 
     @property
     def is_excited(self) -> bool:
@@ -58,6 +60,7 @@ class Fitter:
         self.n_events = float(data.counts.sum())
         self.watched = float((data.outline.ends - data.outline.starts).sum())
         self.unit_price = float(np.log(self.n_events) / 2)
+        self.shrinks = False  # once one candidate is shrunk all are, so that their scores compare
 
     @cached_property
     def first_kernel(self) -> Kernel:
@@ -109,7 +112,20 @@ class Fitter:
     def fit(self, kernel: Kernel, background: Choice | None) -> Candidate:
         plan = self.plan(kernel, background)
         solution, notes = search(self.data, plan)
-        return Candidate(kernel, background, plan, solution, notes, self.price(plan, solution))
+        candidate = Candidate(kernel, background, plan, solution, notes, self.price(plan, solution))
+        return self.shrunk(candidate) if self.shrinks else candidate
+
+    def shrunk(self, exact: Candidate) -> Candidate:
+        """With the weights integrated out, which takes the place of their price."""
+        plan = exact.plan
+        shrunk = shrinkage.shrink(self.data, plan, exact.solution)
+        price = shrunk.price + self._price_of_trend(plan, shrunk.solution)
+        if self.options.chooses_kernel:
+            n_values = self._n_values(plan)
+            n_scanned = min(n_values, plan.layout.n_slots)
+            price += self.unit_price * (max(n_values, plan.layout.n_slots) + plan.layout.n_slots - 2)
+            price += SCAN_PRICE * max(n_scanned - 1, 0)
+        return replace(exact, solution=shrunk.solution, kernel_price=price, shrunk=shrunk)
 
     def refit(self, near: Candidate, background: Choice) -> Candidate:
         """Under a background that has moved only a little."""
@@ -120,22 +136,31 @@ class Fitter:
         start = climber.profile.solve_after(
             self.data, near.solution._replace(shape=replace(near.solution.shape, baseline=plan.shape.baseline))
         )
+        if near.shrunk is not None:
+            return self.shrunk(replace(near, background=background, plan=plan, solution=start))
         return replace(near, background=background, plan=plan, solution=climber.climb(start, plan.learned).solution)
 
     def price(self, plan: Plan, solution: Solution) -> float:
         """Of excitation at all, and BIC's for each further value of the kernel and each further weight of a pair."""
         kernel, layout, allowed = plan.shape.kernel, plan.layout, plan.rules.allowed
         n_pairs = telling_pairs(layout, allowed, self.data.counts)
-        n_values = sum(np.size(value) for name, value in kernel.values.items() if name in plan.learned)
+        n_values = self._n_values(plan)
         price = excitation_price(n_pairs, n_values > 0 or kernel.n_slots > 1, plan.shape.marks is not None)
-        if self.options.chooses_background:
-            price += trend_price(self._cluster_time(solution, layout), self.watched)
+        price += self._price_of_trend(plan, solution)
         if not self.options.chooses_kernel:
             return price + max(n_values - 1, 0) / 2 + (kernel.n_slots - 1) * n_pairs / 8  # what they gain by chance
         is_positive = solution.theta[layout.weight_index] > 0
         n_further = int(is_positive.sum() - is_positive.any(axis=0).sum())
         n_parameters = max(n_values - 1, 0) + max(n_further, min(n_values, kernel.n_slots) - 1)
         return float(price + self.unit_price * n_parameters + SCAN_PRICE * max(min(n_values, kernel.n_slots) - 1, 0))
+
+    def _n_values(self, plan: Plan) -> int:
+        return sum(np.size(value) for name, value in plan.shape.kernel.values.items() if name in plan.learned)
+
+    def _price_of_trend(self, plan: Plan, solution: Solution) -> float:
+        if not self.options.chooses_background:
+            return 0.0
+        return trend_price(self._cluster_time(solution, plan.layout), self.watched)
 
     def _cluster_time(self, solution: Solution, layout: Layout) -> float:
         """About the mean time from a typical immigrant to a descendant: the generations, times the wait for each."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pointproc.hawkes.fitting import shrinkage
 from pointproc.hawkes.fitting.background import choice, screening
 from pointproc.hawkes.fitting.background.table import Table
 from pointproc.hawkes.fitting.options import Options
@@ -42,6 +43,7 @@ class Chooser:
         return max(self.excited, key=lambda candidate: candidate.score)
 
     def run(self) -> Selection:
+        self._shrink_if_thin()
         options, first = self.options, self.best
         if not (options.chooses_background or options.chooses_kernel):
             return Selection([first], np.inf)
@@ -55,8 +57,16 @@ class Chooser:
             if self.best.has_varying_background and (self.best.kernel is not first.kernel or len(self.data.counts) > 1):
                 self._try_backgrounds()  # it was chosen beside another kernel, or other weights
         self.excited = [kernels.without_idle_slow_components(self.fitter, each) for each in self.excited]
+        if self.best is not first:
+            self._shrink_if_thin()
         self._settle_background()
         return self._against_no_excitation()
+
+    def _shrink_if_thin(self) -> None:
+        fitter, best = self.fitter, self.best
+        if self.options.may_shrink and not fitter.shrinks and shrinkage.is_thin(self.data, best.plan, best.solution):
+            fitter.shrinks = True
+            self.excited = [fitter.shrunk(candidate) for candidate in self.excited]
 
     def _probes(self, candidate: Candidate, rates: Floats | list[float], least_rows: int = SEARCHED_ROWS) -> Probes:
         return Probes.of(self.data, candidate.plan, self.fitter.process(candidate), np.asarray(rates), least_rows)

@@ -60,7 +60,7 @@ def richer(fitter: Fitter, simple: Candidate, with_sums: bool) -> list[Candidate
             break
         found.append(fitter.fit(kernel, simple.background))
         previous = last
-    return [each for each in found if not judge(each.solution, each.plan, int(fitter.n_events)).problem]
+    return [each for each in found if not judge(each.solution, each.plan).problem]
 
 
 def _screened(fitter: Fitter, simple: Candidate, kernels: list[Kernel]) -> list[Kernel]:
@@ -81,7 +81,7 @@ def _screened(fitter: Fitter, simple: Candidate, kernels: list[Kernel]) -> list[
 
 def without_idle_slow_components(fitter: Fitter, free: Candidate) -> Candidate:
     """A free kernel cut off where its slower weights, which count any drift as children, do not earn their price."""
-    if not free.kernel.chooses_its_grid:
+    if not free.kernel.chooses_its_grid or free.shrunk is not None:  # a prior does the same
         return free
 
     def score(candidate: Candidate) -> float:

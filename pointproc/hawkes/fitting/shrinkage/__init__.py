@@ -1,0 +1,10 @@
+"""Empirical Bayes for networks with too many weights for their events.
+
+`conditionals` reduces the likelihood to three numbers for each weight. From those, `prior` is learned, which is made of
+`mixture` and `effects`. `means` iterates to the posterior means at one shape, and `shapes` moves the shape.
+"""
+
+from pointproc.hawkes.fitting.shrinkage.fit import Shrunk, shrink
+from pointproc.hawkes.fitting.shrinkage.thinness import is_thin
+
+__all__ = ["Shrunk", "is_thin", "shrink"]

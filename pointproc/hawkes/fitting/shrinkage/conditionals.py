@@ -1,0 +1,218 @@
+"""What the data say about each influence weight, while the others stay where they are.
+
+The log-likelihood of one weight, a, is a sum of logs less a cost. It is taken as that of a Poisson count of
+coincidences between source and target, with the mean `chance + cost * a`, and with the true slope and curvature at the
+weight's present value. That keeps the skew which a normal law would miss among few events.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pointproc.hawkes.fitting.plan import Plan
+from pointproc.hawkes.likelihood.protocols import Sums
+from pointproc.utils.checks import Floats, Ints
+
+NUDGE = 1e-6  # the relative step of a difference of gradients
+LEAST_CURVATURE = 1e-4  # of a weight's own: what is left to it if its feature is all but constant
+LEAST_COST = 0.1  # of a weight's own, which only a baseline far from its optimum would undercut
+LEAST_KEPT = 0.1  # of its posterior mean, which a step leaves to every weight
+MOST_EXPECTED = 1e7  # coincidences; a log-likelihood that is all but straight would else be lost in rounding
+TINY = 1e-12  # expected events; stands for 0 under a logarithm
+
+
+class Conditionals(NamedTuple):
+    """By weight, the log-likelihood `observed * log(chance + cost * a) - cost * a`."""
+
+    observed: Floats
+    chance: Floats
+    cost: Floats
+
+    @staticmethod
+    def matching(weights: Floats, gain: Floats, cost: Floats, curvature: Floats) -> "Conditionals":
+        """Those that have the slope `gain - cost` and this curvature at these weights."""
+        curvature = curvature + gain * cost / MOST_EXPECTED
+        reach = np.divide(gain, curvature, out=np.zeros(len(gain)), where=curvature > 0)  # the offset plus the weight
+        return Conditionals(np.maximum(gain * reach, TINY), np.maximum((reach - weights) * cost, TINY), cost)
+
+    def take(self, rows: Ints | slice) -> "Conditionals":
+        return Conditionals(self.observed[rows], self.chance[rows], self.cost[rows])
+
+    def slopes(self, weights: Floats) -> Floats:
+        return self.cost * (self.observed / self.expected(weights) - 1)
+
+    def with_slopes(self, weights: Floats, slopes: Floats) -> "Conditionals":
+        """With the same curvature and skew at these weights, but other slopes."""
+        cost = np.maximum(self.cost + self.slopes(weights) - slopes, LEAST_COST * self.cost)
+        return Conditionals(self.observed, self.chance * cost / self.cost, cost)
+
+    def expected(self, weights: Floats) -> Floats:
+        """The coincidences that these weights would bring."""
+        return self.chance + self.cost * weights
+
+    def shortfall(self, expected: Floats) -> Floats:
+        """How far the log-likelihood lies below its peak where so many coincidences are `expected`."""
+        best = np.maximum(self.observed, self.chance)  # as no weight is below 0
+        return np.asarray(expected - best - self.observed * np.log(expected / best))
+
+    def shortfall_at(self, weights: Floats) -> Floats:
+        return self.shortfall(self.expected(weights))
+
+
+class Unknowns:
+    """The entries of theta that are free to move. Entries that no event bears on are not."""
+
+    def __init__(self, plan: Plan, cost: Floats, counts: Floats) -> None:
+        layout = plan.layout
+        self.layout, self.rules, self.counts = layout, plan.rules, counts
+        self.low, self.high = plan.rules.limits(layout)
+        is_free = (self.low < self.high) & (cost > 0)
+        self.slots, self.pairs = np.nonzero(is_free[layout.weight_index])
+        self.sources, self.targets = layout.sources[self.pairs], layout.targets[self.pairs]
+        self.weights: Ints = layout.weight_index[self.slots, self.pairs]
+        self.rates: Ints = layout.baseline_index[is_free[layout.baseline_index]]
+        self.rate_targets = layout.row_targets[self.rates]
+        self.n_pairs = int(is_free[layout.weight_index].any(axis=0).sum())
+        self.source_counts = counts[self.sources] + 1  # the 1 for a source that is seen only in the history
+        self.is_between = self.sources != self.targets
+        # Weights that are alike, and share a prior: those of one slot, on the diagonal or off it.
+        keys = 2 * self.slots + self.is_between
+        self.groups: list[Ints] = [np.flatnonzero(keys == key) for key in np.flatnonzero(np.bincount(keys))]
+        columns = np.arange(layout.size) - layout.row_start[layout.row_targets]
+        self.diagonal_request = columns.astype(np.int32), layout.row_start, layout.row_start, True
+
+    def by_target(self, values: Floats) -> Floats:
+        """Sums of values that are laid out as theta."""
+        return np.add.reduceat(values, self.layout.row_start[:-1])
+
+    def over_sources(self, values: Floats) -> Floats:
+        """Sums by target of values by free weight."""
+        return np.asarray(np.bincount(self.targets, values, self.layout.n_types), dtype=float)
+
+    def by_slot_and_pair(self, values: Floats) -> Floats:
+        """Values by free weight as [slot, pair], with 0 for the others."""
+        table = np.zeros(self.layout.weight_index.shape)
+        table[self.slots, self.pairs] = values
+        return table
+
+    def exposures(self, cost: Floats) -> Floats:
+        """By free rate: the cost of all its target's free rates."""
+        return np.asarray(np.bincount(self.rate_targets, cost[self.rates])[self.rate_targets], dtype=float)
+
+    def clipped(self, theta: Floats) -> Floats:
+        return np.minimum(np.maximum(theta, self.low), self.high)
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """The log-likelihood around one theta.
+
+    A weight that rises takes its events from elsewhere: from the baseline, or from the whole intensity if the baseline
+    is held. That is its target's *compensation*, a relative fall in those entries of theta.
+    """
+
+    unknowns: Unknowns
+    theta: Floats
+    log_likelihood: float
+    conditionals: Conditionals
+    curvature: Floats  # by weight, with the compensation at its best
+    coupling: Floats  # by weight: the information that it shares with the compensation
+    stiffness: Floats  # by target: the information of the compensation
+    is_held: NDArray[np.bool_]  # by target
+    rate_steps: Floats  # by rate: Newton's relative step
+    rate_information: Floats  # by rate, in its logarithm
+    overlap: Floats  # by weight: the information that it shares with a factor on its target's other weights
+
+    @property
+    def weights(self) -> Floats:
+        return self.theta[self.unknowns.weights]
+
+    @property
+    def common_information(self) -> float:
+        """In the logarithm of a factor on all weights."""
+        return float(self.weights @ (self.curvature * self.weights + self.overlap))
+
+    def moved(self, means: Floats, variances: Floats) -> Floats:
+        """Theta after a step of the weights towards these posterior means, and of the rates after them."""
+        unknowns, theta = self.unknowns, self.theta.copy()
+        steps = means - self.weights
+        theta[unknowns.weights] = np.maximum(means - self._overshoot(steps, variances), LEAST_KEPT * means)
+        pressure = unknowns.over_sources(self.coupling * (theta[unknowns.weights] - self.weights))
+        compensation = np.where(self.is_held, 0, pressure / self.stiffness)
+        theta[unknowns.rates] *= 1 + _within_reach(self.rate_steps - compensation[unknowns.rate_targets])
+        return unknowns.clipped(theta)
+
+    def _overshoot(self, steps: Floats, variances: Floats) -> Floats:
+        """Sources are busy at the same times, so weights that move one way at once go too far, by this much.
+
+        What all weights do together is up to the data alone, as the prior follows it. What one target's weights do
+        beyond that is checked by the prior too.
+        """
+        unknowns, weights = self.unknowns, self.weights
+        is_positive = unknowns.over_sources(self.overlap * weights) > 0
+        overlap = self.overlap * is_positive[unknowns.targets]
+        shared = unknowns.over_sources(overlap * weights)
+        if not shared.any():
+            return np.zeros(len(steps))
+        pressure = unknowns.over_sources(overlap * steps)
+        common = pressure.sum() / (shared.sum() + self.curvature @ weights**2)
+        beyond = pressure - shared * pressure.sum() / shared.sum()
+        by_target = beyond / np.maximum(shared + unknowns.over_sources(variances * overlap**2), TINY)
+        return np.asarray(common * weights + variances * overlap * by_target[unknowns.targets])
+
+
+def _within_reach(steps: Floats) -> Floats:
+    """Relative steps of rates, bent so that none falls to 0."""
+    return np.asarray(steps / (1 + np.maximum(-steps, 0)))
+
+
+def expand(unknowns: Unknowns, sums: Sums, theta: Floats) -> Expansion:
+    """From two sweeps: one for the slopes and curvatures, and one for the coupling."""
+    layout, rules = unknowns.layout, unknowns.rules
+    n_types, weights, targets = layout.n_types, unknowns.weights, unknowns.targets
+    logs, gains, squares = np.split(sums.sums(theta, True, unknowns.diagonal_request), [n_types, n_types + layout.size])
+
+    rates, rate_targets = theta[unknowns.rates], unknowns.rate_targets
+    rate_slopes = rates * (gains - sums.cost)[unknowns.rates] + _prior_slopes(unknowns, sums.cost, theta)
+    rate_information = rates**2 * squares[unknowns.rates] + 1
+    is_moving = np.where(rate_slopes > 0, rates < unknowns.high[unknowns.rates], rates > unknowns.low[unknowns.rates])
+    n_moving = np.bincount(rate_targets, is_moving, n_types)
+
+    direction = theta * (n_moving == 0)[layout.row_targets]
+    direction[unknowns.rates[is_moving]] = rates[is_moving]
+    shared = (gains - sums.sums(theta + NUDGE * direction)[n_types:]) / NUDGE
+    stiffness = np.maximum(unknowns.by_target(shared * direction) + n_moving, 1)
+    newton_steps = _within_reach(np.bincount(rate_targets, rate_slopes * is_moving, n_types) / stiffness)
+
+    present, coupling, gain, cost = theta[weights], shared[weights], gains[weights], sums.cost[weights]
+    curvature = np.maximum(squares[weights] - coupling**2 / stiffness[targets], LEAST_CURVATURE * squares[weights])
+    cost = np.maximum(cost + coupling * newton_steps[targets], LEAST_COST * cost) + rules.l1 + rules.l2 * present
+    # The intensity is linear, so the information that a weight shares with all of theta is its gain.
+    excited = unknowns.over_sources(present * coupling) / stiffness
+    joint = np.where(n_moving[targets] > 0, gain - coupling * (1 + excited[targets]), gain * excited[targets])
+    return Expansion(
+        unknowns,
+        theta,
+        float(logs.sum() - sums.cost @ theta),
+        Conditionals.matching(present, gain, cost, curvature),
+        curvature,
+        coupling,
+        stiffness,
+        n_moving == 0,
+        rate_slopes / rate_information,
+        rate_information,
+        overlap=joint - curvature * present,
+    )
+
+
+def _prior_slopes(unknowns: Unknowns, cost: Floats, theta: Floats) -> Floats:
+    """In the logarithm of each rate, the slope of an exponential prior about a learned share of its type's rate.
+
+    The peak in the logarithm is the posterior mean, and never 0.
+    """
+    if not len(unknowns.rates):
+        return np.zeros(0)
+    shares = theta[unknowns.rates] * unknowns.exposures(cost) / (unknowns.counts[unknowns.rate_targets] + 1)
+    return np.asarray(1 - shares / max(shares.mean(), TINY))

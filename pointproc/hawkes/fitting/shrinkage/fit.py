@@ -1,0 +1,136 @@
+"""From the exact solution of a thin network to the shrunk one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pointproc.hawkes.fitting.fit import finish
+from pointproc.hawkes.fitting.options import Options
+from pointproc.hawkes.fitting.plan import Plan
+from pointproc.hawkes.fitting.profile import Solution
+from pointproc.hawkes.fitting.result import Fit
+from pointproc.hawkes.fitting.search import Search
+from pointproc.hawkes.fitting.shrinkage import shapes
+from pointproc.hawkes.fitting.shrinkage.conditionals import Unknowns
+from pointproc.hawkes.fitting.shrinkage.means import Estimate, Shrinker
+from pointproc.hawkes.fitting.shrinkage.thinness import unexcited_value
+from pointproc.hawkes.fitting.weight_posterior import Coincidences, WeightPosterior
+from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model.parameters import Values
+from pointproc.utils.checks import Ints
+
+DECISIVE = 20.0  # nats of evidence, below which the exact kernel may fit nothing but chance coincidences
+LEAST_EVIDENCE = 3.0  # nats, below which there is no excitation
+NEGLIGIBLE_SHARE = 0.005  # of all children: the smallest weights that explain no more together are set to 0
+NOTABLE = 1.0  # nats by which a weight must beat 0 to be a candidate for an edge
+
+
+@dataclass(frozen=True, eq=False)
+class Shrunk:
+    """The posterior means; or, without a `posterior`, the fit with no excitation, which the evidence prefers."""
+
+    solution: Solution
+    posterior: WeightPosterior | None
+    log_marginal: float  # the log-likelihood with the influence weights integrated out
+    log_evidence: float  # that, less the log-likelihood with no excitation
+    n_parameters: int  # a shrunk weight counts as far as the data determine it
+    note: str
+
+    @property
+    def price(self) -> float:
+        """The nats by which the solution must beat no excitation: what it gains from noise, and a margin."""
+        return max(self.solution.value - self.log_marginal, 0) + LEAST_EVIDENCE
+
+    def finish(self, options: Options, data: Data, plan: Plan, notes: list[str]) -> Fit:
+        """The process and the result."""
+        fit = finish(options, data, plan, self.solution, [*notes, self.note])
+        return replace(fit, result=replace(fit.result, n_parameters=self.n_parameters, shrinkage=self.posterior))
+
+
+def shrink(data: Data, plan: Plan, exact: Solution) -> Shrunk:
+    """Learn the prior of the weights and the shape by their evidence, and take the posterior means."""
+    unknowns = Unknowns(plan, exact.cost, data.counts)
+    shrinker = Shrinker(data, plan, unknowns)
+    estimate = shrinker.solve(exact.shape, shrinker.start(exact), shapes.ROUGH if plan.learned else shapes.PRECISE)
+    if estimate.value < unexcited_value(unknowns, estimate.sums) + DECISIVE:
+        estimate = shapes.scan_slower(shrinker, estimate)
+    estimate, shape_errors = shapes.climb(shrinker, estimate)
+
+    unexcited = _without_excitation(data, plan, estimate)
+    evidence = estimate.value - unexcited.value
+    amount = f"{data.counts.sum() / unknowns.n_pairs:.3g} events for each of {unknowns.n_pairs:,} pairs of types"
+    n_others = len(unknowns.rates) + sum(np.size(exact.shape.values[name]) for name in plan.learned)
+    n_others -= exact.shape.baseline.n_constraints
+    if evidence < LEAST_EVIDENCE:
+        note = f"With {amount}, chance explains the influences of maximum likelihood, so they were shrunk to 0."
+        return Shrunk(unexcited, None, estimate.value, evidence, n_others, note)
+    note = (
+        f"With {amount}, maximum likelihood would fit noise, so the influences were shrunk by empirical Bayes: they "
+        'are posterior means under a prior learned from them all. method="exact" leaves them unshrunk.'
+    )
+    solution = _solution(estimate)._replace(converged=exact.converged)
+    posterior = _posterior(plan, estimate, solution, shape_errors)
+    n_weights = round(float(np.minimum(estimate.update.moments.variances * estimate.expansion.curvature, 1).sum()))
+    return Shrunk(solution, posterior, estimate.value, evidence, n_others + n_weights, note)
+
+
+def _without_excitation(data: Data, plan: Plan, estimate: Estimate) -> Solution:
+    """The best fit with the least influence that is allowed."""
+    shape, least = estimate.shape, plan.rules.bounds["influence"][0]
+    held = {name: (value, value) for name, value in shape.values.items() if name not in shape.baseline.values}
+    rules = plan.rules.with_bounds(held | {"influence": (least, least)})
+    return Search(data, replace(plan, shape=shape, rules=rules)).run().solution
+
+
+def _solution(estimate: Estimate) -> Solution:
+    """The posterior means, but for those that are negligible, whose events go to the baseline."""
+    unknowns, sums, theta = estimate.expansion.unknowns, estimate.sums, estimate.theta.copy()
+    layout, weights = unknowns.layout, unknowns.weights
+    # A rare source, or a rare target, has few children even by a large weight. So weights must be small by both counts.
+    children = (theta * sums.cost)[weights]
+    sizes = children / np.minimum(unknowns.source_counts, unknowns.counts[unknowns.targets] + 1)
+    ordered = np.sort(sizes)
+    least = ordered[np.searchsorted(np.cumsum(ordered), NEGLIGIBLE_SHARE * ordered.sum())]
+    if np.isin(np.arange(layout.n_types), unknowns.rate_targets).all():
+        theta[weights[sizes < least]] = 0
+        freed = unknowns.over_sources(children * (sizes < least))
+        theta[unknowns.rates] += freed[unknowns.rate_targets] / unknowns.exposures(sums.cost)
+    theta = unknowns.clipped(theta)
+    values = sums.sums(theta, True, unknowns.diagonal_request)[: layout.n_types] - unknowns.by_target(theta * sums.cost)
+    value = float(values.sum()) - unknowns.rules.penalty(theta[layout.weight_index])
+    return Solution(estimate.shape, theta, sums.cost, sums, values, value, True)
+
+
+def _in_order(plan: Plan, estimate: Estimate) -> Ints:
+    """For each entry of theta in its usual form, where it stands now."""
+    index, places = plan.layout.weight_index, np.arange(plan.layout.size)
+    if set(plan.learned) & set(estimate.shape.kernel.values):
+        places[index] = index[estimate.shape.kernel.in_order()[1]]
+    return places
+
+
+def _posterior(plan: Plan, estimate: Estimate, solution: Solution, shape_errors: Values) -> WeightPosterior:
+    """For the usual form of the solution, in which its slots may have another order."""
+    expansion, unknowns, kernel = estimate.expansion, estimate.expansion.unknowns, solution.shape.kernel
+    variances = np.zeros(plan.layout.size)
+    variances[unknowns.weights] = estimate.update.moments.variances
+    variances[unknowns.rates] = solution.theta[unknowns.rates] ** 2 / expansion.rate_information
+    order = _in_order(plan, estimate)
+    places = np.flatnonzero(((solution.theta > 0) & (variances > 0))[order])
+    listed = order[places]
+    if plan.layout.n_slots > 1:
+        by_slot = {name: np.asarray(errors) for name, errors in shape_errors.items() if name in kernel.values}
+        shape_errors = shape_errors | {name: errors[kernel.in_order()[1]] for name, errors in by_slot.items()}
+
+    conditionals = expansion.conditionals
+    is_notable = conditionals.shortfall(conditionals.chance) > NOTABLE
+    notable = conditionals.take(np.flatnonzero(is_notable))
+    return WeightPosterior(
+        places,
+        spreads=np.sqrt(variances[listed]) / solution.theta[listed],
+        children=(solution.theta * solution.cost)[listed],
+        # The prior's level is as uncertain as the sum of the weights, and as much again through the time scale.
+        common_variance=(2 if shape_errors else 1) / max(expansion.common_information, 1),
+        shape_errors=shape_errors,
+        coincidences=Coincidences(unknowns.pairs[is_notable], notable.observed, notable.chance, unknowns.n_pairs),
+    )

@@ -1,0 +1,40 @@
+"""Whether a network has too many weights for its events."""
+
+import numpy as np
+
+from pointproc.hawkes.fitting.plan import Plan
+from pointproc.hawkes.fitting.profile import Solution
+from pointproc.hawkes.fitting.shrinkage.conditionals import Unknowns, expand
+from pointproc.hawkes.likelihood.protocols import Data, Sums
+
+LEAST_PAIRS = 25  # from fewer, no prior can be learned
+WEIGHTS_PER_NAT = 0.02  # each positive weight wastes half a nat on new data: at this ratio, 1% of the gain
+SPURIOUS_SHARE = 0.04  # of the events, put down to weights that are positive by chance; the radius is too high by that
+
+
+def is_thin(data: Data, plan: Plan, exact: Solution) -> bool:
+    """Whether maximum likelihood loses much by fitting noise."""
+    if plan.layout.n_pairs < LEAST_PAIRS:
+        return False
+    unknowns = Unknowns(plan, exact.cost, data.counts)
+    is_positive = exact.theta[unknowns.weights] > unknowns.low[unknowns.weights]
+    if unknowns.n_pairs < LEAST_PAIRS or not is_positive.any():
+        return False
+    sums = exact.sums or data.at(plan.layout, exact.shape)
+    if is_positive.sum() > WEIGHTS_PER_NAT * (exact.value - unexcited_value(unknowns, sums)):
+        return True
+    # For each weight at 0, about one more is positive by chance, by the mean of a half-normal.
+    curvature = expand(unknowns, sums, exact.theta).curvature
+    is_idle = ~is_positive & (curvature > 0)
+    errors = exact.cost[unknowns.weights][is_idle] / np.sqrt(curvature[is_idle])
+    spurious = np.sqrt(2 / np.pi) * np.minimum(errors, np.sqrt(data.counts[unknowns.targets[is_idle]])).sum()
+    return bool(spurious > SPURIOUS_SHARE * data.counts.sum())
+
+
+def unexcited_value(unknowns: Unknowns, sums: Sums) -> float:
+    """The highest log-likelihood of a baseline of this shape alone, whatever its bounds. It takes one sweep."""
+    layout = unknowns.layout
+    found = sums.sums(layout.pack(1.0, 0.0))
+    counts, exposures = found[layout.n_types :][layout.baseline_index], sums.cost[layout.baseline_index]
+    is_seen = (counts > 0) & (exposures > 0)
+    return float(found[: layout.n_types].sum() + counts[is_seen] @ (np.log(counts[is_seen] / exposures[is_seen]) - 1))
