@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import polars as pl
@@ -22,7 +22,7 @@ class Features:
     """A row of `matrix` per post. `columns` names its columns: by words for the papers' models, or else by hashes."""
 
     matrix: csr_array
-    columns: NDArray[np.uint64]
+    columns: NDArray[Any]
 
     def take(self, rows: Rows) -> Features:
         """The features of some of the posts."""
