@@ -39,7 +39,8 @@ _NOT_PORTABLE = (
 def is_portable(columns: Hashes) -> Mask:
     """Whether each column means the same in a language, and on a platform, that the model has not seen."""
     names = [prefix + name for name in _NOT_PORTABLE for prefix in ("", "direct ", "source ")]
-    return (kinds(columns) == Kind.NAMED) & ~np.isin(columns, columns_of(Kind.NAMED, hash_words(names)))
+    is_named: Mask = kinds(columns) == Kind.NAMED
+    return is_named & ~np.isin(columns, columns_of(Kind.NAMED, hash_words(names)))
 
 
 class Encoder:
