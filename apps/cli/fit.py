@@ -1,6 +1,5 @@
 """`pointproc fit`."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,6 @@ from pointproc.apps.cli.flags import with_flags
 
 if TYPE_CHECKING:
     import polars as pl
-    from matplotlib.axes import Axes
 
     from pointproc import Hawkes
     from pointproc.base.model import EventModel
@@ -23,7 +21,7 @@ if TYPE_CHECKING:
 @click.argument("path", metavar="FILE", type=common.INPUT)
 @common.output_option("Save the model, for simulate and forecast.", required=False)
 @common.json_option
-@outputs.plot_option("the intensity, the residuals and the influence")
+@outputs.plot_option("the background, the kernel, the influence and the residuals")
 @click.option(
     "--graph", type=common.OUTPUT, callback=outputs.table_path, help="Write the influence as a table of pairs."
 )
@@ -98,16 +96,4 @@ def _draw(path: Path, model: "EventModel", events: "Events", exact: bool) -> Non
     elif not exact:
         outputs.write_figure(path, model.plot_influence)
     else:
-        busiest = int((events.offsets[1:] - events.offsets[:-1]).argmax())
-        small: list[Callable[..., object]] = [model.plot_residuals]
-        if events.n_types > 1:
-            small.append(model.plot_influence)
-        outputs.write_figure(path, partial(_draw_intensity, model, events, busiest), small)
-
-
-def _draw_intensity(model: "Hawkes", events: "Events", sequence: int, ax: "Axes") -> None:
-    from pointproc.base.plots import literal
-
-    model.plot_intensity(events, sequence, ax)
-    if events.n_sequences > 1:
-        ax.set_title(f"sequence {literal(events.sequence_labels[sequence])}, which has the most events")
+        outputs.write_figure(path, partial(model.plot, events), is_tall=True)

@@ -45,11 +45,13 @@ def plot_option(what: str) -> common.Decorator:
     return click.option("--plot", type=common.OUTPUT, callback=figure_path, help=f"Draw {what}: .png, .svg or .pdf.")
 
 
-def write_figure(path: Path, wide: Callable[..., object], small: Sequence[Callable[..., object]] = ()) -> None:
+def write_figure(
+    path: Path, wide: Callable[..., object], small: Sequence[Callable[..., object]] = (), is_tall: bool = False
+) -> None:
     """Write a wide panel above a row of small ones. Each is drawn by a function that takes `ax`."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(10, 7.5 if small else 4), layout="constrained")
+    figure = Figure(figsize=(10, 7.5 if small or is_tall else 4), layout="constrained")
     grid = figure.add_gridspec(2 if small else 1, len(small) or 1)
     wide(ax=figure.add_subplot(grid[0, :]))
     for column, draw in enumerate(small):

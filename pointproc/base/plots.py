@@ -1,5 +1,7 @@
 """Matplotlib drawings shared by the models. Imported only when something is drawn."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -15,13 +17,13 @@ _MOST_TYPES_WITH_FIGURES = 8
 _MOST_QUANTILES = 2000
 
 
-def axes(ax: Axes | None) -> Axes:
-    """`ax`, or the axes of a new pyplot figure."""
+def axes(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
+    """`ax`, or the axes of a new pyplot figure of this size in inches."""
     if ax is not None:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.subplots(layout="constrained")[1]
+    return pyplot.subplots(figsize=size, layout="constrained")[1]
 
 
 def literal(label: object) -> str:
@@ -41,6 +43,25 @@ def time_axis(ax: Axes, clock: Clock) -> None:
     ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
 
 
+def rate_label(clock: Clock) -> str:
+    """For an axis of intensities."""
+    return f"events per {clock.unit[:-1]}" if clock.unit else "intensity"
+
+
+def curves(x: Any, values: Floats, band: tuple[Floats, Floats] | None, labels: list[str], ax: Axes | None) -> Axes:
+    """Curves `values[point, curve]` above 0, each within its band, with a legend if they have labels."""
+    ax = axes(ax)
+    lines = [ax.plot(x, curve, color=f"C{number}", linewidth=1.2)[0] for number, curve in enumerate(values.T)]
+    if band is not None:
+        for number, (lower, upper) in enumerate(zip(band[0].T, band[1].T, strict=True)):
+            ax.fill_between(x, lower, upper, color=f"C{number}", alpha=0.2, linewidth=0)
+    if labels:
+        ax.legend(lines, map(literal, labels), fontsize="small")
+    ax.margins(x=0)
+    ax.set_ylim(bottom=0)
+    return ax
+
+
 def intensity(grid: Floats, values: Floats, names: Labels, times: Floats, clock: Clock, ax: Axes | None) -> Axes:
     """Curves `values[point, name]` over `grid`, above a tick for each event if they are few."""
     ax = axes(ax)
@@ -50,7 +71,7 @@ def intensity(grid: Floats, values: Floats, names: Labels, times: Floats, clock:
         ax.plot(ticks, np.full(len(times), 0.015), "k|", markersize=5, alpha=0.3, transform=ax.get_xaxis_transform())
     if len(names) > 1:
         ax.legend(lines, map(literal, names), title="type", fontsize="small")
-    ax.set_ylabel(f"events per {clock.unit[:-1]}" if clock.unit else "intensity")
+    ax.set_ylabel(rate_label(clock))
     time_axis(ax, clock)
     return ax
 

@@ -6,17 +6,24 @@ import numpy as np
 
 from pointproc.base.estimator import NotFittedError
 from pointproc.base.model import EventModel
+from pointproc.base.summary import Summary
 from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
-from pointproc.hawkes import summary
+from pointproc.events.moments import Times
+from pointproc.hawkes import summary, table
 from pointproc.hawkes.fitting import edges
 from pointproc.hawkes.fitting.assessment import Assessment
+from pointproc.hawkes.model import curves, intervals
 from pointproc.hawkes.model.baselines.base import Baseline
 from pointproc.hawkes.model.kernels.base import Kernel
+from pointproc.hawkes.model.layout import MOST_DENSE_TYPES
+from pointproc.hawkes.model.posterior import Posterior
 from pointproc.hawkes.model.process import Figures, Process
+from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Matrix
 from pointproc.utils.errors import InputError
 from pointproc.utils.frozen import read_only
+from pointproc.utils.limits import MAX_WEIGHTS, refuse_above
 
 
 def _estimate(name: str, doc: str) -> Any:
@@ -159,6 +166,79 @@ class Attributes(EventModel):
             read_only(value)
         return errors
 
+    def background(self, times: Times) -> Floats:
+        """[time, type]: the rate of events that no other event caused, at these times on the model's clock.
+
+        It is that of a new sequence which starts at time 0.
+        """
+        return curves.background_at(self._process, np.ravel(self.clock_.to_numbers(times)))
+
+    def kernel_values(self, lags: Times) -> Matrix:
+        """[lag, source, target]: what an event adds to the intensity after each lag. It integrates to the influence.
+
+        Lags are numbers in the model's unit, or durations. With marks, the event has the mark `mark_reference`.
+        """
+        process = self._additive("kernel")
+        return process.layout.matrix(curves.kernel_at(process, self._lags(lags)))
+
+    def _lags(self, lags: Times) -> Floats:
+        layout = self._process.layout
+        numbers = np.ravel(checks.non_negative("lags", self.clock_.to_numbers(lags, "lags")))
+        n_cells = layout.n_types**2 if layout.n_types <= MOST_DENSE_TYPES else layout.n_pairs
+        refuse_above(len(numbers) * n_cells, MAX_WEIGHTS, "values of the kernel", "Ask for fewer lags.")
+        return numbers
+
+    @property
+    def _posterior(self) -> Posterior:
+        self._additive("posterior")
+        return self._fit.posterior
+
+    @property
+    def _posterior_if_any(self) -> Posterior | None:
+        fit = self._fit_if_any
+        return fit.posterior if fit is not None and fit.has_posterior else None
+
+    def interval(
+        self, name: str, level: float = 0.95, *, lags: Times | None = None, times: Times | None = None
+    ) -> tuple[Matrix, Matrix]:
+        """(lower, upper): the posterior interval of each entry of a fitted value, shaped as that value is.
+
+        Parameters
+        ----------
+        name : str
+            A fitted value without its underscore, such as `"influence"`, `"decay"` or `"spectral_radius"`; or a curve,
+            `"kernel_values"` or `"background"`.
+        level : float
+            The interval's probability.
+        lags, times : optional
+            Where to take the kernel's curve, or the background.
+
+        Examples
+        --------
+        >>> from pointproc import Hawkes
+        >>> model = Hawkes().fit(Hawkes.from_params(0.5, 0.6, 2.0).simulate(2000, seed=0))
+        >>> lower, upper = model.interval("spectral_radius")
+        >>> 0.5 < lower < 0.6 < upper < 0.7
+        True
+        """
+        checks.tails(level)
+        posterior, process = self._posterior, self._process
+        checks.one_of("name", name, [*intervals.names(process), "kernel_values", "background"])
+        for option, given, curve in (("lags", lags, "kernel_values"), ("times", times, "background")):
+            if (given is None) == (name == curve):
+                raise InputError(f"The interval of {curve!r} needs {option}=, and no other takes it.")
+        if lags is not None:
+            lower, upper = intervals.kernel_ends(posterior, self._lags(lags), level)
+            return process.layout.matrix(lower), process.layout.matrix(upper)
+        if times is not None:
+            at = np.ravel(self.clock_.to_numbers(times))
+            return intervals.curve(posterior, lambda each: curves.background_at(each, at)).interval(level)
+        return intervals.drawn(posterior, name).interval(level)
+
+    def covariance(self) -> table.Covariance:
+        """(names, matrix): the uncertain parameters, named as in the summary, and their posterior covariance."""
+        return table.covariance(self._posterior)
+
     def influence_graph(self, false_discovery_rate: float | None = None) -> Matrix:
         """Expected children as a SciPy sparse array [source, target], summed over components.
 
@@ -170,8 +250,11 @@ class Attributes(EventModel):
             children = np.where(edges.discoveries(self._fit, false_discovery_rate), children, 0)
         return process.layout.sparse(children)
 
-    def summary(self) -> str:
-        """The estimates with their standard errors, the window, how the fit ended, and the residual test's verdict."""
+    def summary(self) -> Summary:
+        """The estimates with their intervals, the branching ratio, the time scale, the ending and the verdict.
+
+        It is a `str`. A notebook shows it as a table, and its `to_frame()` gives a data frame.
+        """
         return summary.text(self._process, self._fit_if_any)
 
     def to_dict(self) -> dict[str, Any]:

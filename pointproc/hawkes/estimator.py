@@ -1,8 +1,10 @@
 """The Hawkes process as users meet it."""
 
+import copy
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -19,6 +21,7 @@ from pointproc.hawkes.distributed.source import Partitioned, is_partitioned
 from pointproc.hawkes.fitting.from_events import fit_events, starting_likelihood
 from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.forecasting import simulation
+from pointproc.hawkes.forecasting.ensemble import Doubt
 from pointproc.hawkes.forecasting.stream import Stream, simulate_afresh, simulate_onward
 from pointproc.hawkes.likelihood import diagnostics
 from pointproc.hawkes.likelihood.causes import Causes, causes
@@ -31,7 +34,7 @@ from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.language import Language
 from pointproc.hawkes.model.mark_laws import Law
 from pointproc.hawkes.model.marks import Marks
-from pointproc.hawkes.model.process import Figures
+from pointproc.hawkes.model.process import Figures, Process
 from pointproc.utils import checks, containers, limits
 from pointproc.utils.checks import Floats, Matrix, Seed
 from pointproc.utils.errors import InputError
@@ -246,15 +249,6 @@ class Hawkes(Attributes):
             return starting_likelihood(self._options, matching.as_scored(as_events(events))).objective()
         return self._likelihood(events).objective()
 
-    def background(self, times: Times) -> Floats:
-        """[time, type]: the rate of events that no other event caused, at these times on the model's clock.
-
-        It is that of a new sequence which starts at time 0.
-        """
-        process = self._process
-        baseline, at = process.shape.baseline, np.ravel(process.clock.to_numbers(times))
-        return baseline.rates_at(process.baseline, at, np.array([baseline.new_anchor(process.clock)]))
-
     def intensity(self, events: Events | Times, times: Times) -> Floats:
         """[time, type]: the intensity just before each of these times, given one sequence of events."""
         return diagnostics.at_times(self._process, as_events(events), times, False, self.n_jobs)
@@ -299,26 +293,98 @@ class Hawkes(Attributes):
             return simulate_afresh(process, end, n_sequences, rng, method)
         return simulate_onward(process, as_events(history), end, n_sequences, rng, method)
 
-    def stream(self, history: Events | Times | None = None) -> Stream:
-        """Follow one sequence from the end of its `history`, or from time 0, at constant cost for each new event."""
-        return Stream(self._additive("forecast"), None if history is None else as_events(history))
+    def _stream_inputs(
+        self, history: Events | Times | None, uncertainty: bool
+    ) -> tuple[Process, Events | None, Doubt | None]:
+        process, fit, doubt = self._additive("forecast"), self._fit_if_any, None
+        if uncertainty and fit is not None and fit.has_posterior:
+            doubt = Doubt(lambda: fit.posterior.members, fit.result.n_events / max(fit.result.n_parameters, 1))
+        return process, None if history is None else as_events(history), doubt
+
+    def stream(self, history: Events | Times | None = None, *, uncertainty: bool = True) -> Stream:
+        """Follow one sequence from the end of its `history`, or from time 0, at constant cost for each new event.
+
+        `uncertainty` is as for `forecast`.
+        """
+        return Stream.lasting(*self._stream_inputs(history, uncertainty))
 
     def forecast(
-        self, history: Events | Times | None, edges: Times, seed: Seed = None, *, n_samples: int = 1000
+        self,
+        history: Events | Times | None,
+        edges: Times,
+        seed: Seed = None,
+        *,
+        n_samples: int = 1000,
+        uncertainty: bool = True,
     ) -> Forecast:
-        """Counts in the bins between `edges`, after one sequence's `history`: the exact mean, simulated intervals."""
-        return self.stream(history).forecast(edges, seed, n_samples)
+        """Counts in the bins between `edges`, after one sequence's `history`: a computed mean, simulated intervals.
 
-    def expected_size(self, history: Events | Times) -> float:
+        A fitted model averages over its posterior, without the draws that explode unless most do. With
+        `uncertainty=False` the estimates are taken as the truth.
+        """
+        return Stream(*self._stream_inputs(history, uncertainty)).forecast(edges, seed, n_samples)
+
+    def expected_size(self, history: Events | Times, *, uncertainty: bool = True) -> float:
         """The expected final size of a cascade: its events so far and all their descendants; inf if they explode.
 
-        A fading baseline's events count too. A baseline that never ends is left out.
+        A fading baseline's events count too. A baseline that never ends is left out. For `uncertainty`,
+        see `forecast`.
         """
-        return self.stream(history).expected_size()
+        return Stream(*self._stream_inputs(history, uncertainty)).expected_size()
 
-    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
-        """Draw the intensity over the first sequence of the training events."""
-        return self.plot_intensity(ax=ax)
+    def sample_parameters(self, n: int, seed: Seed = None) -> list[Self]:
+        """`n` models whose parameters are drawn from the posterior.
+
+        The posterior holds up to 1,000 draws, so more than that repeat. A draw may have another kernel or background
+        than this model, if the fit nearly chose that one.
+        """
+        posterior, rng = self._posterior, np.random.default_rng(seed)
+        n_weights = checks.count("n", n) * self._process.layout.size
+        limits.refuse_above(n_weights, limits.MAX_WEIGHTS, "weights in the drawn models", "Ask for fewer.")
+        draws = np.resize(rng.permutation(len(posterior)), n)
+        return [self._with_process(process) for process in posterior.processes(draws)]
+
+    def _with_process(self, process: Process) -> Self:
+        model = copy.copy(self)
+        model._found = process
+        return model
+
+    def plot(self, events: Events | Times | None = None, *, level: float = 0.95, ax: "Axes | None" = None) -> "Axes":
+        """Draw one figure with the background, the kernel, the influence and the residuals, and give its first axes.
+
+        The background is that of the busiest sequence of these `events`, or of the training events. A model that holds
+        no events draws it over their window, and leaves the residuals out.
+        """
+        checks.tails(level)
+        process, fit = self._additive("figure of the fit"), self._fit_if_any
+        known = as_events(events) if events is not None else fit.events if fit is not None else None
+        title, sequence = "Background", self._window() if known is None else known
+        if sequence.n_sequences > 1:
+            sequence = sequence.take_sequences(int(np.diff(sequence.offsets).argmax()))
+            title += f" of sequence {sequence.sequence_labels[0]}, which has the most events"
+        panels: list[tuple[str, Callable[[Axes], object]]] = [
+            (title, partial(figures.background, process, self._posterior_if_any, sequence, level)),
+            ("Kernel", lambda axes: self.plot_kernel(level=level, ax=axes)),
+            ("Influence", self.plot_influence),
+        ]
+        if known is not None:
+            panels.append(("Residuals", partial(self.plot_residuals, known)))
+        return figures.overview(panels, ax)
+
+    def _window(self) -> Events:
+        """No events, in the training window; or for given parameters, in the time of many waits for a child."""
+        process, fit = self._process, self._fit_if_any
+        start, end = (0.0, figures.WINDOW_WAITS / process.overall_decay) if fit is None else fit.record().window
+        return Events([], window=(start, end), marks=[])
+
+    def plot_kernel(self, lags: Times | None = None, *, level: float = 0.95, ax: "Axes | None" = None) -> "Axes":
+        """Draw `kernel_values` for the six strongest pairs, with a band of this probability if the model was fitted.
+
+        By default the lags reach until 99% of the children have come; a long tail is drawn on logarithmic axes.
+        """
+        checks.tails(level)
+        at = None if lags is None else self._lags(lags)
+        return figures.kernel(self._additive("kernel"), self._posterior_if_any, at, level, ax)
 
     def plot_intensity(
         self, events: Events | Times | None = None, sequence: int = 0, ax: "Axes | None" = None

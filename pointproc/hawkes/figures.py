@@ -1,5 +1,6 @@
 """A process in pictures. Matplotlib is imported only when one is drawn."""
 
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,7 +8,13 @@ import numpy as np
 from pointproc.events import Events
 from pointproc.hawkes.likelihood import diagnostics
 from pointproc.hawkes.likelihood.timeline import Timeline
+from pointproc.hawkes.model import curves, intervals
+from pointproc.hawkes.model.kernels.base import Terms
+from pointproc.hawkes.model.posterior import Posterior
 from pointproc.hawkes.model.process import Process
+from pointproc.utils import units
+from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,6 +23,13 @@ GRID_POINTS = 2000  # about one for each pixel
 MOST_CURVES = 8  # more types are drawn as their total
 MOST_JUMPS = 10_000  # events whose jumps can still be told apart
 MOST_MAPPED_TYPES = 1000
+KERNEL_POINTS = 200
+MOST_KERNELS = 6  # pairs whose curves are drawn
+SHOWN_CHILDREN = 0.99  # the share of them that come within the lags drawn
+LINEAR_RANGE = 20  # in median waits: a kernel that lasts longer is drawn on logarithmic axes
+EVENTS_PER_BAR = 25  # in the histogram behind the background
+MOST_BARS = 100
+WINDOW_WAITS = 100  # mean waits for a child: the window that is drawn for a model without data
 
 
 def intensity(process: Process, sequence: Events, n_jobs: int | None, ax: "Axes | None") -> "Axes":
@@ -39,3 +53,90 @@ def influence(process: Process, ax: "Axes | None") -> "Axes":
     graph = process.layout.sparse(process.weights.sum(axis=0))
     shown = np.sort(np.argsort(-graph.sum(axis=1))[:MOST_MAPPED_TYPES])
     return plots.influence(graph[shown][:, shown].toarray(), process.type_labels[shown], ax)
+
+
+def _pairs_to_draw(process: Process, posterior: Posterior | None) -> Ints:
+    """Those with the most children. If none has any, the first few: their bands tell what cannot be excluded."""
+    children = process.weights.sum(axis=0)
+    strongest = np.argsort(-children, kind="stable")[:MOST_KERNELS]
+    return strongest[children[strongest] > 0] if children.any() or posterior is None else strongest
+
+
+def _lag_range(process: Process, pairs: Ints) -> tuple[float, float]:
+    """The median wait for a child of these pairs, and the lag by which nearly all have come."""
+    longest = process.shape.kernel.counted_lags
+    rates, heights = (array[:, pairs].ravel() for array in process.heights(longest))
+    terms = Terms(rates, heights) if heights.any() else process.shape.kernel.as_arrays(longest)
+    return terms.median(longest), terms.quantile(SHOWN_CHILDREN, longest)
+
+
+def kernel(
+    process: Process, posterior: Posterior | None, lags: Floats | None, level: float, ax: "Axes | None"
+) -> "Axes":
+    """The kernel's curve for the strongest pairs, each within its band."""
+    from pointproc.base import plots
+
+    pairs, is_logarithmic = _pairs_to_draw(process, posterior), False
+    if lags is None:
+        median, last = _lag_range(process, pairs)
+        is_logarithmic = last > LINEAR_RANGE * median
+        lags = (
+            np.geomspace(median / 100, last, KERNEL_POINTS) if is_logarithmic else np.linspace(0, last, KERNEL_POINTS)
+        )
+    names, layout = process.type_labels, process.layout
+    labels = [f"{names[layout.sources[pair]]} \u2192 {names[layout.targets[pair]]}" for pair in pairs]
+    band = None if posterior is None else intervals.kernel_ends(posterior, lags, level, pairs)
+    values, unit = curves.kernel_at(process, lags, pairs), process.clock.unit
+    shown_unit = None if unit is None else units.plain_unit(float(np.median(lags)), unit)
+    scale = 1.0 if unit is None or shown_unit is None else units.UNITS[unit] / units.UNITS[shown_unit]
+
+    ax = plots.curves(lags * scale, values, band, labels if len(names) > 1 else [], ax)
+    ax.set(xlabel=f"lag ({shown_unit})" if unit else "lag", ylabel=f"added {plots.rate_label(process.clock)}")
+    if is_logarithmic:
+        ax.set(xscale="log", yscale="log", ylim=(values.sum(axis=1).min() / 10, None))
+    return ax
+
+
+def background(
+    process: Process, posterior: Posterior | None, sequence: Events, level: float, ax: "Axes | None"
+) -> "Axes":
+    """The background over the window of one sequence, in front of the rate of all its events."""
+    from pointproc.base import plots
+
+    timeline, names = Timeline.under(process, sequence), process.type_labels
+    shown = timeline.events
+    grid = np.linspace(shown.starts[0], shown.ends[0], GRID_POINTS)
+
+    def rates_of(each: Process) -> Floats:
+        baseline = each.shape.baseline
+        rates = baseline.rates_at(each.baseline, grid, timeline.windows(baseline).anchors)
+        return rates if len(names) <= MOST_CURVES else rates.sum(axis=1, keepdims=True)
+
+    band = None if posterior is None else intervals.curve(posterior, rates_of).ends(level)
+    labels = list(map(str, names)) if 1 < len(names) <= MOST_CURVES else []
+    ax = plots.axes(ax)
+    if len(shown):
+        n_bars = int(np.clip(len(shown) // EVENTS_PER_BAR, 1, MOST_BARS))
+        counts, edges = np.histogram(shown.times, n_bars, (grid[0], grid[-1]))
+        ax.stairs(counts / np.diff(edges), shown.clock.to_datetimes(edges), fill=True, color="0.9", label="all events")
+    plots.curves(shown.clock.to_datetimes(grid), rates_of(process), band, labels, ax)
+    ax.set_ylabel(plots.rate_label(shown.clock))
+    plots.time_axis(ax, shown.clock)
+    return ax
+
+
+def overview(panels: Sequence[tuple[str, Callable[["Axes"], object]]], ax: "Axes | None") -> "Axes":
+    """Titled panels: the first in `ax`, which shrinks to make room for a row of the others below it."""
+    from pointproc.base import plots
+
+    first = plots.axes(ax, size=(11, 6.5))
+    place = first.get_subplotspec()
+    if place is None:
+        raise InputError("ax must be a subplot, since the figure's panels take its place in the grid.")
+    grid = place.subgridspec(2, len(panels) - 1)
+    first.set_subplotspec(grid[0, :])
+    others = [first.figure.add_subplot(grid[1, column]) for column in range(len(panels) - 1)]
+    for (title, draw), axes in zip(panels, [first, *others], strict=True):
+        draw(axes)
+        axes.set_title(plots.literal(title), loc="left")
+    return first

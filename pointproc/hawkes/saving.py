@@ -7,6 +7,7 @@ import numpy as np
 
 from pointproc.hawkes.fitting.assessment import Assessment
 from pointproc.hawkes.model.mark_laws import Empirical
+from pointproc.hawkes.model.posterior import Posterior
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import codec
 from pointproc.utils.codec import State
@@ -17,9 +18,11 @@ def to_state(options: dict[str, Any], process: Process, fit: Assessment | None) 
     """The options, the process and, after a fit, its figures. No event is kept."""
     if isinstance(process.law, Empirical):
         process = replace(process, law=process.law.tallied())
-    parts = {"options": options, "process": process}
+    parts: dict[str, object] = {"options": options, "process": process}
     if fit is not None:
         parts |= {"result": fit.result, "record": fit.record()}
+        if fit.has_posterior:
+            parts["posterior"] = fit.posterior.parts
     return {name: codec.encode(part) for name, part in parts.items()}
 
 
@@ -31,7 +34,10 @@ def from_state(state: dict[str, State]) -> tuple[dict[str, Any], Process | Asses
         raise InputError("its parameters do not fit together")
     if "result" not in parts:
         return parts["options"], process
-    return parts["options"], Assessment(process, parts["result"], recorded=parts["record"])
+    posterior = Posterior(process, parts["posterior"]) if "posterior" in parts else None
+    if posterior is not None and not posterior.is_sound():
+        raise InputError("its posterior does not fit its parameters")
+    return parts["options"], Assessment(process, parts["result"], recorded=parts["record"], drawn=posterior)
 
 
 def from_version_1(state: dict[str, State]) -> dict[str, State]:

@@ -1,20 +1,22 @@
 """A model in words, and as JSON values."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pointproc.base import residuals
+from pointproc.base.summary import LEVEL, Rows, Summary
+from pointproc.hawkes import table
 from pointproc.hawkes.fitting.assessment import Assessment, Record
 from pointproc.hawkes.fitting.result import Result
-from pointproc.hawkes.model.process import Figures, Process
-from pointproc.utils.checks import Floats, Ints, Matrix
-from pointproc.utils.control_characters import one_line
+from pointproc.hawkes.model import intervals
+from pointproc.hawkes.model.posterior import Posterior
+from pointproc.hawkes.model.process import Process
+from pointproc.utils import units
 from pointproc.utils.json_values import json_values
-
-MOST_ROWS = 25  # for one parameter; past that only the largest are listed
-TYPE_AXES = {"shared": 0, "target": 1, "pair": 2}  # of a kernel's parameter, by its owner
 
 
 def title(process: Process) -> str:
@@ -22,23 +24,47 @@ def title(process: Process) -> str:
     return f"Hawkes process: {', '.join(part.title for part in process.shape.parts if part.title)}"
 
 
-def text(process: Process, fit: Assessment | None) -> str:
-    """What `Hawkes.summary` prints."""
-    record = None if fit is None else fit.record()
-    lines = [title(process)]
+def _posterior_of(fit: Assessment | None) -> Posterior | None:
+    return fit.posterior if fit is not None and fit.has_posterior else None
+
+
+def text(process: Process, fit: Assessment | None) -> Summary:
+    """What `Hawkes.summary` gives."""
+    record, posterior = None if fit is None else fit.record(), _posterior_of(fit)
+    above = [title(process)]
     if record is not None:
-        lines.append(f"Data: {record.description}")
+        above.append(f"Data: {record.description}")
     if unit := process.clock.unit:
-        lines.append(f"Times are in {unit}; baseline and decay are per {unit.removesuffix('s')}.")
-    lines += ["", *_table(process, None if record is None else record.standard_errors), ""]
-    lines += process.shape.kernel.remarks(process.weights)
+        above.append(f"Times are in {unit}; baseline and decay are per {unit.removesuffix('s')}.")
+    rows = list(table.parameter_rows(process, None if record is None else record.standard_errors, posterior))
+
+    below, in_words = list(process.shape.kernel.remarks(process.weights)), []
     if fit is not None and fit.result.approximate:
-        lines.append('method="approx": these are the weights of the thesis\' product model, not expected children.')
-    elif process.knows_future_marks:
-        lines.append(_radius_line(process))
+        below.append('method="approx": these are the weights of the thesis\' product model, not expected children.')
+    else:
+        if radius := _radius(process, posterior):
+            below.append(_radius_line(process, radius))
+        if wait := _median_wait(process, posterior):
+            below.append(_wait_line(process, wait))
+        in_words = [row for row in (radius, wait) if row is not None]
     if fit is not None and record is not None:
-        lines += _fit_lines(process, fit.result, record)
-    return "\n".join(lines)
+        below += _fit_lines(process, fit.result, record)
+    return Summary(above, rows, below, in_words)
+
+
+def _radius(process: Process, posterior: Posterior | None) -> Rows | None:
+    if not process.knows_future_marks:
+        return None
+    drawn = None if posterior is None else intervals.drawn(posterior, "spectral_radius")
+    return table.single_row("spectral_radius", process.spectral_radius, drawn)
+
+
+def _median_wait(process: Process, posterior: Posterior | None) -> Rows | None:
+    """None if there are no children, or no one time scale for all pairs."""
+    if process.shape.kernel.owner != "shared" or not process.weights.any():
+        return None
+    drawn = None if posterior is None else intervals.median_wait(posterior)
+    return table.single_row("median_wait", math.log(2) / process.overall_decay, drawn)
 
 
 def as_json(process: Process, fit: Assessment | None) -> dict[str, Any]:
@@ -50,8 +76,12 @@ def as_json(process: Process, fit: Assessment | None) -> dict[str, Any]:
         shown |= {"amplitude": shown["influence"] * kernel.power_form[0], "horizon": kernel.counted_lags}
     if process.knows_future_marks and not is_approximate:
         shown["spectral_radius"] = process.spectral_radius
+    if not is_approximate and (wait := _median_wait(process, None)):
+        shown["median_wait"] = wait.figures[0, 0]
     if fit is not None:
         shown |= _fit_values(process, fit.result, fit.record())
+    if (posterior := _posterior_of(fit)) is not None:
+        shown["intervals"] = _intervals(posterior)
     values: dict[str, Any] = json_values(shown)
     return values
 
@@ -75,12 +105,28 @@ def _fit_values(process: Process, result: Result, record: Record) -> dict[str, A
     return shown
 
 
-def _radius_line(process: Process) -> str:
+def _intervals(posterior: Posterior) -> dict[str, Any]:
+    names = [*table.listed_names(posterior.estimate), "spectral_radius"]
+    return {"level": LEVEL} | {name: intervals.drawn(posterior, name).interval(LEVEL) for name in names}
+
+
+def _interval_words(row: Rows, spell: Callable[[float], str]) -> str:
+    lower, upper = row.figures[0, 2:]
+    return f" ({LEVEL:.0%} interval {spell(lower)} to {spell(upper)})" if lower < upper else ""
+
+
+def _radius_line(process: Process, row: Rows) -> str:
     radius, horizon = process.spectral_radius, process.shape.kernel.counted_lags
-    line = f"spectral radius {radius:.3f}"
+    line = f"branching ratio = spectral radius {radius:.3f}"
     if horizon < np.inf:
         line += f" within a horizon of {horizon:.6g}"
+    line += _interval_words(row, "{:.3f}".format)
     return f"{line}: each generation outnumbers the last" if radius >= 1 else line
+
+
+def _wait_line(process: Process, row: Rows) -> str:
+    spell = partial(units.in_words, unit=process.clock.unit)
+    return f"half of an event's children come within {spell(row.figures[0, 0])}{_interval_words(row, spell)}"
 
 
 def _fit_lines(process: Process, result: Result, record: Record) -> Iterator[str]:
@@ -112,69 +158,3 @@ def _advice(process: Process) -> str:
     if shape.marks is None:
         tries.append("marks, if events differ in size (marks=)")
     return f"Try {'; or '.join(tries or ['more types, or a shorter window'])}."
-
-
-def _table(process: Process, errors: Figures | None) -> list[str]:
-    rows = [("", "estimate", "" if errors is None else "std. error")]
-    baseline = process.shape.baseline
-    for name, value in process.estimates.to_dict().items():
-        if name in baseline.values and not baseline.is_listed:
-            continue
-        rows += _rows(process, name, value, None if errors is None else errors.by_name[name])
-    width = max(len(label) for label, _, _ in rows)
-    return [f"{label:<{width}}  {value:>10}  {error:>10}".rstrip() for label, value, error in rows]
-
-
-def _rows(process: Process, name: str, value: Matrix, errors: Matrix | None) -> Iterator[tuple[str, str, str]]:
-    """One parameter's largest entries."""
-    positions, values = _entries(value)
-    largest = np.sort(np.argsort(-values, kind="stable")[:MOST_ROWS])
-    for row in largest:
-        at = positions[row].tolist()
-        error = np.nan if errors is None else _entry(errors, at)
-        yield _label(process, name, at), _figure(values[row]), f"{error:.2g}" if error > 0 else ""
-    n_entries = value.size if isinstance(value, np.ndarray) else len(values)
-    if n_entries > len(largest):
-        yield f"{name}: {n_entries - len(largest):,} more, none larger", "", ""
-
-
-def _entries(value: Matrix) -> tuple[Ints, Floats]:
-    """The positions and values of a dense array, a sparse one, or a list of sparse ones."""
-    if isinstance(value, list):
-        parts = [_entries(part) for part in value]
-        where = [np.column_stack([np.full(len(at), slot), at]) for slot, (at, _) in enumerate(parts)]
-        return np.concatenate(where), np.concatenate([values for _, values in parts])
-    if hasattr(value, "tocoo"):
-        matrix = value.tocoo()
-        return np.column_stack([matrix.row, matrix.col]), matrix.data
-    array = np.asarray(value)
-    at = np.argwhere(array > 0 if array.size > MOST_ROWS else ~np.isnan(array))
-    return at, array[tuple(at.T)].reshape(-1)
-
-
-def _entry(value: Matrix, at: list[int]) -> float:
-    if isinstance(value, list):
-        return _entry(value[at[0]], at[1:])
-    return float(value[tuple(at)] if at else value)
-
-
-def _label(process: Process, name: str, at: list[int]) -> str:
-    """Such as `influence[buy -> sell]`. The last of an entry's axes may run over types."""
-    shape = process.shape
-    if name in shape.baseline.values:
-        parts = [shape.baseline.label_of(position) for position in at]
-    else:
-        n_axes = (
-            TYPE_AXES[shape.kernel.owner]
-            if name in shape.kernel.values
-            else {"baseline": 1, "influence": 2}.get(name, 0)
-        )
-        others, types = at[: len(at) - n_axes], at[len(at) - n_axes :]
-        parts = [str(position) for position in others]
-        if types and len(process.type_labels) > 1:
-            parts.append(" -> ".join(str(process.type_labels[position]) for position in types))
-    return one_line(f"{name}[{', '.join(parts)}]") if parts else name
-
-
-def _figure(value: float) -> str:
-    return f"{value:.3f}" if 0.1 <= value < 1e5 else f"{value:.4g}"

@@ -34,3 +34,22 @@ def seconds_in(unit: str) -> float:
     """The length of a unit such as "ms" or "days"; an int if it is a whole number of seconds."""
     size = UNITS[unit_name(unit)]
     return size / SECOND if size % SECOND else size // SECOND
+
+
+def plain_unit(length: float, unit: str) -> str:
+    """The largest unit, other than weeks, of which this length of time is at least two."""
+    fitting = [name for name, size in UNITS.items() if length * UNITS[unit] >= 2 * size and name != "weeks"]
+    return fitting[-1] if fitting else "nanoseconds"
+
+
+def in_words(length: float, unit: str | None) -> str:
+    """A length of time to three digits, in its `plain_unit`; a bare number if there is no unit.
+
+    >>> in_words(0.1, "days"), in_words(0.1, None)
+    ('2.4 hours', '0.1')
+    """
+    if unit is None:
+        return f"{length:.3g}"
+    plain = plain_unit(length, unit)
+    rounded = float(f"{length * UNITS[unit] / UNITS[plain]:.3g}")
+    return f"{rounded:,g} {plain}"

@@ -1,5 +1,6 @@
-"""What is worked out about a fit only when someone asks: its standard errors and its residual test."""
+"""What is worked out about a fit only when someone asks: its posterior, standard errors and residual test."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,8 +10,12 @@ import numpy as np
 from pointproc.events import Events
 from pointproc.hawkes.fitting import uncertainty
 from pointproc.hawkes.fitting.plan import Rules
-from pointproc.hawkes.fitting.result import Fit, Result
+from pointproc.hawkes.fitting.posterior import posterior_of
+from pointproc.hawkes.fitting.result import Fit, Result, Rival
 from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model import intervals
+from pointproc.hawkes.model.curves import is_one_exponential
+from pointproc.hawkes.model.posterior import Posterior
 from pointproc.hawkes.model.process import Figures, Process
 from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
@@ -46,10 +51,13 @@ class Assessment:
     rules: Rules | None = None
     data: Data | None = None
     recorded: Record | None = None
+    rivals: tuple[Rival, ...] = ()
+    imputations: Sequence[tuple[Fit, Data]] = ()  # fits to imputed times, whose posteriors stand for this fit's
+    drawn: Posterior | None = None  # where there are no data from which to draw it
 
     @classmethod
     def of(cls, fit: Fit, data: Data) -> "Assessment":
-        return cls(fit.process, fit.result, fit.rules, data)
+        return cls(fit.process, fit.result, fit.rules, data, rivals=fit.rivals)
 
     @property
     def events(self) -> Events | None:
@@ -61,10 +69,32 @@ class Assessment:
         if self.recorded is not None and self.recorded.standard_errors is not None:
             return self.recorded.standard_errors
         if self.result.shrinkage is not None:
-            return self.result.shrinkage.standard_errors(self.process)
-        if self.data is None or self.rules is None:
+            errors = self.result.shrinkage.standard_errors(self.process)
+        elif self.data is None or self.rules is None:
             raise InputError("This model was saved without standard errors: call standard_errors() before save.")
-        return uncertainty.standard_errors(self.process, self.data, self.rules, list(self.result.learned))
+        else:
+            errors = uncertainty.standard_errors(self.process, self.data, self.rules, list(self.result.learned))
+        if not self.process.has_chosen_kernel or is_one_exponential(self.process.shape.kernel):
+            return errors
+        # These two then sum up a richer kernel, and are none of its parameters.
+        overall = {name: intervals.drawn(self.posterior, name).spread() for name in ("influence", "decay")}
+        return Figures(errors.by_name | overall)
+
+    @property
+    def has_posterior(self) -> bool:
+        return not self.result.approximate and (self.drawn is not None or self.data is not None)
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        if self.drawn is not None:
+            return self.drawn
+        if self.data is None or self.rules is None:
+            raise InputError(
+                "This model's file is of format version 1, which holds no posterior and not the events that one needs. "
+                "Fit the model again, or use its standard_errors()."
+            )
+        fit = Fit(self.process, self.result, self.rules, self.rivals)
+        return posterior_of(self.process, self.imputations or [(fit, self.data)])
 
     @cached_property
     def residual_test(self) -> tuple[dict[str, Any], int]:
@@ -92,4 +122,6 @@ class Assessment:
     def detached(self) -> "Assessment":
         """With all that a summary shows worked out now, and without the data unless standard errors still need them."""
         record = self.record()
-        return replace(self, recorded=record, data=self.data if record.standard_errors is None else None)
+        if record.standard_errors is None:
+            return replace(self, recorded=record)
+        return Assessment(self.process, self.result, self.rules, recorded=record, drawn=self.posterior)

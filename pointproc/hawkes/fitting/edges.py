@@ -31,6 +31,8 @@ def _wald_pvalues(fit: Assessment) -> Floats:
     from scipy.special import ndtr
 
     process, shown = fit.process, fit.standard_errors.influence
-    errors = np.array([process.layout.on_pairs(slot) for slot in (shown if process.shape.kernel.is_sum else [shown])])
-    scores = np.divide(process.weights, errors, out=np.zeros(errors.shape), where=errors > 0)
+    by_slot = process.shape.kernel.is_sum and not process.has_chosen_kernel
+    errors = np.array([process.layout.on_pairs(slot) for slot in (shown if by_slot else [shown])])
+    weights = process.weights if by_slot else process.weights.sum(axis=0, keepdims=True)
+    scores = np.divide(weights, errors, out=np.zeros(errors.shape), where=errors > 0)
     return np.asarray(ndtr(-scores.max(axis=0)))

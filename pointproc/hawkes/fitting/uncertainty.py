@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pointproc.hawkes.fitting.plan import Rules
-from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.likelihood.protocols import Data, Sums
 from pointproc.hawkes.model.parameters import DIFFERENCE_STEP, Values
 from pointproc.hawkes.model.process import Figures, Process
 from pointproc.hawkes.model.shape import Coordinates
@@ -38,6 +38,25 @@ class Block(NamedTuple):
 
     places: Ints
     information: Floats
+
+
+def hessians(sums: Sums, process: Process, is_free: NDArray[np.bool_], l2: float) -> Iterator[Block]:
+    """For each target, its free weights and their information."""
+    layout, free = process.layout, np.flatnonzero(is_free)
+    targets = layout.row_targets[free]
+    all_sizes = np.bincount(targets, minlength=layout.n_types)
+    batches = np.cumsum(all_sizes**2) // MOST_HESSIAN
+    ridge = layout.pack(0, l2)
+    for batch in np.unique(batches):
+        sizes, rows = all_sizes * (batches == batch), free[batches[targets] == batch]
+        row_start, entry_start = np.r_[0, np.cumsum(sizes)], np.r_[0, np.cumsum(sizes**2)]
+        chosen = (rows - layout.row_start[layout.row_targets[rows]]).astype(np.int32)
+        found = sums.sums(process.theta, True, (chosen, row_start, entry_start, False))
+        entries = found[layout.n_types + layout.size :]
+        for j in np.flatnonzero(sizes):
+            lower = np.tril(entries[entry_start[j] : entry_start[j + 1]].reshape(sizes[j], -1))
+            places = rows[row_start[j] : row_start[j + 1]]
+            yield Block(places, lower + np.tril(lower, -1).T + np.diag(ridge[places]))
 
 
 class Information:
@@ -88,7 +107,8 @@ class Information:
         return np.asarray(np.r_[found[layout.n_types :] - sums.cost, self.coordinates.flatten(slopes)] * self.units)
 
     @cached_property
-    def _gradient_here(self) -> Floats:
+    def gradient(self) -> Floats:
+        """Of the log-likelihood, at the estimate."""
         return self._gradient(self.values)
 
     def column(self, places: int | Ints) -> Floats:
@@ -97,31 +117,11 @@ class Information:
         change[places] = DIFFERENCE_STEP
         if np.min(places) < self.process.layout.size:  # a weight at 0 steps as if it had a hundredth of an event
             change[places] *= np.maximum(self.values[places], 0.01 / self.sums.cost[places])
-        return np.asarray((self._gradient_here - self._gradient(self.values + change * self.units)) / change.max())
-
-    def _hessians(self) -> Iterator[Block]:
-        """For each target, its free weights and their information."""
-        layout, theta = self.process.layout, self.process.theta
-        free = np.flatnonzero(self.free[: layout.size])
-        targets = layout.row_targets[free]
-        all_sizes = np.bincount(targets, minlength=layout.n_types)
-        batches = np.cumsum(all_sizes**2) // MOST_HESSIAN
-        ridge = layout.pack(0, self.rules.l2)
-        for batch in np.unique(batches):
-            sizes, rows = all_sizes * (batches == batch), free[batches[targets] == batch]
-            row_start, entry_start = np.r_[0, np.cumsum(sizes)], np.r_[0, np.cumsum(sizes**2)]
-            chosen = (rows - layout.row_start[layout.row_targets[rows]]).astype(np.int32)
-            entries = self.sums.sums(theta, True, (chosen, row_start, entry_start, False))[
-                layout.n_types + layout.size :
-            ]
-            for j in np.flatnonzero(sizes):
-                lower = np.tril(entries[entry_start[j] : entry_start[j + 1]].reshape(sizes[j], -1))
-                places = rows[row_start[j] : row_start[j + 1]]
-                yield Block(places, lower + np.tril(lower, -1).T + np.diag(ridge[places]))
+        return np.asarray((self.gradient - self._gradient(self.values + change * self.units)) / change.max())
 
     def blocks(self) -> Iterator[Block]:
         """The diagonal blocks. A target's decays join its weights; levels by sequence join all targets."""
-        blocks = self._hessians()
+        blocks = hessians(self.sums, self.process, self.free[: self.process.layout.size], self.rules.l2)
         for name in self.by_owner:
             blocks = self._with_decays(blocks, name)
         for name in self.by_sequence:
@@ -153,11 +153,17 @@ class Information:
         whole[len(places) :, : len(places)] = whole[: len(places), len(places) :].T
         return Block(np.r_[places, levels], whole)
 
+    def gauge(self, block: Block) -> Floats:
+        """The gradient of the sum of the levels by sequence, if free rates could make up for its change; else 0."""
+        if not self.by_sequence or np.any(self.rules.bounds["baseline"][1] < np.inf):
+            return np.zeros(len(block.places))
+        return np.where(np.isin(block.places, self.places[self.by_sequence[0]]), self.units[block.places], 0)
+
     def covariance_of(self, block: Block) -> Floats:
         """The block's inverse. With levels by sequence and free rates, only changes that keep their mean count."""
-        if not self.by_sequence or np.any(self.rules.bounds["baseline"][1] < np.inf):
+        normal = self.gauge(block)
+        if not normal.any():
             return inverse(block.information)
-        normal = np.where(np.isin(block.places, self.places[self.by_sequence[0]]), self.units[block.places], 0)
         covariance = inverse(block.information + np.outer(normal, normal))
         along = covariance @ normal
         return np.asarray(covariance - np.outer(along, along) / (normal @ along))
@@ -168,10 +174,14 @@ class Information:
         names = [name for name in self.names if name not in self.by_owner + self.by_sequence]
         return [place for name in names for place in self.places[name].tolist() if self.free[place]]
 
+    @cached_property
+    def border(self) -> Floats:
+        """[parameter, common value]: their information."""
+        return np.array([self.column(place) for place in self.common]).reshape(len(self.common), len(self.values)).T
+
     def variances(self) -> Floats:
         """The diagonal of the inverse, through the Schur complement of the blocks."""
-        common = self.common
-        border = np.array([self.column(place) for place in common]).reshape(len(common), len(self.values)).T
+        common, border = self.common, self.border
         variances = np.full(len(self.values), np.nan)
         responses = np.zeros(border.shape)  # how far each parameter's optimum moves with each common value
         complement = border[common]

@@ -1,20 +1,23 @@
 """What the past leaves behind, and the exact expected counts that follow from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from pointproc.hawkes.likelihood.state import left_at
 from pointproc.hawkes.model.baselines.base import Anchor
 from pointproc.hawkes.model.process import Process
-from pointproc.utils.checks import Codes, Floats
+from pointproc.utils.checks import Codes, Floats, Ints
 from pointproc.utils.errors import InputError
 
 if TYPE_CHECKING:
     from pointproc.hawkes.forecasting.propagation import Equations
 
 MOST_DENSE = 4000  # types for which the final size is solved with a dense matrix
+MOST_DENSE_WORK = 200_000_000  # for the mean of several courses, in cubes of their equations: about a third of a second
+EXPONENTIAL_OVERHEAD = 20_000  # of one matrix exponential, in the same measure
 E_FOLDINGS = (2, 14, 100, 700)  # bounds on the growth within a forecast; a float overflows soon after the last
 
 
@@ -49,32 +52,65 @@ class Past:
         )
 
 
-def _equations(process: Process, past: Past) -> tuple["Equations", int]:
-    """The linear equations for the expected [state, baseline, counts], and the size of the state."""
-    from scipy import sparse
+class Course(NamedTuple):
+    """A process part of the way through one sequence."""
 
-    from pointproc.hawkes.forecasting.propagation import Equations
+    process: Process
+    past: Past
+    anchor: Anchor
 
-    layout, kernel, n = process.layout, process.shape.kernel, process.layout.n_types
-    rates, heights = process.heights(past.span)
-    if kernel.owner == "shared":
-        cell_rates = kernel.mixture(layout, past.span).rates.repeat(n, axis=1)
-        cell_sources, cell_of_pair = np.arange(n, dtype=np.int32), layout.sources
-    else:
-        cell_rates, cell_sources, cell_of_pair = rates, layout.sources, np.arange(layout.n_pairs, dtype=np.int32)
-    size, n_terms = cell_rates.size, len(rates)
-    cells = np.arange(size).reshape(n_terms, -1)[:, cell_of_pair]
-    excitation = sparse.csr_array((heights.ravel(), (np.tile(layout.targets, n_terms), cells.ravel())), shape=(n, size))
-    excitation.eliminate_zeros()
-    intensity = sparse.hstack([excitation, sparse.eye_array(n), sparse.csr_array((n, n))], format="csr")
+    def after(self, until: float, times: Floats, types: Codes, marks: Floats | None) -> "Course":
+        """At a later time, with these sorted events added."""
+        scaling = self.process.shape.marks
+        weights = None if scaling is None or not len(times) else scaling.weights(marks)
+        return Course(self.process, self.past.after(self.process, until, times, types, weights), self.anchor)
 
-    # A cell grows with its source's intensity, the baseline does not grow, and a count grows with its type's intensity.
-    growing = np.r_[np.arange(size), size + n + np.arange(n)]
-    drivers = np.r_[np.tile(cell_sources, n_terms), np.arange(n)]
-    gains = np.r_[np.full(size, process.mean_weight), np.ones(n)]
-    feedback = sparse.csr_array((gains, (growing, drivers)), shape=(size + 2 * n, n))
-    fading = np.r_[cell_rates.ravel(), np.full(n, process.shape.baseline.fade), np.zeros(n)]
-    return Equations(fading, intensity, feedback), size
+
+class _System(NamedTuple):
+    """The linear equations for the expected x = [state, baseline, counts].
+
+    Each entry fades, and gains from the intensity of the type that drives it. The baseline gains nothing.
+    """
+
+    fading: Floats
+    gains: Floats
+    drivers: Ints
+    intensity: tuple[Floats, tuple[Ints, Ints]]  # the entries of a matrix [type, entry of x], and their places
+
+    @classmethod
+    def of(cls, process: Process, span: float) -> "_System":
+        layout, kernel, n = process.layout, process.shape.kernel, process.layout.n_types
+        rates, heights = process.heights(span)
+        types = np.arange(n)
+        if kernel.owner == "shared":
+            cell_rates = kernel.mixture(layout, span).rates.repeat(n, axis=1)
+            cell_sources, cell_of_pair = types, layout.sources.astype(np.int64)
+        else:
+            cell_rates, cell_sources, cell_of_pair = rates, layout.sources.astype(np.int64), np.arange(layout.n_pairs)
+        size = cell_rates.size
+        terms, pairs = np.nonzero(heights)
+        cells = terms * len(cell_sources) + cell_of_pair[pairs]
+        places = np.concatenate([layout.targets[pairs], types]), np.concatenate([cells, size + types])
+        return cls(
+            fading=np.concatenate([cell_rates.ravel(), np.full(n, process.shape.baseline.fade), np.zeros(n)]),
+            gains=np.repeat([process.mean_weight, 0.0, 1.0], [size, n, n]),
+            drivers=np.concatenate([*[cell_sources] * len(rates), types, types]),
+            intensity=(np.concatenate([heights[terms, pairs], np.ones(n)]), places),
+        )
+
+    def sparse(self, n_types: int) -> "Equations":
+        from scipy import sparse
+
+        from pointproc.hawkes.forecasting.propagation import Equations
+
+        size, growing = len(self.fading), np.flatnonzero(self.gains)
+        feedback = sparse.csr_array((self.gains[growing], (growing, self.drivers[growing])), shape=(size, n_types))
+        return Equations(self.fading, sparse.csr_array(self.intensity, shape=(n_types, size)), feedback)
+
+    def dense(self, n_types: int) -> Floats:
+        intensity = np.zeros((n_types, len(self.fading)))
+        np.add.at(intensity, self.intensity[1], self.intensity[0])
+        return np.asarray(self.gains[:, None] * intensity[self.drivers] - np.diag(self.fading))
 
 
 def _growth_rate(process: Process, past: Past, length: float) -> float:
@@ -90,6 +126,13 @@ def _growth_rate(process: Process, past: Past, length: float) -> float:
     return np.inf
 
 
+def _stops(courses: Sequence[Course], ends: Floats) -> Floats:
+    """Times from now to the last of the `ends`, between which every baseline keeps its form."""
+    now = courses[0].past.time
+    breaks = np.concatenate([process.shape.baseline.breaks(now, ends[-1], anchor) for process, _, anchor in courses])
+    return np.unique(np.concatenate([[now], ends, breaks[(breaks > now) & (breaks < ends[-1])]]))
+
+
 def expected_counts(process: Process, past: Past, ends: Floats, anchor: Anchor) -> Floats:
     """[bin, type]: the expected events from `past.time` to the first of `ends`, and from each to the next."""
     from pointproc.hawkes.forecasting import propagation
@@ -101,13 +144,12 @@ def expected_counts(process: Process, past: Past, ends: Floats, anchor: Anchor) 
     if growth_rate == np.inf:
         return np.full((len(ends), n), np.inf)
 
-    # The baseline keeps its form between two stops.
-    breaks = baseline.breaks(past.time, ends[-1], anchor)
-    stops = np.union1d(np.r_[past.time, ends], breaks[(breaks > past.time) & (breaks < ends[-1])])
+    stops = _stops([Course(process, past, anchor)], ends)
     lengths, bins = propagation.rounded_lengths(stops), np.searchsorted(ends, stops[1:])
     backgrounds = baseline.stretch_rates(process.baseline, stops, anchor)
 
-    equations, size = _equations(process, past)
+    equations = _System.of(process, past.span).sparse(n)
+    size = len(equations.fading) - 2 * n
     step_over = propagation.steps(equations, lengths, growth_rate)
     x, counts = np.zeros(size + 2 * n), np.zeros((len(ends), n))
     x[:size] = 0 if past.state is None else past.state.ravel()
@@ -117,6 +159,38 @@ def expected_counts(process: Process, past: Past, ends: Floats, anchor: Anchor) 
             x = step_over(length)(x)
             counts[row] += x[-n:]
     return np.maximum(counts, 0)
+
+
+def mean_counts(courses: Sequence[Course], ends: Floats) -> Floats | None:
+    """The mean of the courses' `expected_counts`, all followed at once. None if that would take long."""
+    from scipy.linalg import expm
+
+    from pointproc.hawkes.forecasting import propagation
+
+    n, stops = courses[0].process.layout.n_types, _stops(courses, ends)
+    lengths, kinds = np.unique(propagation.rounded_lengths(stops), return_inverse=True)
+    systems = [_System.of(process, past.span) for process, past, _ in courses]
+    size = max(len(system.fading) for system in systems)
+    work = len(lengths) * (size**3 + EXPONENTIAL_OVERHEAD) + len(kinds) * size**2
+    stiffness = lengths.max() * max(system.fading.max() for system in systems)
+    if len(courses) * work > MOST_DENSE_WORK or stiffness > propagation.MOST_DENSE_STIFFNESS:
+        return None
+
+    # Smaller systems are padded in front, so that the baseline and the counts stand last in all.
+    matrices, x = np.zeros((len(courses), size, size)), np.zeros((len(courses), size, 1))
+    for at, (system, (_, past, _)) in enumerate(zip(systems, courses, strict=True)):
+        first = size - len(system.fading)
+        matrices[at, first:, first:] = system.dense(n)
+        x[at, first : -2 * n, 0] = 0 if past.state is None else past.state.ravel()
+    backgrounds = np.array([each.shape.baseline.stretch_rates(each.baseline, stops, at) for each, _, at in courses])
+    counts = np.zeros((len(ends), n))
+    with np.errstate(over="ignore", invalid="ignore"):
+        steps = [expm(matrices * length) for length in lengths]
+        for stretch, (kind, row) in enumerate(zip(kinds, np.searchsorted(ends, stops[1:]), strict=True)):
+            x[:, -2 * n : -n, 0], x[:, -n:] = backgrounds[:, stretch], 0
+            x = steps[kind] @ x
+            counts[row] += x[:, -n:, 0].sum(axis=0)
+    return np.where(np.isnan(counts), np.inf, np.maximum(counts / len(courses), 0))
 
 
 def expected_descendants(process: Process, past: Past, anchor: Anchor) -> Floats:
@@ -141,8 +215,8 @@ def expected_descendants(process: Process, past: Past, anchor: Anchor) -> Floats
         children += process.weights[0] * past.state[0, layout.sources] * tail
     first_generation = immigrants + np.bincount(layout.targets, children, layout.n_types)
 
-    offspring = layout.sparse(process.weights.sum(axis=0) * kernel.lifetime_children * process.mean_weight)
-    system = sparse.eye_array(layout.n_types) - offspring.T
+    offspring = process.weights.sum(axis=0) * kernel.lifetime_children * process.mean_weight
     if layout.n_types <= MOST_DENSE:
-        return np.asarray(np.linalg.solve(system.toarray(), first_generation))
+        return np.asarray(np.linalg.solve(np.eye(layout.n_types) - layout.matrix(offspring).T, first_generation))
+    system = sparse.eye_array(layout.n_types) - layout.sparse(offspring).T
     return np.asarray(lgmres(system, first_generation, rtol=1e-10)[0])

@@ -1,16 +1,18 @@
 """Exact simulation: the immigrants and the past's children first, then all their descendants."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pointproc._ext.branching import Population
 from pointproc.events import Events, trusted
 from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
-from pointproc.hawkes.forecasting.expectation import Past, expected_counts
-from pointproc.hawkes.model.baselines.base import Rows, any_sequences
+from pointproc.hawkes.forecasting.expectation import Course, Past, expected_counts
+from pointproc.hawkes.model.baselines.base import Rows, any_sequences, repeated
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import limits
 from pointproc.utils.checks import Codes, Floats, Ints
@@ -18,6 +20,7 @@ from pointproc.utils.errors import InputError
 
 METHODS = ("branching", "thinning")
 UNCHECKED_EVENTS = 2_000_000  # past this many, the expected number is checked against the limit
+EVENTS_AT_ONCE = 4_000_000  # simulated for a forecast, which bounds its memory
 GROWTH = 1.5  # by which a population enlarges its arrays when they are full
 
 
@@ -60,6 +63,11 @@ class Simulation:
         self.length = end - past.time
         self.marks = np.zeros(0)  # of the events, in the order of birth
         self.has_checked_mean = False
+
+    @classmethod
+    def of(cls, course: Course, end: float, n_sequences: int, rng: np.random.Generator) -> "Simulation":
+        """Futures of one sequence."""
+        return cls(course.process, course.past, end, repeated(course.anchor, n_sequences), rng)
 
     def check_size(self, n_events: float) -> None:
         """Refuse a simulation that has passed the event limit, or is expected to."""
@@ -179,3 +187,31 @@ class Simulation:
             sequence_labels=sequence_labels,
             clock=clock,
         )
+
+
+def simulated_counts(
+    courses: Sequence[Course], edges: Floats, n_samples: int, expected: float, rng: np.random.Generator
+) -> tuple[NDArray[np.int32], Floats | None]:
+    """Counts [sample, bin, type] and, with marks, the largest [sample, bin]. A future has about `expected` events.
+
+    The courses take turns, in a random order.
+    """
+    process, n_bins = courses[0].process, len(edges) - 1
+    n_types, batch_size = process.layout.n_types, int(EVENTS_AT_ONCE / (expected + 1)) + 1
+    samples = np.zeros((n_samples, n_bins, n_types), dtype=np.int32)
+    largest = None if process.shape.marks is None else np.full((n_samples, n_bins), -np.inf)
+    for turn, at in enumerate(rng.permutation(len(courses))):
+        for first in range(turn, n_samples, batch_size * len(courses)):
+            batch = slice(first, first + batch_size * len(courses), len(courses))
+            size = len(samples[batch])
+            simulation = Simulation.of(courses[at], edges[-1], size, rng)
+            times, types, sequences = simulation.run().events()
+            inside = times >= edges[0]
+            places = (sequences * np.int64(n_bins) + np.searchsorted(edges[1:-1], times, side="right"))[inside]
+            counts = np.bincount(places * n_types + types[inside], minlength=size * n_bins * n_types)
+            samples[batch] = counts.reshape(size, n_bins, n_types)
+            if largest is not None:
+                tops = np.full(size * n_bins, -np.inf)
+                np.maximum.at(tops, places, simulation.marks[: len(times)][inside])
+                largest[batch] = tops.reshape(size, n_bins)
+    return samples, largest

@@ -9,24 +9,24 @@ from pointproc.base.forecast import Forecast
 from pointproc.events import Events, by_label, labels, matching, trusted
 from pointproc.events.labels import Labels
 from pointproc.events.moments import Times
-from pointproc.hawkes.forecasting.expectation import Past, expected_counts, expected_descendants
-from pointproc.hawkes.forecasting.simulation import Simulation
+from pointproc.hawkes.forecasting.ensemble import Doubt, Ensemble, mean_descendants, start
+from pointproc.hawkes.forecasting.expectation import Course, Past, expected_counts, mean_counts
+from pointproc.hawkes.forecasting.simulation import Simulation, simulated_counts
 from pointproc.hawkes.likelihood.timeline import Timeline
-from pointproc.hawkes.model.baselines.base import repeated
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import checks, limits
 from pointproc.utils.checks import Codes, Floats, Seed
 from pointproc.utils.errors import InputError
 
-EVENTS_AT_ONCE = 4_000_000  # simulated for a forecast, which bounds its memory
+MOST_SOLVED_APART = 11  # members of an ensemble that a forecast uses, if their means cannot be found together
 
 
 class Stream:
-    """A model's view of one sequence, from `Hawkes.stream`. It keeps no events, so each update costs the same.
+    """A model's view of one sequence, from `Hawkes.stream`. Its size and the cost of an update do not grow.
 
     `time` is the moment up to which the sequence has been watched, and `counts` its events so far, by type.
-    Times are date-times, or numbers on `clock`: that of the history, or else of the model. Intensities are in the
-    model's unit.
+    Times are date-times, or numbers on `clock`: that of the history, or else of the model. Intensities are those of
+    the estimate, in the model's unit. Forecasts and the expected size carry the uncertainty of a fit.
 
     Examples
     --------
@@ -36,22 +36,33 @@ class Stream:
     array([1.3])
     """
 
-    def __init__(self, process: Process, history: Events | None) -> None:
+    def __init__(self, process: Process, history: Events | None, doubt: Doubt | None = None) -> None:
         history = Events([], window=(0, 0), marks=[]) if history is None else history
         if history.n_sequences > 1:
             raise InputError(
                 f"Expected the history of one sequence, but got {history.n_sequences}: pick it with "
                 "events.take_sequences(i)."
             )
-        timeline, kernel = Timeline.under(process, matching.as_history(history.with_history())), process.shape.kernel
-        self._process, self.clock = process, history.clock.completed_by(process.clock)
+        timeline = Timeline.under(process, matching.as_history(history.with_history()))
+        self.clock = history.clock.completed_by(process.clock)
         self._time = float(history.ends[0])
         self._inner_clock = timeline.events.clock  # in the model's unit; `_past` and all simulation are on it
-        self._anchor = timeline.windows(process.shape.baseline).anchors[0]
         self._first = float(timeline.ends[0] - timeline.span)
-        self._past = Past(float(timeline.ends[0]), kernel.longest_lag(timeline.span))
-        self.counts = np.zeros(process.layout.n_types, dtype=np.int64)
-        self._add(self._past.time, timeline.times, timeline.types, timeline.marks)
+        self._course = start(process, timeline)
+        self._ensemble = None if doubt is None else Ensemble(doubt, timeline)
+        self.counts = np.bincount(timeline.types, minlength=process.layout.n_types)
+
+    @classmethod
+    def lasting(cls, process: Process, history: Events | None, doubt: Doubt | None) -> Self:
+        """A stream for many updates. It draws its ensemble now, so that it holds neither the history nor the fit."""
+        stream = cls(process, history, doubt)
+        if stream._ensemble is not None:
+            stream._ensemble.courses()
+        return stream
+
+    @property
+    def _past(self) -> Past:
+        return self._course.past
 
     @property
     def time(self) -> float:
@@ -74,9 +85,9 @@ class Stream:
         return inner
 
     def _add(self, until: float, times: Floats, types: Codes, marks: Floats | None) -> None:
-        scaling = self._process.shape.marks
-        weights = None if scaling is None or not len(times) else scaling.weights(marks)
-        self._past = self._past.after(self._process, until, times, types, weights)
+        self._course = self._course.after(until, times, types, marks)
+        if self._ensemble is not None:
+            self._ensemble.add(until, times, types, marks)
         self.counts = self.counts + np.bincount(types, minlength=len(self.counts))
 
     def update(
@@ -84,7 +95,7 @@ class Stream:
     ) -> Self:
         """Add one event or several, and move `time` to the last of them, or to `until`."""
         by_label.refuse_misaligned(times=times, types=types, marks=marks)
-        numbers, known = np.atleast_1d(self._later(times, "times")), self._process.type_labels
+        numbers, known = np.atleast_1d(self._later(times, "times")), self._course.process.type_labels
         if types is None and len(known) > 1 and len(numbers):
             raise InputError(f"The model has {len(known)} types, so give the types of the new events.")
         codes = np.zeros(len(numbers), np.int32)
@@ -109,50 +120,46 @@ class Stream:
 
     def intensity(self, time: Times | None = None) -> Floats:
         """The intensity of each type just after the latest update, or at a later `time` if nothing happens first."""
-        process = self._process
+        process = self._course.process
         moment = self._past.time if time is None else float(self._inner(self._later(time, "time")))
         rates, levels = self._past.levels(process)
         excited = (levels * np.exp(-rates * (moment - self._past.time))).sum(axis=0)
-        background = process.shape.baseline.rates_at(process.baseline, np.array([moment]), np.array([self._anchor]))[0]
+        background = process.shape.baseline.rates_at(
+            process.baseline, np.array([moment]), np.array([self._course.anchor])
+        )[0]
         return np.asarray(background + np.bincount(process.layout.targets, excited, len(self.counts)))
 
     def forecast(self, edges: Times, seed: Seed = None, n_samples: int = 1000) -> Forecast:
         """Counts in the bins between `edges`. Time before the first edge is simulated, not taken as empty."""
-        process, n_types = self._process, len(self.counts)
         given = checks.increasing("edges", self._later(edges, "edges"))
-        bounds = self._inner(given)
-        n_bins = len(bounds) - 1
-        n_cells = checks.count("n_samples", n_samples) * n_bins * n_types
+        bounds, rng = self._inner(given), np.random.default_rng(seed)
+        n_cells = checks.count("n_samples", n_samples) * (len(bounds) - 1) * len(self.counts)
         limits.refuse_above(n_cells, limits.MAX_FORECAST_CELLS, "simulated counts", "Ask for fewer bins or samples.")
-        mean = expected_counts(process, self._past, bounds, self._anchor)
-        rng = np.random.default_rng(seed)
-        self.simulation(bounds[-1], n_samples, rng).check_size(n_samples * mean.sum())
+        courses, mean = self._courses_and_mean(bounds)
+        Simulation.of(self._course, bounds[-1], n_samples, rng).check_size(n_samples * mean.sum())
+        samples, largest = simulated_counts(courses, bounds, n_samples, mean.sum(), rng)
+        return Forecast(given, mean[1:], samples, self._course.process.type_labels, self.clock, largest)
 
-        samples = np.zeros((n_samples, n_bins, n_types), dtype=np.int32)
-        largest = None if process.shape.marks is None else np.full((n_samples, n_bins), -np.inf)
-        batch_size = int(EVENTS_AT_ONCE / (mean.sum() + 1)) + 1
-        for first in range(0, n_samples, batch_size):
-            batch = slice(first, min(first + batch_size, n_samples))
-            simulation = self.simulation(bounds[-1], batch.stop - first, rng)
-            times, types, sequences = simulation.run().events()
-            inside = times >= bounds[0]
-            places = (sequences * np.int64(n_bins) + np.searchsorted(bounds[1:-1], times, side="right"))[inside]
-            counts = np.bincount(places * n_types + types[inside], minlength=samples[batch].size)
-            samples[batch] = counts.reshape(-1, n_bins, n_types)
-            if largest is not None:
-                np.maximum.at(largest[batch].reshape(-1), places, simulation.marks[: len(times)][inside])
-        return Forecast(given, mean[1:], samples, process.type_labels, self.clock, largest)
-
-    def simulation(self, end: float, n_sequences: int, rng: np.random.Generator) -> Simulation:
-        """Futures of this sequence up to `end`, in the model's unit, which are yet to be run."""
-        return Simulation(self._process, self._past, end, repeated(self._anchor, n_sequences), rng)
+    def _courses_and_mean(self, ends: Floats) -> tuple[list[Course], Floats]:
+        """The courses from which to simulate, and their `expected_counts`."""
+        process, past, anchor = self._course
+        mean = expected_counts(process, past, ends, anchor)
+        if self._ensemble is None or mean.sum() < self._ensemble.negligible_count:
+            return [self._course], mean
+        courses = self._ensemble.courses()
+        if (exact := mean_counts(courses, ends)) is not None:
+            return courses, exact
+        stride = -(-len(courses) // MOST_SOLVED_APART)
+        courses = courses[stride // 2 :: stride]
+        return courses, np.mean([expected_counts(each, past, ends, anchor) for each, past, anchor in courses], axis=0)
 
     def futures(
         self, end: Times, n_sequences: int, rng: np.random.Generator, method: str, names: Labels | None
     ) -> Events:
         """Simulated events from `time` to `end`, on `clock`."""
         stop = _one_time(self._later(end, "end"))
-        events = self.simulation(float(self._inner(stop)), n_sequences, rng).events(method, self._inner_clock, names)
+        simulation = Simulation.of(self._course, float(self._inner(stop)), n_sequences, rng)
+        events = simulation.events(method, self._inner_clock, names)
         if self.clock == self._inner_clock:
             return events
         # The way there and back may have moved the edges of the window by a rounding.
@@ -162,7 +169,10 @@ class Stream:
 
     def expected_size(self) -> float:
         """The events so far, their expected descendants and those of a fading baseline; inf if they explode."""
-        return float(self.counts.sum() + expected_descendants(self._process, self._past, self._anchor).sum())
+        to_come = mean_descendants([self._course])
+        if self._ensemble is not None and max(to_come, 1) >= self._ensemble.negligible_count:
+            to_come = mean_descendants(self._ensemble.courses())
+        return float(self.counts.sum() + to_come)
 
 
 def _one_time(end: Floats) -> float:

@@ -40,14 +40,18 @@ class Terms(NamedTuple):
         return np.asarray(-np.expm1(-np.multiply.outer(lags, self.rates)) @ (self.scales / self.rates))
 
     def median(self, longest: float) -> float:
-        """The lag at which the integral reaches half of what it is at `longest`, by bisection in the logarithm."""
+        """The lag at which the integral reaches half of what it is at `longest`."""
         if len(self.rates) == 1 and longest == math.inf:
             return math.log(2) / float(self.rates[0])
-        half = self.integral(np.array(longest)) / 2
+        return self.quantile(0.5, longest)
+
+    def quantile(self, share: float, longest: float) -> float:
+        """The same for any share, by bisection in the logarithm."""
+        wanted = share * self.integral(np.array(longest))
         low, high = 1e-3 / self.rates.max(), min(100 / self.rates.min(), longest)
         for _ in range(BISECTIONS):
             middle = math.sqrt(low) * math.sqrt(high)
-            low, high = (middle, high) if self.integral(np.array(middle)) < half else (low, middle)
+            low, high = (middle, high) if self.integral(np.array(middle)) < wanted else (low, middle)
         return float(high)
 
     @property

@@ -1,0 +1,114 @@
+"""Which method draws from a fit's posterior, and how the draws of several fits are pooled."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pointproc.hawkes.fitting.posterior import gibbs, priors
+from pointproc.hawkes.fitting.posterior.importance import Importance, Sample, affords_exact
+from pointproc.hawkes.fitting.posterior.laplace import Laplace
+from pointproc.hawkes.fitting.posterior.priors import ShapePrior, SharedLevel
+from pointproc.hawkes.fitting.posterior.shrunk import ShrunkSampler
+from pointproc.hawkes.fitting.result import Fit
+from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model.posterior import Draws, Posterior
+from pointproc.hawkes.model.process import Process
+from pointproc.utils.checks import Floats
+
+MOST_DRAWS = 1000  # which fix the ends of a 95% interval within a tenth of a standard deviation
+FEWEST_DRAWS = 100
+MOST_NUMBERS = 1_000_000  # in all draws together, unless the fewest take more
+LEAST_SHARE = 0.01  # of a rival that is worth drawing from
+EXCITED_SHARE = 0.75  # the least for the models with excitation: a weak one may not earn its price, but may be there
+
+# Importance sampling is for small models on data that leave the posterior far from normal.
+MOST_SAMPLED_VALUES = 5
+MOST_SAMPLED_WEIGHTS = 36
+MOST_SAMPLED_WIDTH = 12  # free weights of one target
+MOST_SAMPLED_TYPES = 20
+FEW_EVENTS = 300  # of a type
+VAGUE = 0.1  # a value's standard deviation on the search's scale
+
+
+def posterior_of(process: Process, fits: Sequence[tuple[Fit, Data]]) -> Posterior:
+    """The posterior of a fitted process. Each of the `fits`, with its rivals, gives equally many draws."""
+    rng, parts = np.random.default_rng(0), []
+    for fit, data in fits:
+        shares = _shares(fit)
+        candidates = [fit, *(rival.fit for rival in fit.rivals)]
+        samplers = [_sampler(each, data) for each, share in zip(candidates, shares, strict=True) if share]
+        n_draws = np.clip(MOST_NUMBERS // max(sampler.size for sampler in samplers), FEWEST_DRAWS, MOST_DRAWS)
+        for sampler, share in zip(samplers, shares[shares > 0], strict=True):
+            parts.append(sampler.draw(max(round(share * n_draws / len(fits)), 2), rng))
+    return Posterior(process, tuple(parts))
+
+
+def _shares(fit: Fit) -> Floats:
+    """Of the fit itself, and of each rival."""
+    log_odds = np.array([0.0, *(rival.log_odds for rival in fit.rivals)])
+    excites = np.array([priors.can_excite(each) for each in (fit, *(rival.fit for rival in fit.rivals))])
+    if excites.any() and not excites.all():
+        log_ratio = np.logaddexp.reduce(log_odds[excites]) - np.logaddexp.reduce(log_odds[~excites])
+        log_odds[excites] += max(np.log(EXCITED_SHARE / (1 - EXCITED_SHARE)) - log_ratio, 0)
+    shares = np.exp(log_odds - np.logaddexp.reduce(log_odds))
+    shares[1:][shares[1:] < LEAST_SHARE] = 0
+    return np.asarray(shares / shares.sum())
+
+
+def _sampler(fit: Fit, data: Data) -> "_Sampler | ShrunkSampler":
+    return _Sampler(fit, data) if fit.result.shrinkage is None else ShrunkSampler(fit, data, fit.result.shrinkage)
+
+
+class _Sampler:
+    """Draws from the posterior of one model, whose estimate is the maximum of its likelihood."""
+
+    def __init__(self, fit: Fit, data: Data) -> None:
+        self.data = data
+        self.fit, self.weight_prior = gibbs.with_prior(fit, data)
+        self.shape_prior = ShapePrior.of(self.fit, data)
+        self.laplace = Laplace(self.fit, data, self.shape_prior)
+        process = self.fit.process
+        self.low, self.high = self.fit.rules.limits(process.layout)
+        self.places = np.flatnonzero(self.high > 0)
+        self.size = len(self.places) + self.shape_prior.coordinates.size
+
+    def draw(self, n_draws: int, rng: np.random.Generator) -> Draws:
+        sampled = self._sampled_coordinates()
+        sample = self._by_importance(n_draws, sampled, rng)
+        if sample is None:
+            shapes = self.laplace.draw(n_draws, rng)
+            theta = gibbs.draw_weights(self.fit, self.data, self.weight_prior, self.places, n_draws, rng)
+        else:
+            shapes, theta = self.laplace.draw(n_draws, rng, left_out=sampled), sample.theta[:, self.places]
+            shapes.points[:, sampled] = sample.points[:, sampled]
+        theta[:, np.searchsorted(self.places, shapes.places)] *= shapes.factors
+        theta = np.clip(theta, self.low[self.places], self.high[self.places])
+        process, values = self.fit.process, self.shape_prior.values(shapes.points)
+        can_vanish = not self.low[process.layout.weight_index].any()
+        return Draws(process.layout, process.shape, self.places, theta, values, can_vanish)
+
+    def _sampled_coordinates(self) -> NDArray[np.bool_]:
+        """Those of a kernel that all pairs share, of the marks, and the baseline's single numbers."""
+        shape, coordinates = self.fit.process.shape, self.shape_prior.coordinates
+        is_sampled = {
+            name: shape.kernel.owner == "shared" if name in shape.kernel.values else not coordinates.shapes[name]
+            for name in coordinates.places
+        }
+        return coordinates.flatten(is_sampled) > 0
+
+    def _by_importance(self, n_draws: int, sampled: NDArray[np.bool_], rng: np.random.Generator) -> Sample | None:
+        """None where it is not needed, or cannot be done."""
+        is_free = (self.low < self.high) & (self.laplace.cost > 0)
+        widths = np.bincount(self.fit.process.layout.row_targets[is_free], minlength=1)
+        is_small = 0 < widths.sum() <= MOST_SAMPLED_WEIGHTS and widths.max() <= MOST_SAMPLED_WIDTH
+        is_simple = sampled.sum() <= MOST_SAMPLED_VALUES and len(self.data.counts) <= MOST_SAMPLED_TYPES
+        if not is_small or not is_simple or self.fit.rules.is_penalised:
+            return None
+        covariance = self.laplace.covariance_of(np.flatnonzero(sampled))
+        is_skewed = self.data.counts.min() < FEW_EVENTS and affords_exact(self.data)
+        if not is_skewed and not (covariance.diagonal() > VAGUE**2).any():
+            return None
+        level = SharedLevel.of(self.fit, self.data.counts, self.laplace.cost)
+        importance = Importance(self.fit, self.data, self.shape_prior, level, is_free, sampled, rng)
+        return importance.draw(n_draws, covariance)

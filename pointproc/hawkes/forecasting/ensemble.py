@@ -1,0 +1,74 @@
+"""Several draws of a process that follow one sequence together, so that forecasts carry the doubt about it."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pointproc.hawkes.forecasting.expectation import Course, Past, expected_descendants
+from pointproc.hawkes.likelihood.timeline import Timeline
+from pointproc.hawkes.model.posterior import EXPLOSIVE_SHARE
+from pointproc.hawkes.model.process import Process
+from pointproc.utils.checks import Codes, Floats
+
+MOST_WAITING = 256  # events, which the members then take in one step
+NEGLIGIBLE_VARIANCE = 0.002  # as a share of the variance that chance alone gives a count
+
+
+class Doubt(NamedTuple):
+    """What a fit leaves open. The `members` are drawn only if they are needed."""
+
+    members: Callable[[], list[Process]]
+    events_per_parameter: float
+
+
+def start(process: Process, history: Timeline) -> Course:
+    """A process at the end of this history."""
+    past = Past(float(history.ends[0]), process.shape.kernel.longest_lag(history.span))
+    course = Course(process, past, history.windows(process.shape.baseline).anchors[0])
+    return course.after(past.time, history.times, history.types, history.marks)
+
+
+class Ensemble:
+    """The members' courses. New events wait in arrays of a fixed size, so that one update costs next to nothing."""
+
+    def __init__(self, doubt: Doubt, history: Timeline) -> None:
+        # The variance that the parameters add to a count is about its mean over this, as a share of its own.
+        self.negligible_count = NEGLIGIBLE_VARIANCE * doubt.events_per_parameter
+        self._unstarted: tuple[Doubt, Timeline] | None = doubt, history
+        self._courses: list[Course] = []
+        self._time, self._n_waiting = float(history.ends[0]), 0
+        self._times, self._marks = np.zeros((2, MOST_WAITING))
+        self._types = np.zeros(MOST_WAITING, np.int32)
+
+    def add(self, until: float, times: Floats, types: Codes, marks: Floats | None) -> None:
+        """These sorted events have happened by the time `until`."""
+        if self._n_waiting + len(times) > MOST_WAITING:
+            self.courses()
+        self._time = until
+        if len(times) > MOST_WAITING:
+            self._courses = [course.after(until, times, types, marks) for course in self._courses]
+            return
+        rows = slice(self._n_waiting, self._n_waiting + len(times))
+        self._times[rows], self._types[rows], self._n_waiting = times, types, rows.stop
+        if marks is not None:
+            self._marks[rows] = marks
+
+    def courses(self) -> list[Course]:
+        """Brought up to date. After the first call the ensemble holds neither the history nor the fit."""
+        if self._unstarted is not None:
+            doubt, history = self._unstarted
+            self._courses, self._unstarted = [start(member, history) for member in doubt.members()], None
+        if self._n_waiting or self._time > self._courses[0].past.time:
+            rows = slice(self._n_waiting)
+            times, types, marks = self._times[rows], self._types[rows], self._marks[rows]
+            self._courses = [course.after(self._time, times, types, marks) for course in self._courses]
+            self._n_waiting = 0
+        return self._courses
+
+
+def mean_descendants(courses: Sequence[Course]) -> float:
+    """All the events still to come, on average over the courses that die out; infinite if too few do."""
+    sizes = np.array([expected_descendants(*course).sum() for course in courses])
+    ends = np.isfinite(sizes)
+    return float(sizes[ends].mean()) if 1 - ends.mean() <= EXPLOSIVE_SHARE else np.inf

@@ -1,0 +1,27 @@
+"""A process' kernel and background as curves."""
+
+import numpy as np
+
+from pointproc.hawkes.model.kernels.base import Kernel
+from pointproc.hawkes.model.kernels.exponential import Exponential
+from pointproc.hawkes.model.process import Process
+from pointproc.utils.checks import Floats, Ints
+
+
+def is_one_exponential(kernel: Kernel) -> bool:
+    """Whether the kernel is an exponential with one decay for all pairs."""
+    return isinstance(kernel, Exponential) and np.size(kernel.decay) == 1
+
+
+def kernel_at(process: Process, lags: Floats, pairs: Ints | slice = slice(None)) -> Floats:
+    """[lag, pair]: what an event of weight 1 adds to its target's intensity after each lag."""
+    rates, heights = (array[:, pairs] for array in process.heights(float(lags.max(initial=0)) or 1.0))
+    if process.shape.kernel.owner == "shared" and rates.size:
+        return np.maximum(np.exp(-np.outer(lags, rates[:, 0])) @ heights, 0)
+    return np.asarray((np.exp(-np.multiply.outer(lags, rates)) * heights).sum(axis=1))
+
+
+def background_at(process: Process, times: Floats) -> Floats:
+    """[time, type]: the rate of immigrants in a new sequence that starts at time 0."""
+    baseline = process.shape.baseline
+    return baseline.rates_at(process.baseline, times, np.array([baseline.new_anchor(process.clock)]))

@@ -1,0 +1,180 @@
+"""A posterior as equally likely draws of a process, which may come from several models."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pointproc.hawkes.model import spectrum
+from pointproc.hawkes.model.layout import Layout
+from pointproc.hawkes.model.marks import EXPONENT
+from pointproc.hawkes.model.process import Process
+from pointproc.hawkes.model.shape import Shape
+from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.codec import saved_as
+
+EXPONENT_STEP = 0.05  # between the exponents at which the mean weight is exact, in log weights of the mean
+MOST_EXPONENTS = 65
+
+MOST_MEMBERS = 32  # draws that stand for all in a forecast
+FEWEST_MEMBERS = 4
+MEMBER_WEIGHTS = 200_000  # in all members together, unless the fewest take more
+EXPLOSIVE_SHARE = 0.95  # of the draws: up to it, the process is taken not to explode, and those that do are left out
+GOLDEN = (5**0.5 - 1) / 2  # whose multiples spread evenly over (0, 1)
+
+
+@saved_as(
+    "Draws", layout="layout", shape="shape", places="places", theta="theta", values="values", can_vanish="can_vanish"
+)
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Draws of one model: `theta[draw]` at the rising `places`, with 0 elsewhere, and `values[name][draw]`."""
+
+    layout: Layout
+    shape: Shape  # with the values that are not drawn
+    places: Ints
+    theta: Floats
+    values: dict[str, Floats]
+    can_vanish: bool = True  # whether the bounds allow an influence of 0
+
+    def __len__(self) -> int:
+        return len(self.theta)
+
+    def process(self, draw: int, like: Process) -> Process:
+        """One draw, with the types, the clock and the law of marks of another process."""
+        theta = np.zeros(self.layout.size)
+        theta[self.places] = self.theta[draw]
+        shape = self.shape.with_values({name: values[draw].copy() for name, values in self.values.items()})
+        return replace(like, layout=self.layout, shape=shape, theta=theta)
+
+    def at(self, index: Ints) -> Floats:
+        """[draw, ...]: the entries of theta at this index."""
+        found = np.zeros((len(self), *index.shape))
+        is_drawn = np.isin(index, self.places)
+        found[:, is_drawn] = self.theta[:, np.searchsorted(self.places, index[is_drawn])]
+        return found
+
+    @cached_property
+    def pairs(self) -> Ints:
+        """Those that have any influence in some draw."""
+        return np.flatnonzero(np.isin(self.layout.weight_index, self.places[self.theta.any(axis=0)]).any(axis=0))
+
+    def weights(self, pairs: Ints) -> Floats:
+        """[draw, slot, pair]"""
+        return self.at(self.layout.weight_index[:, pairs])
+
+    def value(self, name: str) -> Floats:
+        """[draw, ...]: a value of the shape, drawn or not."""
+        fixed = self.shape.values[name]
+        return self.values.get(name, np.broadcast_to(fixed, (len(self), *np.shape(fixed))))
+
+    def radii(self, like: Process) -> tuple[Floats, float]:
+        """The spectral radius of each draw, and that of their mean."""
+        layout, children = self.layout, self.weights(self.pairs).sum(axis=1)
+        factors = np.where(children.any(axis=1), self._mean_weights(like), 0)
+        is_finite = np.isfinite(factors)
+        children = np.vstack([children, factors[is_finite] @ children[is_finite] / max(is_finite.sum(), 1)])
+        radii = spectrum.radii(layout.sources[self.pairs], layout.targets[self.pairs], children)
+        return radii[:-1] * np.where(radii[:-1] > 0, factors, 0), float(radii[-1])
+
+    def _mean_weights(self, like: Process) -> Floats | float:
+        """Their logarithm is smooth in the exponent, so it is interpolated: a law may have millions of marks."""
+        marks = self.shape.marks
+        if marks is None:
+            return 1.0
+
+        def log_means(exponents: Floats) -> Floats:
+            return np.log([like.mark_law.mean_weight(replace(marks, mark_exponent=each)) for each in exponents])
+
+        drawn = self.value(EXPONENT.name)
+        ends = np.array([drawn.min(), drawn.max()])
+        at_ends = log_means(ends)
+        if not np.isfinite(at_ends).all():
+            return np.asarray(np.exp(log_means(drawn)))
+        n_between = int(min(np.ptp(at_ends) / EXPONENT_STEP, MOST_EXPONENTS))
+        between = np.quantile(drawn, np.arange(1, n_between + 1) / (n_between + 1))
+        return np.asarray(
+            np.exp(np.interp(drawn, np.insert(ends, 1, between), np.insert(at_ends, 1, log_means(between))))
+        )
+
+    def is_sound(self, like: Process) -> bool:
+        """Whether the compiled core can trust every draw. They may come from a file."""
+        layout, places, parameters = self.layout, self.places, self.shape.parameters
+        if not layout.is_sound() or places.dtype != np.int64 or self.theta.shape[1:] != places.shape:
+            return False
+        if not len(self) or not (np.diff(places, prepend=-1, append=layout.size) > 0).all():
+            return False
+        if not np.array_equal(layout.sources, like.layout.sources):
+            return False
+        if any(drawn.shape != (len(self), *np.shape(self.shape.values[name])) for name, drawn in self.values.items()):
+            return False
+        floors = [(self.theta, 0.0), *((drawn, parameters[name].least) for name, drawn in self.values.items())]
+        are_numbers = all(
+            drawn.dtype == float and (np.isfinite(drawn) & (drawn >= least)).all() for drawn, least in floors
+        )
+        return are_numbers and self.process(0, like).is_sound()
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """The draws of all `parts`, numbered in their order. They have the pairs of types that the `estimate` has."""
+
+    estimate: Process
+    parts: tuple[Draws, ...]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    @property
+    def can_vanish(self) -> bool:
+        return any(part.can_vanish for part in self.parts)
+
+    def processes(self, draws: Ints) -> Iterator[Process]:
+        """The draws with these numbers."""
+        starts = np.cumsum([0, *map(len, self.parts)])
+        for draw, part in zip(draws, np.searchsorted(starts, draws, side="right") - 1, strict=True):
+            yield self.parts[part].process(draw - starts[part], self.estimate)
+
+    def some(self, most: int) -> Iterator[Process]:
+        """Evenly spaced draws."""
+        return self.processes(np.linspace(0, len(self) - 1, min(most, len(self))).astype(np.int64))
+
+    @cached_property
+    def _radii_by_part(self) -> list[tuple[Floats, float]]:
+        return [part.radii(self.estimate) for part in self.parts]
+
+    @cached_property
+    def radii(self) -> Floats:
+        """The spectral radius of each draw."""
+        return np.concatenate([radii for radii, _ in self._radii_by_part])
+
+    @property
+    def radius_bias(self) -> float:
+        """What noise in the weights adds to the radius: of several types that are alike, it takes the luckiest."""
+        excess = np.concatenate([radii - of_mean for radii, of_mean in self._radii_by_part])
+        return float(excess[np.isfinite(excess)].sum() / len(excess))
+
+    @cached_property
+    def members(self) -> list[Process]:
+        """A few draws that stand for all in forecasts: evenly spread in the radius, and in the baseline given that.
+
+        A forecast's upper end would be set by the few draws that explode, unless those are left out.
+        """
+        is_stable = self.radii < 1
+        usable = np.flatnonzero(is_stable if 1 - is_stable.mean() <= EXPLOSIVE_SHARE else self.radii < np.inf)
+        if not len(usable):
+            return [self.estimate]
+        n_members = np.clip(MEMBER_WEIGHTS // self.estimate.layout.size, FEWEST_MEMBERS, MOST_MEMBERS)
+        strata = np.array_split(usable[np.argsort(self.radii[usable], kind="stable")], min(n_members, len(usable)))
+        baselines = np.concatenate(
+            [part.at(part.layout.baseline_index).mean(axis=1).sum(axis=1) for part in self.parts]
+        )
+        chosen = [
+            stratum[np.argsort(baselines[stratum])[int((0.5 + number * GOLDEN) % 1 * len(stratum))]]
+            for number, stratum in enumerate(strata)
+        ]
+        return list(self.processes(np.array(chosen)))
+
+    def is_sound(self) -> bool:
+        return bool(self.parts) and all(isinstance(part, Draws) and part.is_sound(self.estimate) for part in self.parts)

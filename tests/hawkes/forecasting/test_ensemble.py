@@ -1,0 +1,74 @@
+"""Forecasts that carry the uncertainty of a fit."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+from pointproc import Events, Hawkes, load
+from pointproc.hawkes import Fading, GutenbergRichter, Periodic
+from tests.hawkes.simulated import exact
+
+ONE = Hawkes.from_params(0.5, 0.5, 2.0)
+MARKED = Hawkes.from_params([0.3, 0.2], np.full((2, 2), 0.15), 2.0, marks="exp", mark_law=GutenbergRichter(1, 0, 3))
+
+
+@pytest.mark.parametrize("options", [{"marks": "exp"}, {"baseline": Periodic(10, 2), "decay_by": "target"}], ids=str)
+def test_the_mean_is_that_of_the_members_and_of_the_samples(options):
+    events = MARKED.simulate(150, seed=0)
+    model, edges = exact(**options).fit(events), [150, 153, 200]
+    forecast = model.forecast(events, edges, seed=0, n_samples=6400)
+    members = [model._with_process(member).forecast(events, edges, n_samples=1) for member in model._posterior.members]
+    np.testing.assert_allclose(forecast.mean, np.mean([each.mean for each in members], axis=0), rtol=1e-8)
+    assert (np.abs(forecast.samples.mean(axis=0) - forecast.mean) < 4 * forecast.samples.std(axis=0) / 80).all()
+
+
+def test_a_fit_near_one_does_not_explode_but_one_far_beyond_does():
+    samples = (Hawkes.from_params(0.1, 0.97, 2.0).simulate(200, seed=seed) for seed in range(100))
+    events, model = next((e, m) for e in samples if 1 < (m := exact().fit(e)).spectral_radius_ < 1.03)
+    assert model.expected_size(events) < model.expected_size(events, uncertainty=False) == np.inf
+    growth = np.diff(model.forecast(events, [200, 1000, 1100, 1200], seed=0, n_samples=50).mean[1:, 0], prepend=0)
+    assert growth[1] < 0.1 * growth[0]
+
+    events = Hawkes.from_params(10.0, 1.2, 5.0).simulate(4, seed=0)
+    model = exact().fit(events)
+    assert model.expected_size(events) == np.inf
+    assert model.forecast(events, [4, 6], seed=0, n_samples=50).mean.item() > len(events)
+
+
+def test_the_expected_size_is_the_members_mean():
+    events = Hawkes.from_params(8.0, 0.6, 0.5, baseline_form=Fading(3.0)).simulate(8, seed=0)
+    model = exact(baseline="fading").fit(events)
+    sizes = [model._with_process(member).expected_size(events) for member in model._posterior.members]
+    assert model.expected_size(events) == pytest.approx(np.mean(sizes))
+    assert model.expected_size(events) > model.expected_size(events, uncertainty=False)
+
+
+@pytest.mark.parametrize("batch", [1, 100, 400])
+def test_a_stream_forecasts_as_its_history_does_and_does_not_grow(batch):
+    events = MARKED.simulate(500, seed=0)
+    model = exact(marks="exp").fit(events.between(end=100))
+    stream, later = model.stream(events.between(end=100)), events.between(start=100)
+    size = len(pickle.dumps(stream))
+    for rows in np.array_split(np.arange(len(later)), len(later) // batch):
+        stream.update(later.times[rows], later.types[rows], later.marks[rows])
+    assert len(pickle.dumps(stream)) < 1.1 * size
+    streamed, whole = stream.update(until=500).forecast([500, 501, 520], 0), model.forecast(events, [500, 501, 520], 0)
+    np.testing.assert_allclose(streamed.mean, whole.mean)
+    np.testing.assert_array_equal(streamed.chance_above(2), whole.chance_above(2))
+
+
+def test_a_short_forecast_after_much_data_needs_no_posterior():
+    events = ONE.simulate(100_000, seed=0)
+    model = exact().fit(events)
+    model.forecast(events, [100_000, 100_010])
+    assert "posterior" not in vars(model._fit)
+    assert model.forecast(events, [100_000, 101_000], n_samples=3).samples.all() and "posterior" in vars(model._fit)
+
+
+def test_a_saved_model_forecasts_as_it_did(tmp_path):
+    events = Events(ONE.simulate(60, seed=0).times, window=(0, 60))
+    model = Hawkes().fit(events)
+    model.save(tmp_path / "model")
+    forecasts = [each.forecast(events, [60, 120], seed=0) for each in (model, load(tmp_path / "model"))]
+    np.testing.assert_array_equal(*(forecast.samples for forecast in forecasts))
