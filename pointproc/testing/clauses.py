@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_array_less
 from pointproc.base.residuals import distance_from_uniform
 from pointproc.base.storage import load
 from pointproc.hawkes.estimator import Hawkes
+from pointproc.hawkes.model.baselines.base import Rows, Windows
 from pointproc.testing.case import N_SEQUENCES, Case
 from pointproc.utils.errors import InputTypeError
 
@@ -32,8 +33,10 @@ def amounts_integrate_the_level(case: Case) -> None:
     """`amounts` must be an antiderivative of the level that `at` gives."""
     edges = np.linspace(0, case.end, QUADRATURE_POINTS + 1)
     expected = np.cumsum(case.background((edges[:-1] + edges[1:]) / 2), axis=0) * edges[1]
-    found = case.baseline.amounts(edges, case.baseline.anchors(case.one.outline)) @ case.rates
-    assert_allclose(found[1:] - found[0], expected, atol=1e-3 * expected.max())
+    windows = Windows(edges[:1], edges[-1:], case.baseline.anchors(case.one.outline))
+    for kind, integral in enumerate(expected.T):
+        rows = Rows(edges[1:], np.full(QUADRATURE_POINTS, kind, np.int32), np.zeros(QUADRATURE_POINTS, np.int32))
+        assert_allclose(case.baseline.expected(case.rates, windows, rows), integral, atol=1e-3 * integral.max())
 
 
 def gradient_is_the_slope(case: Case) -> None:
@@ -95,7 +98,7 @@ def a_fit_reaches_the_truth(case: Case) -> None:
     assert_array_less(case.truth.log_likelihood(case.events), model.log_likelihood_)
     assert_allclose(model.log_likelihood(case.events), model.log_likelihood_, rtol=1e-9)
     assert_array_less(0, model.standard_errors().influence)
-    for name in (*kernel.values, *baseline.values):
+    for name in (*kernel.values, *(baseline.values if baseline.is_listed else ())):
         assert_array_equal(name in model.summary(), True, err_msg=f"The summary lacks {name}.")
 
 

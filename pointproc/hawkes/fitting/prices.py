@@ -3,14 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from pointproc.events.outline import Outline
 from pointproc.hawkes.model.layout import Layout
 from pointproc.utils.checks import Floats
 
+SLOWEST_KERNEL = 1 / 20  # of the time watched. A slower kernel counts as a trend
+FEW_GAPS = 5  # a kernel that is over within so many mean gaps is no trend, however short the window
 ENOUGH_EVENTS = 10
 SCAN_PRICE = 2.0  # for the best of all time scales
 MARKS_PRICE = 1.0  # for the best of all exponents
 TREND_PRICE = 8.0  # about what a trend with one term costs
-TREND_LIKE = 0.1, 0.4  # shares of the time watched, between which it comes to be charged in full
+TREND_LIKE = 0.2, 0.6  # shares of the time watched, between which it comes to be charged in full
 
 
 def telling_pairs(layout: Layout, is_free: NDArray[np.bool_] | None, counts: Floats) -> float:
@@ -30,6 +33,16 @@ def excitation_price(n_weights: float, is_scanned: bool = True, has_marks: bool 
     """
     price = n_weights / 4 + 3.3 * 0.56 * float(np.sqrt(n_weights)) + 1
     return price + (SCAN_PRICE if is_scanned else 0.0) + (MARKS_PRICE if has_marks else 0.0)
+
+
+def slowest_decay(watched: float, n_events: float) -> float:
+    """Below this, a kernel counts as a trend in so much time with so many events."""
+    return min(1 / SLOWEST_KERNEL, n_events / FEW_GAPS) / watched
+
+
+def slowest_in_sequence(outline: Outline) -> float:
+    """The same where each sequence has a level of its own, so that the others cannot tell a trend from its children."""
+    return slowest_decay(float(np.mean(outline.ends - outline.starts)), outline.n_events / len(outline.starts))
 
 
 def trend_price(cluster_time: float, watched: float) -> float:

@@ -10,8 +10,11 @@ from pointproc.utils.checks import Floats
 LEAST_ROWS = 30  # of a type, for a background of its own
 
 
-def surpluses(fit: Regression, catalogue: Catalogue) -> Floats:
-    """For each type, the most that a smooth term of its own would gain beyond its price, by a score test."""
+def surpluses(fit: Regression, catalogue: Catalogue, least_gains: Floats | float = 0.0) -> Floats:
+    """For each type, the most that a smooth term of its own would gain beyond its price, by a score test.
+
+    Only what it gains beyond the type's `least_gains` counts.
+    """
     grid, table, n_types = fit.design.grid, fit.design.table, len(fit.design.type_shares)
     n_rows = np.bincount(table.rows.types, minlength=n_types)
     inflation = table.weight  # the sample thins each type at random
@@ -31,5 +34,7 @@ def surpluses(fit: Regression, catalogue: Catalogue) -> Floats:
         variances = np.square(columns) @ profile - np.square(columns @ profile) + 1e-9  # [member, coefficient]
         gains = (np.square(columns @ residuals) / variances[..., None]).sum(axis=1) / information / 2
         fixed, by_unit = family.price(0.0), family.price(1.0) - family.price(0.0)
-        best = np.maximum(best, (gains / inflation - fixed[:, None] - np.outer(by_unit, prices)).max(axis=0))
+        best = np.maximum(
+            best, ((gains - least_gains) / inflation - fixed[:, None] - np.outer(by_unit, prices)).max(axis=0)
+        )
     return np.where(n_rows >= LEAST_ROWS, best, -np.inf)

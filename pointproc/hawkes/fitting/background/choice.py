@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pointproc.hawkes.fitting.background import by_type, sequences
-from pointproc.hawkes.fitting.background.grid import Axis, Grid
+from pointproc.hawkes.fitting.background.grid import Axis
 from pointproc.hawkes.fitting.background.paths import ENTRY_PRICE, Outcome, first_grids, kernel_price, outcomes
 from pointproc.hawkes.fitting.background.placing import sharpened
 from pointproc.hawkes.fitting.background.proposals import Catalogue
@@ -51,6 +51,10 @@ class Choice:
         return all(group.outcome.is_constant for group in self.groups)
 
     @property
+    def has_factors(self) -> bool:
+        return self.groups[0].outcome.factor_price > 0
+
+    @property
     def n_parameters(self) -> int:
         """Coefficients, edges, any period, and the spread of any factors."""
         count = 0
@@ -85,67 +89,78 @@ class Choice:
         return replace(self, groups=tuple(groups))
 
 
-def choose(table: Table, n_searched_rows: int, shortest_gap: float) -> list[Choice]:
-    """The best background given a table of many time scales, and its close rivals.
+@dataclass(frozen=True, eq=False)
+class BackgroundSearch:
+    """Given a table of many time scales. Terms are searched for on some of its rows, and then fitted on all."""
 
-    The terms are searched for on some of the rows, and then placed and fitted on all of them.
-    """
-    searched = table.thinned(n_searched_rows)
-    found = _search(searched, shortest_gap)
-    return found if searched is table else [_settled(each, table) for each in found]
+    table: Table
+    n_searched_rows: int
+    shortest_gap: float
+
+    def run(self) -> list[Choice]:
+        """The best background, and its close rivals."""
+        everyone = np.ones(self.table.children.shape[1], dtype=bool)
+        searched = self.table.thinned(self.n_searched_rows)
+        found = outcomes(searched, first_grids(searched), self.shortest_gap, may_add_factors=True)
+        best = found[0]
+        if len(everyone) > 1 and (apart := self._groups_apart(best)):
+            return [Choice(self._with_the_rest(best, apart), np.inf)]
+
+        varying = next((outcome for outcome in found if not outcome.is_constant), best)
+        alone = next(outcome for outcome in found if not len(outcome.fit.weights))
+        excited = next((outcome for outcome in found if outcome.fit.weights.any()), best)
+        constant = next(outcome for outcome in found if outcome.is_constant)
+        close = [each for each in (excited, alone, varying, best) if best.score - each.score < CLOSE * searched.weight]
+        distinct = {(frozenset(each.fit.design.terms), each.factor_price > 0): each for each in close}
+        return [Choice((self._group(everyone, each),), each.score - constant.score) for each in distinct.values()]
+
+    def _group(self, has_type: NDArray[np.bool_], outcome: Outcome, entry_price: float = 0.0) -> Group:
+        """With the terms placed and fitted on all the rows of these types."""
+        group, table, fit = Group(has_type, outcome, entry_price), self.table.of_types(has_type), outcome.fit
+        if outcome.is_constant or len(table.rows.times) == len(fit.design.table.rows.times):
+            return group
+        return group.with_fit(reduce(sharpened, range(len(fit.design.terms)), fit.on_table(table).fitted()))
+
+    def _best_for(self, has_type: NDArray[np.bool_], shared: Outcome) -> Outcome:
+        """For some of the types, on the shared axis and with the shared factors."""
+        part, shared_grid = self.table.of_types(has_type).thinned(self.n_searched_rows), shared.fit.design.grid
+        grid = next(grid for grid in first_grids(part) if grid.by_age == shared_grid.by_age)
+        return outcomes(part, [replace(grid, factors=shared_grid.factors)], self.shortest_gap, may_add_factors=False)[0]
+
+    def _groups_apart(self, shared: Outcome) -> list[Group]:
+        n_types = len(shared.fit.design.type_shares)
+        groups, entry_price = [], ENTRY_PRICE + np.log(n_types)
+        for kind in np.flatnonzero(_doubted_types(shared.fit)):
+            has_type = np.arange(n_types) == kind
+            alone = self._best_for(has_type, shared)
+            part = alone.fit.design.table
+            if alone.score - entry_price * (1 + part.thinning) > _score_when_sharing(shared.fit, part, has_type):
+                groups.append(self._group(has_type, alone, entry_price))
+        return groups
+
+    def _with_the_rest(self, shared: Outcome, apart: list[Group]) -> tuple[Group, ...]:
+        """The types that still share a background get it anew, without the others. A handful of events join a group."""
+        has_type = ~np.any([group.has_type for group in apart], axis=0)
+        counts = np.bincount(self.table.rows.types, minlength=len(has_type))
+        if counts @ has_type >= by_type.LEAST_ROWS:
+            rest = replace(self._best_for(has_type, shared), factor_price=shared.factor_price)
+            return self._group(has_type, rest), *apart
+        first, *others = apart
+        joined = first.has_type | has_type
+        fit = first.outcome.fit.on_table(self.table.of_types(joined))
+        fit = fit.with_design(type_shares=counts * joined / (counts @ joined)).fitted()
+        return Group(joined, first.outcome).with_fit(fit, shared.factor_price), *others
 
 
-def _settled(choice: Choice, table: Table) -> Choice:
-    groups = []
-    for group in choice.groups:
-        fit = group.outcome.fit
-        if not group.outcome.is_constant:
-            fit = fit.on_table(table.of_types(group.has_type)).fitted()
-            fit = reduce(sharpened, range(len(fit.design.terms)), fit)
-        groups.append(group.with_fit(fit))
-    return replace(choice, groups=tuple(groups))
-
-
-def _search(table: Table, shortest_gap: float) -> list[Choice]:
-    everyone = np.ones(table.children.shape[1], dtype=bool)
-    found = outcomes(table, first_grids(table), shortest_gap, may_add_factors=True)
-    best = found[0]
-    apart = _groups_apart(table, best, shortest_gap) if len(everyone) > 1 else []
-    if apart:
-        return [Choice(_with_the_rest(table, best, apart, shortest_gap), np.inf)]
-    varying = next((outcome for outcome in found if not outcome.is_constant), best)
-    alone = next(outcome for outcome in found if not len(outcome.fit.weights))
-    excited = next((outcome for outcome in found if outcome.fit.weights.any()), best)
-    close = [
-        outcome for outcome in (best, varying, alone, excited) if best.score - outcome.score < CLOSE * table.weight
-    ]
-    distinct = {(frozenset(each.fit.design.terms), each.factor_price > 0): each for each in reversed(close)}
-    constant = next(outcome for outcome in found if outcome.is_constant)
-    return [Choice((Group(everyone, outcome),), outcome.score - constant.score) for outcome in distinct.values()]
-
-
-def _grid_for(part: Table, shared: Grid) -> Grid:
-    """For some of the types, on the shared axis and with the shared factors."""
-    grid = next(grid for grid in first_grids(part) if grid.by_age == shared.by_age)
-    return replace(grid, factors=shared.factors)
-
-
-def _groups_apart(table: Table, shared: Outcome, shortest_gap: float) -> list[Group]:
-    fit, grid = shared.fit, shared.fit.design.grid
-    catalogue, n_types = Catalogue(grid), len(fit.design.type_shares)
+def _doubted_types(fit: Regression) -> NDArray[np.bool_]:
+    """Those that a score test sets apart, with the kernels or, as they may have absorbed the difference, without."""
+    catalogue = Catalogue(fit.design.grid)
     is_doubted = by_type.surpluses(fit, catalogue) > 0
-    if fit.weights.any():  # which may have absorbed the differences
-        poisson = fit.with_features(table.features[:0]).with_fitted_type_shares()
-        is_doubted |= by_type.surpluses(poisson, catalogue) > RIVAL_SHARE * (fit.value - poisson.value) / n_types
-
-    groups, entry_price = [], ENTRY_PRICE + np.log(n_types)
-    for kind in np.flatnonzero(is_doubted):
-        has_type = np.arange(n_types) == kind
-        part = table.of_types(has_type)
-        alone = outcomes(part, [_grid_for(part, grid)], shortest_gap, may_add_factors=False)[0]
-        if alone.score - entry_price * table.weight > _score_when_sharing(fit, part, has_type):
-            groups.append(Group(has_type, alone, entry_price))
-    return groups
+    if not fit.weights.any():
+        return is_doubted
+    poisson = fit.with_features(fit.design.features[:0]).with_fitted_type_shares()
+    least_gains = RIVAL_SHARE * (fit.value - poisson.value) * poisson.design.type_shares
+    return is_doubted | (by_type.surpluses(poisson, catalogue, least_gains) > 0)
 
 
 def _score_when_sharing(shared: Regression, part: Table, has_type: NDArray[np.bool_]) -> float:
@@ -154,20 +169,6 @@ def _score_when_sharing(shared: Regression, part: Table, has_type: NDArray[np.bo
     moved = shared.with_design(table=part, grid=grid, type_shares=has_type.astype(float))
     fits = [moved.with_features(features).fitted(keeps_terms=True) for features in (part.features, part.features[:0])]
     return max(fit.value - kernel_price(fit) for fit in fits)
-
-
-def _with_the_rest(table: Table, shared: Outcome, apart: list[Group], shortest_gap: float) -> tuple[Group, ...]:
-    """The types that still share a background get it anew, without the others. A handful of events join a group."""
-    has_type = ~np.any([group.has_type for group in apart], axis=0)
-    part = table.of_types(has_type)
-    if len(part.rows.times) < by_type.LEAST_ROWS:
-        first, *others = apart
-        first = replace(first, has_type=first.has_type | has_type, entry_price=0.0)
-        counts = np.bincount(table.rows.types, minlength=len(has_type)) * first.has_type
-        fit = first.outcome.fit.on_table(table.of_types(first.has_type)).with_design(type_shares=counts / counts.sum())
-        return first.with_fit(fit.fitted(), shared.factor_price), *others
-    best = outcomes(part, [_grid_for(part, shared.fit.design.grid)], shortest_gap, may_add_factors=False)[0]
-    return Group(has_type, replace(best, factor_price=shared.factor_price)), *apart
 
 
 def _pattern(fit: Regression) -> tuple[Pattern, Floats]:
@@ -184,8 +185,7 @@ def _pattern(fit: Regression) -> tuple[Pattern, Floats]:
     for axis, starts in zip(Axis, (grid.trend_edges[:-1], grid.cycle_edges), strict=True):
         columns, watched = design.by_axis[axis][1:][axes == axis].T, grid.segments_by_cell(axis, grid.exposure)
         columns = columns - watched @ columns / watched.sum()
-        if axis is Axis.CYCLE:
-            columns[watched <= 1e-9 * watched.max()] = 0  # hours that were never watched get the usual level
+        columns[watched <= 1e-9 * watched.max()] = 0  # times that were never watched get the usual level
         differs = np.r_[True, np.diff(columns, axis=0).any(axis=1)]
         edges.append(starts[differs])
         terms.append(columns[differs])

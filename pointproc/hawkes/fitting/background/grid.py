@@ -178,7 +178,7 @@ class Grid:
 
     def over_windows(self, levels: Floats) -> Floats:
         """For each sequence, the integral over its window of these levels by segment."""
-        running = np.r_[0, np.cumsum(levels * np.diff(self.segment_edges))]
+        running = np.r_[0, np.cumsum(levels * np.diff(self.segment_edges) * (self.exposure > 0))]
         starts, ends = (np.interp(times, self.segment_edges, running) for times in self.windows)
         return np.asarray(ends - starts)
 

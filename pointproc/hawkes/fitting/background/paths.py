@@ -113,6 +113,9 @@ def _on_grid(table: Table, grid: Grid, may_add_factors: bool) -> list[Outcome]:
     could_replace = any(proposal.gain > least_gain for proposal, _ in promising(poisson, catalogue))
     are_unequal = may_add_factors and sequences.can_tell_apart(poisson) and sequences.are_unequal(poisson)
     for has_factors in (False, True) if are_unequal else (False,):
+        if has_factors:
+            features = table.fast_features
+            excited = poisson.with_features(features).with_fitted_type_shares()
         forward = _route(Priced(excited), catalogue, has_factors, by_value)
         found.append(forward)
         if could_replace or has_factors:

@@ -17,7 +17,7 @@ CLEAR_PEAK = 6.0  # nats, at a frequency that is known in advance
 REFINED_HARMONICS = 12
 
 
-def hidden_rhythm(fit: Regression, shortest_gap: float) -> Rhythm | None:
+def hidden_rhythm(fit: Regression, shortest_gap: float, least_gain: float = 0.0) -> Rhythm | None:
     """The rhythm of the highest peak, if that could earn its price."""
     grid, table = fit.design.grid, fit.design.table
     n_bins = min(1 << len(grid.times).bit_length(), MOST_BINS)
@@ -36,7 +36,7 @@ def hidden_rhythm(fit: Regression, shortest_gap: float) -> Rhythm | None:
     # A coarse clock has a peak at its tick, which is no longer than the shortest gap.
     gains[(turns < LEAST_TURNS) | (turns > grid.span / shortest_gap / 4)] = 0
     peak = int(gains.argmax())
-    if gains[peak] < 2 * table.unit_price + PERIOD_PRICE:
+    if gains[peak] < max(2 * table.unit_price + PERIOD_PRICE, least_gain):
         return None
 
     overtones = [n for n in range(2, MOST_OVERTONE + 1) if gains[round(peak / n)] > max(CLEAR_PEAK, gains[peak] / 5)]

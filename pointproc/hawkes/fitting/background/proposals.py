@@ -10,7 +10,6 @@ from pointproc.hawkes.fitting.background.grid import Axis, Grid
 from pointproc.hawkes.fitting.background.regression import Cells, Regression
 from pointproc.hawkes.fitting.background.terms import (
     SETS_OF_DAYS,
-    SLOWEST_KERNEL,
     SURGE_UNITS,
     Hours,
     Spell,
@@ -18,6 +17,7 @@ from pointproc.hawkes.fitting.background.terms import (
     Term,
     smooth_families,
 )
+from pointproc.hawkes.fitting.prices import SLOWEST_KERNEL
 from pointproc.utils.checks import Floats, Ints
 
 LEAST_NEW = 0.05  # the share of a term's information that is taken to be its own, however like the others it is

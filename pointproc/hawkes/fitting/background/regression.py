@@ -16,6 +16,7 @@ from pointproc.utils.checks import Floats
 PRIOR_VARIANCE = 16.0  # of a coefficient. It hardly shrinks one, but keeps the level in an outage above 0
 PRIOR_IMMIGRANTS = 0.5  # the same for the whole background, where excitation could explain every event
 LEAST_IMMIGRANTS = 1e-3  # the share of the events that the background starts with, at least
+LARGEST_LOG = 200.0  # of a level, which no data hold down in a cell that was never watched
 TOLERANCE = 0.01  # nats that a further step may promise
 MOST_STEPS = 40
 LONGEST_STEP = 3.0  # in a coefficient
@@ -83,7 +84,7 @@ class Regression:
     @cached_property
     def levels(self) -> list[Floats]:
         """For each axis, by cell."""
-        return [np.exp(self.coefficients @ matrix) for matrix in self.design.by_axis]
+        return [np.exp(np.minimum(self.coefficients @ matrix, LARGEST_LOG)) for matrix in self.design.by_axis]
 
     @cached_property
     def segment_levels(self) -> Floats:

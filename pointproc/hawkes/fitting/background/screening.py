@@ -14,25 +14,25 @@ from pointproc.utils.checks import Floats
 
 # A score test sees little of a background that the kernel has absorbed. It can do that only if it is weak or slow.
 WEAK_GAIN = 50.0  # nats
-SLOW_LAG = 1 / 500  # of the longest window
+LONG_CLUSTER = 4.0  # mean gaps between events
 RIVAL_SHARE = 0.25  # of the kernel's gain, which one term without it must have
 
 
-def calls_for_search(table: Table, rates: Floats, median_lag: float, shortest_gap: float) -> bool:
+def calls_for_search(table: Table, rates: Floats, cluster_time: float, shortest_gap: float) -> bool:
     """Given a table of the fit's own excitation, and the fit's background rate for each type."""
-    return any(_doubts(table, grid, rates, median_lag, shortest_gap) for grid in first_grids(table))
+    return any(_doubts(table, grid, rates, cluster_time, shortest_gap) for grid in first_grids(table))
 
 
-def _doubts(table: Table, grid: Grid, rates: Floats, median_lag: float, shortest_gap: float) -> bool:
+def _doubts(table: Table, grid: Grid, rates: Floats, cluster_time: float, shortest_gap: float) -> bool:
     catalogue, poisson = Catalogue(grid), constant_rate(table, grid)
     fit = poisson.with_fitted_kernel(table, rates)
     if _leaves_structure(fit, catalogue, shortest_gap):
         return True
     gain = fit.value - poisson.value
-    is_slow = median_lag > SLOW_LAG * (grid.outline.ends - grid.outline.origins).max()
+    is_slow = cluster_time > LONG_CLUSTER * grid.exposure.sum() / table.n_events
     if not len(fit.weights) or (gain > WEAK_GAIN and not is_slow):
         return False
-    return _rivals_kernel(poisson, catalogue, RIVAL_SHARE * gain)
+    return _rivals_kernel(poisson, catalogue, RIVAL_SHARE * gain, shortest_gap)
 
 
 def _leaves_structure(fit: Regression, catalogue: Catalogue, shortest_gap: float) -> bool:
@@ -45,10 +45,12 @@ def _leaves_structure(fit: Regression, catalogue: Catalogue, shortest_gap: float
     return not fit.design.grid.by_age and hidden_rhythm(fit, shortest_gap) is not None
 
 
-def _rivals_kernel(poisson: Regression, catalogue: Catalogue, least_gain: float) -> bool:
+def _rivals_kernel(poisson: Regression, catalogue: Catalogue, least_gain: float, shortest_gap: float) -> bool:
     if any(proposal.gain > max(price, least_gain) for proposal, price in promising(poisson, catalogue)):
         return True
     if sequences.can_tell_apart(poisson) and sequences.are_unequal(poisson):
         return True
+    if not poisson.design.grid.by_age and hidden_rhythm(poisson, shortest_gap, least_gain) is not None:
+        return True
     shares = poisson.design.type_shares
-    return len(shares) > 1 and bool(np.any(by_type.surpluses(poisson, catalogue) > least_gain * shares))
+    return len(shares) > 1 and bool(np.any(by_type.surpluses(poisson, catalogue, least_gain * shares) > 0))

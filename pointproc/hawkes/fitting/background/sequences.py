@@ -80,8 +80,9 @@ def _improved(fit: Regression) -> Factors:
     factors = (shape + counts) / (shape + exposures)
     factors /= np.average(factors, weights=grid.outline.ends - grid.outline.starts)
     against_prior = shape * (factors - 1 - np.log(factors)).sum()
-    narrowing = np.log1p(counts / shape).sum() / 2  # from each prior to its posterior
-    price = inflation * (against_prior + narrowing + fit.design.table.unit_price)
+    narrowing = np.log1p(inflation * counts / shape).sum() / 2  # from each prior to its posterior
+    from_sampling = (inflation - 1) * (counts / (shape + counts)).sum() / 2  # the gain that its noise has brought
+    price = against_prior + narrowing + from_sampling + inflation * fit.design.table.unit_price
     return Factors(fit.with_design(grid=replace(grid, factors=factors)).fitted(), float(price))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pointproc.events.outline import Outline
+from pointproc.hawkes.fitting.prices import slowest_in_sequence
 from pointproc.hawkes.likelihood.sample import sampled_rows
 from pointproc.hawkes.model.baselines.base import Rows
 from pointproc.utils.checks import Floats
@@ -21,8 +22,9 @@ class Table:
     weight: float  # the events for which a row stands
     excitation: Floats  # [kernel, row]
     children: Floats  # [kernel, type]: the integral of that excitation; 0 for a type that is left out
+    decays: Floats  # of each kernel
     n_weights: float  # of influence, which were fitted to these types
-    share_of_rows: float = 1.0  # of the whole sample
+    thinning: float = 0.0  # the variance, relative to the events', that comes from picking types out of a sample
 
     @property
     def n_events(self) -> float:
@@ -40,6 +42,12 @@ class Table:
         is_live = children > 0
         return np.asarray(self.excitation[is_live] * (self.n_events / children[is_live, None]))
 
+    @property
+    def fast_features(self) -> Floats:
+        """With 0 for the kernels that are too slow to be told from a trend within one sequence."""
+        is_fast = self.decays[self.children.sum(axis=1) > 0] >= slowest_in_sequence(self.outline)
+        return np.asarray(self.features * is_fast[:, None])
+
     def of_types(self, is_chosen: NDArray[np.bool_]) -> Self:
         """The rows of some types."""
         if is_chosen.all():
@@ -51,7 +59,7 @@ class Table:
             excitation=self.excitation[:, rows],
             children=self.children * is_chosen,
             n_weights=max(self.n_weights * float(is_chosen.mean()), 1.0),
-            share_of_rows=len(rows) / len(self.rows.times),
+            thinning=(self.weight - 1) * (1 - len(rows) / len(self.rows.times)),
         )
 
     def thinned(self, n_rows: int) -> Self:
@@ -64,7 +72,7 @@ class Table:
         )
 
     def without_excitation(self) -> Self:
-        return replace(self, excitation=self.excitation[:0], children=self.children[:0])
+        return replace(self, excitation=self.excitation[:0], children=self.children[:0], decays=self.decays[:0])
 
     def inflation(self, scores: Floats, least_roughness: float = 0.0) -> float:
         """By what factor sampling inflates the variance of a sum over the events, given its terms at the rows.
@@ -74,4 +82,4 @@ class Table:
         if self.weight == 1:
             return 1.0
         roughness = np.square(np.diff(scores, axis=0)).sum() / 2 / max(np.square(scores).sum(), 1e-300)
-        return float(1 + (self.weight - 1) * min(max(roughness, least_roughness) + 1 - self.share_of_rows, 1))
+        return float(min(1 + self.thinning + (self.weight - 1) * max(roughness, least_roughness), self.weight))

@@ -14,9 +14,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from pointproc.hawkes.fitting.background.grid import DAYS_IN_WEEK, Axis, Grid
+from pointproc.hawkes.fitting.prices import SLOWEST_KERNEL
 from pointproc.utils.checks import Floats
 
-SLOWEST_KERNEL = 1 / 20  # of the time watched. A slower kernel counts as a trend
 SURGE_UNITS = 3  # added to the price of what is as short as a burst of children
 OUTAGE = np.log(0.1)  # a level below this share of the usual one is called so
 

@@ -7,11 +7,17 @@ import numpy as np
 
 from pointproc.hawkes.fitting import shrinkage
 from pointproc.hawkes.fitting.background.choice import Choice
-from pointproc.hawkes.fitting.background.terms import SLOWEST_KERNEL
 from pointproc.hawkes.fitting.fit import search
 from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.fitting.plan import Plan, make_plan, time_scales
-from pointproc.hawkes.fitting.prices import SCAN_PRICE, excitation_price, telling_pairs, trend_price
+from pointproc.hawkes.fitting.prices import (
+    SCAN_PRICE,
+    excitation_price,
+    slowest_decay,
+    slowest_in_sequence,
+    telling_pairs,
+    trend_price,
+)
 from pointproc.hawkes.fitting.profile import Solution
 from pointproc.hawkes.fitting.search import Search
 from pointproc.hawkes.likelihood.protocols import Data
@@ -23,7 +29,6 @@ from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Floats
 
-FEW_GAPS = 5  # a kernel that is over within so many mean gaps is no trend, however short the window
 CHOSEN_PARAMETERS = {*Exponential().values, *PowerLaw().values}
 
 
@@ -70,12 +75,13 @@ class Fitter:
             options.kernel, options.decay, options.n_components, options.decay_by, options.horizon
         )
 
-    @cached_property
-    def slowest_rate(self) -> float:
+    def slowest_rate(self, background: Choice | None) -> float:
         """Where the background is learned, what is slower than this counts as a trend."""
         if not self.options.chooses_background:
             return 1 / self.scales.span
-        return max(1 / self.scales.span, min(1 / SLOWEST_KERNEL, self.n_events / FEW_GAPS) / self.watched)
+        if background is not None and background.has_factors:
+            return max(1 / self.scales.span, slowest_in_sequence(self.data.outline))
+        return max(1 / self.scales.span, slowest_decay(self.watched, self.n_events))
 
     def process(self, candidate: Candidate) -> Process:
         solution, outline = candidate.solution, self.data.outline
@@ -88,9 +94,10 @@ class Fitter:
                 name: bound for name, bound in bounds.items() if name not in CHOSEN_PARAMETERS - set(kernel.values)
             }
         baseline = self.options.baseline if background is None else background.baseline
+        slowest = self.slowest_rate(background)
         options = replace(
             self.options,
-            kernel=kernel.no_slower_than(self.slowest_rate),
+            kernel=kernel.no_slower_than(slowest),
             baseline=baseline,
             bounds=bounds,
             decay=None,
@@ -98,15 +105,15 @@ class Fitter:
             decay_by="shared",
             horizon=None,
         )
-        return self._without_trends(make_plan(options, self.data, self.scales))
+        return self._without_trends(make_plan(options, self.data, self.scales), slowest)
 
-    def _without_trends(self, plan: Plan) -> Plan:
+    def _without_trends(self, plan: Plan, slowest: float) -> Plan:
         """With the kernel's rates bounded, so that it may end at the slowest without being taken for a trend."""
-        if self.slowest_rate <= 1 / self.scales.span:
+        if slowest <= 1 / self.scales.span:
             return plan
         rates = [each.name for each in plan.shape.kernel.parameters if each.marks_a_trend]
         names = [name for name in rates if name in plan.learned and name not in plan.given]
-        bounds = {name: (self.slowest_rate, plan.rules.bounds[name][1]) for name in names}
+        bounds = {name: (slowest, plan.rules.bounds[name][1]) for name in names}
         return replace(plan, rules=plan.rules.with_bounds(bounds), given=plan.given | set(names))
 
     def fit(self, kernel: Kernel, background: Choice | None) -> Candidate:
@@ -160,9 +167,9 @@ class Fitter:
     def _price_of_trend(self, plan: Plan, solution: Solution) -> float:
         if not self.options.chooses_background:
             return 0.0
-        return trend_price(self._cluster_time(solution, plan.layout), self.watched)
+        return trend_price(self.cluster_time(solution, plan.layout), self.watched)
 
-    def _cluster_time(self, solution: Solution, layout: Layout) -> float:
+    def cluster_time(self, solution: Solution, layout: Layout) -> float:
         """About the mean time from a typical immigrant to a descendant: the generations, times the wait for each."""
         shape = solution.shape
         children = solution.theta[layout.weight_index] @ self.data.counts[layout.sources] / self.n_events  # by slot

@@ -36,6 +36,7 @@ class Chooser:
     def __init__(self, options: Options, data: Data) -> None:
         self.options, self.data, self.fitter = options, data, Fitter(options, data)
         self.excited = [self.fitter.fit(self.fitter.first_kernel, None)]
+        self.n_fitted_rows = FITTED_ROWS * len(data.counts)
         self.table: Table | None = None  # of the latest search for a background
 
     @property
@@ -77,18 +78,20 @@ class Chooser:
             return False
         if len(process.shape.kernel.terms(self.fitter.scales.span).rates) > 1:  # its slow terms can hide any trend
             return True
-        median_lag = np.log(2) / process.overall_decay
+        cluster_time = self.fitter.cluster_time(self.best.solution, process.layout)
         return screening.calls_for_search(
-            probes.table(FIT_ALONE), process.baseline[0], median_lag, self.fitter.scales.shortest_gap
+            probes.table(FIT_ALONE), process.baseline[0], cluster_time, self.fitter.scales.shortest_gap
         )
 
     def _try_backgrounds(self) -> None:
         best, scales = self.best, self.fitter.scales
-        rates = rates_between(self.fitter.slowest_rate, 1 / scales.short_gap, TABLE_RATIO)[:MOST_TABLE_SCALES]
+        rates = rates_between(self.fitter.slowest_rate(None), 1 / scales.short_gap, TABLE_RATIO)[:MOST_TABLE_SCALES]
         # The slow components of a sum may be the very trend that is looked for, so the table has only its pattern.
-        self.table = self._probes(best, rates, FITTED_ROWS).table(slice(1 if best.plan.layout.n_slots > 1 else 0, None))
+        self.table = self._probes(best, rates, self.n_fitted_rows).table(
+            slice(1 if best.plan.layout.n_slots > 1 else 0, None)
+        )
         known = {_identity(each.background) for each in self.excited if each.kernel is best.kernel}
-        for background in choice.choose(self.table, count_rows(self.data), scales.shortest_gap):
+        for background in choice.BackgroundSearch(self.table, count_rows(self.data), scales.shortest_gap).run():
             chosen = None if background.is_constant else background
             if _identity(chosen) not in known:
                 self.excited.append(self.fitter.fit(best.kernel, chosen))
@@ -103,14 +106,12 @@ class Chooser:
 
     def _settle_background(self) -> None:
         """Its coefficients were fitted beside many time scales, and are now fitted beside the one kernel."""
-        best = self.best
-        if best.background is not None:
-            probes = self._probes(best, [], FITTED_ROWS)
-            refitted = self.fitter.refit(
-                best, best.background.refitted(probes.table(FIT_ALONE), probes.process.baseline[0])
-            )
-            if refitted.score > best.score:
-                self.excited[self.excited.index(best)] = refitted
+        settled: set[Candidate] = set()
+        while (best := self.best) not in settled and best.background is not None:
+            probes = self._probes(best, [], self.n_fitted_rows)
+            background = best.background.refitted(probes.table(FIT_ALONE), probes.process.baseline[0])
+            self.excited[self.excited.index(best)] = refitted = self.fitter.refit(best, background)
+            settled.add(refitted)
 
     def _against_no_excitation(self) -> Selection:
         best, fitter = self.best, self.fitter

@@ -21,10 +21,11 @@ DECISIVE = 10.0  # nats by which a subsample must prefer the power law, for no s
 def tested_rates(fitter: Fitter, candidate: Candidate) -> Floats:
     """Decays whose kernels span the changes of the fitted one, and then those at which a further one is tested."""
     decays = candidate.solution.shape.kernel.terms(fitter.scales.span).rates
+    slowest = fitter.slowest_rate(candidate.background)
     if len(decays) == 1:
-        others = np.unique(np.maximum(decays * OTHER_SCALES, fitter.slowest_rate))
+        others = np.unique(np.maximum(decays * OTHER_SCALES, slowest))
     else:
-        others = rates_between(fitter.slowest_rate, max(1 / fitter.scales.short_gap, decays.max()), FURTHER_RATIO)
+        others = rates_between(slowest, max(1 / fitter.scales.short_gap, decays.max()), FURTHER_RATIO)
     is_new = np.abs(np.log(np.divide.outer(others, decays))).min(axis=1) > np.log(2)
     return np.concatenate([decays * NEIGHBOUR, decays[:-1], others[is_new]])
 

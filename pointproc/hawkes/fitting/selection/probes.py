@@ -17,7 +17,7 @@ from pointproc.utils.checks import Floats
 # The most events for which a row stands. A rhythm too faint to show in such rows is too faint to pass for children.
 EVENTS_IN_ROW = 16
 SEARCHED_ROWS = 4096  # the least for a test or a search
-FITTED_ROWS = 65_536  # and for the values of the terms that were found
+FITTED_ROWS = 65_536  # and for the values of the terms that were found, for each type
 MOST_ROWS = 500_000
 ROWS_IN_SEQUENCE = 20
 
@@ -36,6 +36,7 @@ class Probes:
     data: Data
     process: Process
     sample: Sample
+    decays: Floats  # of each process
     n_weights: float
 
     @classmethod
@@ -49,7 +50,9 @@ class Probes:
         others = [replace(process, layout=layout, shape=shape, theta=theta) for shape in shapes]
 
         sample = data.sample([process, *others], sampled_rows(data.outline.n_events, count_rows(data, least_rows)))
-        return cls(data, process, sample, telling_pairs(layout, allowed, data.counts))
+        return cls(
+            data, process, sample, np.r_[process.overall_decay, rates], telling_pairs(layout, allowed, data.counts)
+        )
 
     @property
     def weight(self) -> float:
@@ -70,7 +73,15 @@ class Probes:
         excitation = self.sample.intensities.copy()
         excitation[0] = np.maximum(excitation[0] - self.background, 0)
         children = self.sample.children[processes]
-        return Table(self.data.outline, self.sample.rows, self.weight, excitation[processes], children, self.n_weights)
+        return Table(
+            self.data.outline,
+            self.sample.rows,
+            self.weight,
+            excitation[processes],
+            children,
+            self.decays[processes],
+            self.n_weights,
+        )
 
     def z_scores(self, n_nuisances: int) -> Floats:
         """Score tests of adding each other kernel to the fit, but the first few, which are projected out instead.

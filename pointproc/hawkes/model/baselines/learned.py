@@ -183,8 +183,10 @@ class Learned(Baseline):
     def prepared(self, outline: Outline | None) -> Self:
         if outline is None:
             return self
-        if (len(outline.type_labels), outline.clock.unit) != (len(self.pattern_of_type), self.clock.unit):
+        if len(outline.type_labels) != len(self.pattern_of_type) or outline.clock.unit not in (None, self.clock.unit):
             raise InputError("A learned background suits only events with the same types and unit of time.")
+        if self.background_coefficients is None:  # to be learned anew, with the same terms
+            return replace(self, background_coefficients=np.zeros(sum(each.n_coefficients for each in self.patterns)))
         return self
 
     def fits(self, n_types: int) -> bool:
