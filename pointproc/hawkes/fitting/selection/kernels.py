@@ -35,7 +35,8 @@ def calls_for_more(candidate: Candidate, probes: Probes) -> bool:
     if not probes.process.weights.any():
         return False
     n_nuisances = 2 * candidate.plan.layout.n_slots - 1
-    return bool(np.any(probes.z_scores(n_nuisances) > CALLS_FOR_MORE))
+    fitted_scores = (0.0, 0.0) if candidate.shrunk is None else candidate.shrunk.scores
+    return bool(np.any(probes.z_scores(n_nuisances, fitted_scores) > CALLS_FOR_MORE))
 
 
 def richer(fitter: Fitter, simple: Candidate, with_sums: bool) -> list[Candidate]:

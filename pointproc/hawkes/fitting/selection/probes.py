@@ -83,14 +83,15 @@ class Probes:
             self.n_weights,
         )
 
-    def z_scores(self, n_nuisances: int) -> Floats:
+    def z_scores(self, n_nuisances: int, fitted_scores: tuple[float, float] = (0.0, 0.0)) -> Floats:
         """Score tests of adding each other kernel to the fit, but the first few, which are projected out instead.
 
-        A score is summed over all events, and only its variance is taken from the sample.
+        A score is summed over all events, and only its variance is taken from the sample. `fitted_scores` are
+        those of the background and of the whole fit, which are 0 unless it was shrunk.
         """
         sample = self.sample
         terms = np.vstack([self.background, sample.intensities]) / sample.intensities[0]
-        scores = np.r_[0, 0, (sample.ratios - sample.children.sum(axis=1))[1:]]
+        scores = np.r_[fitted_scores, (sample.ratios - sample.children.sum(axis=1))[1:]]
         information = self.weight * terms @ terms.T
         fitted, tested = slice(2 + n_nuisances), slice(2 + n_nuisances, None)
         scales = np.sqrt(information.diagonal()[fitted]) + 1e-300

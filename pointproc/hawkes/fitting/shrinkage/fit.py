@@ -17,7 +17,7 @@ from pointproc.hawkes.fitting.shrinkage.thinness import unexcited_value
 from pointproc.hawkes.fitting.weight_posterior import Coincidences, WeightPosterior
 from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.hawkes.model.parameters import Values
-from pointproc.utils.checks import Ints
+from pointproc.utils.checks import Floats, Ints
 
 DECISIVE = 20.0  # nats of evidence, below which the exact kernel may fit nothing but chance coincidences
 LEAST_EVIDENCE = 3.0  # nats, below which there is no excitation
@@ -35,6 +35,7 @@ class Shrunk:
     log_evidence: float  # that, less the log-likelihood with no excitation
     n_parameters: int  # a shrunk weight counts as far as the data determine it
     note: str
+    scores: tuple[float, float] = (0.0, 0.0)  # in the log of a factor on the baseline, and on the whole intensity
 
     @property
     def price(self) -> float:
@@ -68,10 +69,12 @@ def shrink(data: Data, plan: Plan, exact: Solution) -> Shrunk:
         f"With {amount}, maximum likelihood would fit noise, so the influences were shrunk by empirical Bayes: they "
         'are posterior means under a prior learned from them all. method="exact" leaves them unshrunk.'
     )
-    solution = _solution(estimate)._replace(converged=exact.converged)
+    solution, slopes = _solution(estimate)
+    solution = solution._replace(converged=exact.converged)
+    scores = float(slopes[plan.layout.baseline_index].sum()), float(slopes.sum())
     posterior = _posterior(plan, estimate, solution, shape_errors)
     n_weights = round(float(np.minimum(estimate.update.moments.variances * estimate.expansion.curvature, 1).sum()))
-    return Shrunk(solution, posterior, estimate.value, evidence, n_others + n_weights, note)
+    return Shrunk(solution, posterior, estimate.value, evidence, n_others + n_weights, note, scores)
 
 
 def _without_excitation(data: Data, plan: Plan, estimate: Estimate) -> Solution:
@@ -82,23 +85,47 @@ def _without_excitation(data: Data, plan: Plan, estimate: Estimate) -> Solution:
     return Search(data, replace(plan, shape=shape, rules=rules)).run().solution
 
 
-def _solution(estimate: Estimate) -> Solution:
-    """The posterior means, but for those that are negligible, whose events go to the baseline."""
-    unknowns, sums, theta = estimate.expansion.unknowns, estimate.sums, estimate.theta.copy()
-    layout, weights = unknowns.layout, unknowns.weights
-    # A rare source, or a rare target, has few children even by a large weight. So weights must be small by both counts.
-    children = (theta * sums.cost)[weights]
+def _solution(estimate: Estimate) -> tuple[Solution, Floats]:
+    """The posterior means as a solution, and the slopes of the log-likelihood in the logs of its theta."""
+    unknowns, sums, layout = estimate.expansion.unknowns, estimate.sums, estimate.expansion.unknowns.layout
+    theta = unknowns.clipped(_without_negligible(estimate, _with_all_events(estimate)))
+    found = sums.sums(theta, True, unknowns.diagonal_request)  # which gives the values by target
+    values = found[: layout.n_types] - unknowns.by_target(theta * sums.cost)
+    value = float(values.sum()) - unknowns.rules.penalty(theta[layout.weight_index])
+    slopes = theta * (found[layout.n_types : layout.n_types + layout.size] - sums.cost)
+    return Solution(estimate.shape, theta, sums.cost, sums, values, value, True), slopes
+
+
+def _with_all_events(estimate: Estimate) -> Floats:
+    """The means, raised to expect as many events as there were.
+
+    Each was found beside the others' means, which fit the same events a little too well and so leave it too few.
+    The events that are missing go to the rates, and to the weights as far as those are vague.
+    """
+    expansion, moments, unknowns = estimate.expansion, estimate.update.moments, estimate.expansion.unknowns
+    missing = unknowns.over_sources(moments.means * expansion.conditionals.slopes(moments.means) - moments.scores)
+    takers = np.zeros(unknowns.layout.size)
+    takers[unknowns.rates] = 1
+    takers[unknowns.weights] = np.maximum(1 - moments.variances * expansion.curvature, 0)
+    taken = unknowns.by_target(takers * estimate.next.children)
+    growth = np.maximum(missing, 0) / np.maximum(taken, 1)
+    return np.asarray(estimate.theta * (1 + takers * growth[unknowns.layout.row_targets]))
+
+
+def _without_negligible(estimate: Estimate, theta: Floats) -> Floats:
+    """With the smallest weights at 0, if their target has a free baseline, which takes over their events."""
+    unknowns, cost, theta = estimate.expansion.unknowns, estimate.sums.cost, theta.copy()
+    children = (theta * cost)[unknowns.weights]
+    # A rare source or target has few children even by a large weight, so the rarer one is the yardstick.
     sizes = children / np.minimum(unknowns.source_counts, unknowns.counts[unknowns.targets] + 1)
     ordered = np.sort(sizes)
     least = ordered[np.searchsorted(np.cumsum(ordered), NEGLIGIBLE_SHARE * ordered.sum())]
-    if np.isin(np.arange(layout.n_types), unknowns.rate_targets).all():
-        theta[weights[sizes < least]] = 0
-        freed = unknowns.over_sources(children * (sizes < least))
-        theta[unknowns.rates] += freed[unknowns.rate_targets] / unknowns.exposures(sums.cost)
-    theta = unknowns.clipped(theta)
-    values = sums.sums(theta, True, unknowns.diagonal_request)[: layout.n_types] - unknowns.by_target(theta * sums.cost)
-    value = float(values.sum()) - unknowns.rules.penalty(theta[layout.weight_index])
-    return Solution(estimate.shape, theta, sums.cost, sums, values, value, True)
+    has_free_rate = np.bincount(unknowns.rate_targets, minlength=unknowns.layout.n_types) > 0
+    is_negligible = (sizes < least) & has_free_rate[unknowns.targets] & (unknowns.low[unknowns.weights] == 0)
+    theta[unknowns.weights[is_negligible]] = 0
+    freed = unknowns.over_sources(children * is_negligible)
+    theta[unknowns.rates] += freed[unknowns.rate_targets] / unknowns.exposures(cost)
+    return theta
 
 
 def _in_order(plan: Plan, estimate: Estimate) -> Ints:
