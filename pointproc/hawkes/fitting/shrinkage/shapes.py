@@ -18,13 +18,14 @@ from pointproc.utils.checks import Floats
 
 NUDGE = 1e-4  # on the scale of the search
 LONGEST_STEP = 1.0  # on that scale
+LONGEST_PROBE = 0.3
 MOST_STEPS = 20
 LEFT_OVER = 0.02  # nats for each value, which is then within a fifth of its standard error
 PRECISE = 0.05  # nats that the means may still be worth where the slopes are taken
 ROUGH = 1.0  # the same, where a value is enough
 SETBACK = 3.0  # nats; a step that loses more is taken back
 SCAN_STEPS = 2
-FEW_VALUES = 4
+FEW_VALUES = 4  # up to so many, their curvature is measured
 SLOWEST_SHARE = 1 / 20  # of the window: a scan stops at kernels this slow, which may be a trend
 
 
@@ -53,26 +54,43 @@ def climb(shrinker: Shrinker, estimate: Estimate) -> tuple[Estimate, Values]:
     if not names:
         return estimate, {}
     coordinates = Coordinates(estimate.shape, names)
-    curvature = Curvature(_guessed_curvature(shrinker, estimate, coordinates))
     low, high = (coordinates.to_search({name: bounds[name][side] for name in names}) for side in (0, 1))
     point, slope = coordinates.to_search(estimate.shape.values), _slopes(shrinker, estimate, coordinates)
+    curvature = Curvature(_guessed_curvature(shrinker, estimate, coordinates))
+    if 1 < coordinates.size <= FEW_VALUES:
+        curvature = _measured_curvature(shrinker, estimate, coordinates, slope, curvature.diagonal)
     longest = LONGEST_STEP
-    for n_steps in progress.track(range(MOST_STEPS), "shrinking", None):
+    for _ in progress.track(range(MOST_STEPS), "shrinking", None):
         direction = curvature.solve(slope, np.where(slope > 0, point < high, point > low))
         gain = float(direction @ slope) / 2
-        if not gain > (LEFT_OVER * len(point) if n_steps else 0):  # the first step tests the guess at the curvature
+        if not gain > (LEFT_OVER * len(point) if curvature.pairs else 0):  # a guess at the curvature cannot tell
             break
-        moved = np.clip(point + direction.clip(-longest, longest), low, high)
+        moved = np.clip(point + direction * min(longest / np.abs(direction).max(), 1), low, high)
+        if coordinates.size > FEW_VALUES:  # one value without data must not slow the rest
+            moved = np.clip(point + direction.clip(-longest, longest), low, high)
         shape = estimate.shape.with_values(coordinates.from_search(moved))
         trial = shrinker.solve(shape, estimate.next, max(PRECISE, min(gain, SETBACK) / 10))
         trial_slope = _slopes(shrinker, trial, coordinates)
         curvature.learn(moved - point, slope - trial_slope)
-        has_overshot = (slope + trial_slope) @ (moved - point) / 2 < -SETBACK
-        if has_overshot:
+        if (slope + trial_slope) @ (moved - point) / 2 < -SETBACK:
             longest = float(np.abs(moved - point).max()) / 2
         else:
             estimate, point, slope = trial, moved, trial_slope
     return estimate, _errors(curvature, coordinates, (point > low) & (point < high))
+
+
+def _measured_curvature(
+    shrinker: Shrinker, estimate: Estimate, coordinates: Coordinates, slope: Floats, guess: Floats
+) -> Curvature:
+    """From a step of about a standard error in each value. A power law's values lie on a ridge that no guess sees."""
+    point, lengths = coordinates.to_search(estimate.shape.values), np.minimum(guess**-0.5, LONGEST_PROBE)
+    falls = []
+    for step in np.diag(lengths):
+        shape = estimate.shape.with_values(coordinates.from_search(point - step))
+        falls.append(_slopes(shrinker, shrinker.solve(shape, estimate.next, PRECISE), coordinates) - slope)
+    matrix = np.array(falls) / lengths[:, None]
+    sizes, axes = np.linalg.eigh((matrix + matrix.T) / 2)
+    return Curvature(guess, [(axis, max(abs(size), 1.0) * axis) for size, axis in zip(sizes, axes.T, strict=True)])
 
 
 def _errors(curvature: Curvature, coordinates: Coordinates, is_free: NDArray[np.bool_]) -> Values:
