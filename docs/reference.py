@@ -10,6 +10,9 @@ import pdoc
 PUBLIC = [
     "pointproc",
     "pointproc.hawkes",
+    "pointproc.hawkes.kernels",
+    "pointproc.hawkes.baselines",
+    "pointproc.testing",
     "pointproc.poisson",
     "pointproc.sequence_classifier",
     "pointproc.gp",

@@ -44,25 +44,26 @@ if TYPE_CHECKING:
 
 
 class Hawkes(Attributes):
-    """A multivariate Hawkes process, fitted by maximum likelihood.
+    """A multivariate Hawkes process. What you give is kept, and what you leave out is learned.
 
-    The intensity of type j is `baseline[j]` plus, for each earlier event l of the sequence,
-    `influence[type of l, j] * decay * exp(-decay * (t - t_l))`.
+    With one exponential and a constant baseline, the intensity of type j is `baseline[j]` plus, for each earlier
+    event l of the sequence, `influence[type of l, j] * decay * exp(-decay * (t - t_l))`.
 
     Parameters
     ----------
     decay : float or array, optional
         Learned if None. A number fixes it; a list fixes the decays of a sum of exponentials.
-    kernel : {"exp", "power_law", "free", "auto"} or Kernel
+    kernel : {"exp", "power_law", "free", "auto"} or Kernel, optional
         `"power_law"` is (lag + cutoff)^-exponent, and `"free"` any mixture of exponentials over a grid of time scales.
-        `"auto"` is the best of these and of two exponentials on held-out events.
+        By default the data choose among these and short sums of exponentials.
     n_components : int
         The number of exponentials whose decays are learned.
     decay_by : {"shared", "target", "pair"}
     horizon : float or duration, optional
         The lag up to which a power law's influence counts children; by default the longest window.
-    baseline : {"constant", "fading", "per_sequence"}, Baseline, or rates
-        Such as `Piecewise(...)` or `Periodic(...)`. Numbers fix the rates.
+    baseline : {"constant", "fading", "per_sequence", "auto"}, Baseline, or rates, optional
+        Such as `Piecewise(...)` or `Periodic(...)`. Numbers fix the rates. By default rhythms, trends, steps and
+        outages are learned.
     marks : {"exp", "power"}, optional
         `"exp"` scales an event's influence by exp(a * (mark - mark_reference)), as for magnitudes; `"power"` by
         (mark / mark_reference)^a, as for follower counts. The exponent a is learned.
@@ -76,7 +77,8 @@ class Hawkes(Attributes):
         [source, target], 0 where there can be no influence.
     l1, l2 : float or "auto"
         Penalties `l1 * sum(influence) + l2 / 2 * sum(influence^2)` in nats. The kernel is learned without them.
-    method : {"exact", "approx"}
+    method : {"auto", "exact", "approx"}
+        `"exact"` is plain maximum likelihood, with one exponential and a constant baseline unless others are named.
         `"approx"` is the thesis' closed-form updates, which serve classification only.
     max_iter : int
         The most steps of any one search.
