@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pointproc.hawkes.fitting.lbfgs import Curvature
+from pointproc.hawkes.fitting.pair_decays import PairDecays
 from pointproc.hawkes.fitting.plan import Plan
 from pointproc.hawkes.fitting.profile import ROUGH, Profile, Solution
 from pointproc.hawkes.likelihood.protocols import Data
@@ -12,7 +13,7 @@ from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.kernels.exponential import Exponential, rates_between
 from pointproc.hawkes.model.shape import Shape
 from pointproc.utils import progress
-from pointproc.utils.checks import Floats
+from pointproc.utils.checks import Floats, Ints
 
 # Tolerances of a climb, in the logs of the values.
 PRECISE = 1e-7  # for one value
@@ -26,6 +27,9 @@ RIVAL = 1 / 3  # a subsample's lesser peak, from this share of the best one's he
 EVENTS_PER_ROUGH = 300  # for each type; with more, peaks stand out more and a scan may be rougher
 ROUGHEST = 25 * ROUGH
 DISTINCT = 0.2  # in the log: a new component starts at least this far from the others
+SPLIT_RATIO = 3.0  # between the halves of a component: closer ones can hardly be told apart
+MOST_STARTS = 3
+WITHIN_REACH = 3.0  # nats that a climb from a lesser start of a sum may make up
 OWN_DECAY = 2.0  # nats that a target must gain to start away from the decay that suits all
 
 
@@ -130,8 +134,7 @@ class Search:
     def _best_peak(self, scan: list[Solution], names: list[str], tolerance: float | None) -> Found:
         """Climb from each of the scan's peaks that could turn out the highest."""
         values = np.array([solution.value for solution in scan])
-        padded = np.r_[-np.inf, values, -np.inf]
-        peaks = np.flatnonzero((values >= padded[:-2]) & (values >= padded[2:]))
+        peaks = _peaks(values)
         heights = values - values[values > -np.inf].min(initial=values.max()) if values.max() > -np.inf else values
         best: Found | None = None
         chosen = 0
@@ -153,19 +156,34 @@ class Search:
         return replace(best, margin=best.solution.value - values[0], rivals=rivals)
 
     def _explore_sum(self, shape: Shape, names: list[str], tolerance: float | None) -> Found:
-        """Add one exponential at a time, at the best decay given the others, and let all of them move."""
+        """Add one exponential at a time, and let all of them move.
+
+        It starts at a good decay given the others; or as half of one of them, since a single exponential settles
+        between two that are close, and leaves no gain for a new one beside it.
+        """
         decays, n_slots = np.zeros(0), shape.kernel.n_slots
         for n in range(1, n_slots + 1):
             search = Search(self.data, replace(self.plan, layout=self.layout.with_slots(n)))
             rates = [r for r in self._scanned_rates(shape.kernel) if (np.abs(np.log(decays / r)) > DISTINCT).all()]
             scan = search._scan(shape, [Exponential(np.append(decays, r)) for r in rates or [decays.max() * 0.9]])
-            best = max(scan, key=lambda solution: solution.value)
-            found = search.climb(search.profile.solve(best.shape, best), names, tolerance if n == n_slots else MIDWAY)
+            splits = search._scan(shape, [Exponential(_split(decays, index)) for index in range(n - 1)])
+            starts = [*(scan[peak] for peak in _peaks(np.array([each.value for each in scan]))), *splits]
+            found = search._best_climb(starts, names, tolerance if n == n_slots else MIDWAY)
             decays = found.solution.shape.kernel.terms(self.data.span).rates
         # A component that gains little, or is as slow as a subsample allows, may be found elsewhere in all the data.
         if scan[0].value == -np.inf:
             return found
         return replace(found, margin=found.solution.value - scan[0].value)
+
+    def _best_climb(self, starts: list[Solution], names: list[str], tolerance: float | None) -> Found:
+        """From the highest start, and from the next few if they are within reach of where that one ends."""
+        first, *others = sorted(starts, key=lambda solution: -solution.value)[:MOST_STARTS]
+        best = self.climb(self.profile.solve(first.shape, first), names, tolerance)
+        for start in others:
+            if start.value + WITHIN_REACH > best.solution.value:
+                found = self.climb(self.profile.solve(start.shape, start), names, tolerance)
+                best = found if found.solution.value > best.solution.value + ROUGH else best
+        return best
 
     def _explore_each(self, shape: Shape, names: list[str], tolerance: float | None) -> Found:
         """Targets do not interact, so one scan gives each its best decay."""
@@ -175,27 +193,20 @@ class Search:
         stands_apart = values.max(axis=0) > values[totals.argmax()] + OWN_DECAY
         decays = rates[np.where(stands_apart, values.argmax(axis=0), totals.argmax())]
         if owner == "target":
-            start = self.profile.solve(replace(shape, kernel=Exponential(decays, owner)))
+            found = self.climb(self.profile.solve(replace(shape, kernel=Exponential(decays, owner))), names, tolerance)
         else:
-            start = self._start_by_pair(shape, decays[self.layout.targets], rates)
-        found = self.climb(start, names, tolerance)
+            pairs = PairDecays(self.profile, shape, rates)
+            found = self.climb(pairs.start(decays[self.layout.targets]), names, tolerance)
+            if (higher := pairs.on_other_peaks(found.solution)) is not None:
+                found = self.climb(higher, names, tolerance)
         return replace(found, margin=totals.max() - totals[0] if self.data.counts.all() else 0.0)
 
-    def _start_by_pair(self, shape: Shape, by_target: Floats, rates: Floats) -> Solution:
-        """Each pair at the time scale that a mixture of all `rates` gives it, for the targets that gain by that.
 
-        From its target's decay a pair would not find a peak that is orders of magnitude away.
-        """
+def _peaks(values: Floats) -> Ints:
+    padded = np.r_[-np.inf, values, -np.inf]
+    return np.flatnonzero((values >= padded[:-2]) & (values >= padded[2:]))
 
-        def solve(decays: Floats, near: Solution | None) -> Solution:
-            return self.profile.solve(replace(shape, kernel=Exponential(decays, "pair")), near)
 
-        start, wide = solve(by_target, None), self.layout.with_slots(len(rates))
-        mixture = Profile(self.data, wide, self.plan.rules).solve(
-            replace(shape, kernel=Exponential(rates)), None, ROUGH
-        )
-        evidence = mixture.theta[wide.weight_index] ** 2 * rates[:, None]  # about the square of a z-score
-        total = evidence.sum(axis=0)
-        by_pair = np.exp(np.divide(np.log(rates) @ evidence, total, out=np.log(by_target), where=total > 0))
-        gains = solve(by_pair, start).values > start.values
-        return solve(np.where(gains[self.layout.targets], by_pair, by_target), start)
+def _split(decays: Floats, index: int) -> Floats:
+    """With one of the decays replaced by a slower and a faster one."""
+    return np.append(np.delete(decays, index), decays[index] * SPLIT_RATIO ** np.array([-0.5, 0.5]))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benches.accuracy import peaks
 from pointproc import Events, Hawkes
 from tests.hawkes.simulated import exact, network
 
@@ -65,3 +66,19 @@ def test_the_better_of_two_time_scales_is_found():
         events = Hawkes.from_params(0.3, [fast, slow], [30, 0.02]).simulate(3000, seed=4)
         best = max(exact(decay).fit(events).log_likelihood_ for decay in np.geomspace(1e-3, 1e3, 60))
         assert exact().fit(events).log_likelihood_ >= best
+
+
+@pytest.mark.parametrize(
+    ("case", "seed"),
+    [
+        (peaks.two_components, 9),
+        (peaks.two_components, 62),
+        (peaks.any_two_components, 120),
+        (peaks.three_components, 93),
+        (peaks.decays_by_pair(4), 61),
+        (peaks.decays_by_pair(4), 63),
+    ],
+)
+def test_the_search_ends_no_lower_than_the_fit_with_the_true_decays(case, seed):
+    """Each of these samples has a lesser peak, 1 to 22 nats down, on which a greedy search ends."""
+    assert max(nats for nats, _ in peaks.shortfalls(case, seed)) < 0
