@@ -56,7 +56,8 @@ def curves(x: Any, values: Floats, band: tuple[Floats, Floats] | None, labels: l
         for number, (lower, upper) in enumerate(zip(band[0].T, band[1].T, strict=True)):
             ax.fill_between(x, lower, upper, color=f"C{number}", alpha=0.2, linewidth=0)
     if labels:
-        ax.legend(lines, map(literal, labels), fontsize="small")
+        drawn, names = ax.get_legend_handles_labels()
+        ax.legend([*lines, *drawn], [*map(literal, labels), *names], fontsize="small", loc="upper right")
     ax.margins(x=0)
     ax.set_ylim(bottom=0)
     return ax

@@ -364,10 +364,14 @@ class Hawkes(Attributes):
         if sequence.n_sequences > 1:
             sequence = sequence.take_sequences(int(np.diff(sequence.offsets).argmax()))
             title += f" of sequence {sequence.sequence_labels[0]}, which has the most events"
+        posterior = self._posterior_if_any
+        influence: Callable[[Axes], object] = self.plot_influence
+        if posterior is not None and process.layout.n_types == 1:
+            influence = partial(figures.branching_ratio, posterior, level)
         panels: list[tuple[str, Callable[[Axes], object]]] = [
-            (title, partial(figures.background, process, self._posterior_if_any, sequence, level)),
+            (title, partial(figures.background, process, posterior, sequence, level)),
             ("Kernel", lambda axes: self.plot_kernel(level=level, ax=axes)),
-            ("Influence", self.plot_influence),
+            ("Influence", influence),
         ]
         if known is not None:
             panels.append(("Residuals", partial(self.plot_residuals, known)))

@@ -27,8 +27,10 @@ KERNEL_POINTS = 200
 MOST_KERNELS = 6  # pairs whose curves are drawn
 SHOWN_CHILDREN = 0.99  # the share of them that come within the lags drawn
 LINEAR_RANGE = 20  # in median waits: a kernel that lasts longer is drawn on logarithmic axes
+UNEXCITED_WAITS = (0.1, 5.0)  # in the posterior's median waits: the lags drawn if no excitation was found
 EVENTS_PER_BAR = 25  # in the histogram behind the background
 MOST_BARS = 100
+RATIO_BARS = 25
 WINDOW_WAITS = 100  # mean waits for a child: the window that is drawn for a model without data
 
 
@@ -62,12 +64,18 @@ def _pairs_to_draw(process: Process, posterior: Posterior | None) -> Ints:
     return strongest[children[strongest] > 0] if children.any() or posterior is None else strongest
 
 
-def _lag_range(process: Process, pairs: Ints) -> tuple[float, float]:
-    """The median wait for a child of these pairs, and the lag by which nearly all have come."""
+def _lags_to_draw(process: Process, posterior: Posterior | None, pairs: Ints) -> tuple[Floats, bool]:
+    """Those within which nearly all children of these pairs come, and whether they need a logarithmic axis."""
     longest = process.shape.kernel.counted_lags
     rates, heights = (array[:, pairs].ravel() for array in process.heights(longest))
+    if not heights.any() and posterior is not None:  # the estimated kernel then means nothing
+        wait = float(np.median(intervals.median_wait(posterior).values))
+        return wait * np.linspace(*UNEXCITED_WAITS, KERNEL_POINTS), False
     terms = Terms(rates, heights) if heights.any() else process.shape.kernel.as_arrays(longest)
-    return terms.median(longest), terms.quantile(SHOWN_CHILDREN, longest)
+    first, median, last = (terms.quantile(share, longest) for share in (1 - SHOWN_CHILDREN, 0.5, SHOWN_CHILDREN))
+    if last > LINEAR_RANGE * median:
+        return np.geomspace(first, last, KERNEL_POINTS), True
+    return np.linspace(0, last, KERNEL_POINTS), False
 
 
 def kernel(
@@ -78,11 +86,7 @@ def kernel(
 
     pairs, is_logarithmic = _pairs_to_draw(process, posterior), False
     if lags is None:
-        median, last = _lag_range(process, pairs)
-        is_logarithmic = last > LINEAR_RANGE * median
-        lags = (
-            np.geomspace(median / 100, last, KERNEL_POINTS) if is_logarithmic else np.linspace(0, last, KERNEL_POINTS)
-        )
+        lags, is_logarithmic = _lags_to_draw(process, posterior, pairs)
     names, layout = process.type_labels, process.layout
     labels = [f"{names[layout.sources[pair]]} \u2192 {names[layout.targets[pair]]}" for pair in pairs]
     band = None if posterior is None else intervals.kernel_ends(posterior, lags, level, pairs)
@@ -113,7 +117,7 @@ def background(
         return rates if len(names) <= MOST_CURVES else rates.sum(axis=1, keepdims=True)
 
     band = None if posterior is None else intervals.curve(posterior, rates_of).ends(level)
-    labels = list(map(str, names)) if 1 < len(names) <= MOST_CURVES else []
+    labels = list(map(str, names)) if 1 < len(names) <= MOST_CURVES else ["background"]
     ax = plots.axes(ax)
     if len(shown):
         n_bars = int(np.clip(len(shown) // EVENTS_PER_BAR, 1, MOST_BARS))
@@ -122,6 +126,20 @@ def background(
     plots.curves(shown.clock.to_datetimes(grid), rates_of(process), band, labels, ax)
     ax.set_ylabel(plots.rate_label(shown.clock))
     plots.time_axis(ax, shown.clock)
+    return ax
+
+
+def branching_ratio(posterior: Posterior, level: float, ax: "Axes") -> "Axes":
+    """Its posterior, with the estimate and its interval. For one type this says more than a matrix of one entry."""
+    radius = intervals.drawn(posterior, "spectral_radius")
+    lower, upper = radius.interval(level)
+    reach = (upper - lower) / 4 if upper < np.inf else 0.0
+    shown = max(lower - reach, 0), min(upper + reach, radius.values[np.isfinite(radius.values)].max(initial=lower))
+    ax.hist(radius.values, RATIO_BARS, shown, color="C0", alpha=0.4)
+    ax.axvspan(lower, min(upper, shown[1]), color="0.9", zorder=0, label=f"{level:.0%} interval")
+    ax.axvline(posterior.estimate.spectral_radius, color="C0", label="estimate")
+    ax.set(xlabel="branching ratio", ylabel="posterior draws")
+    ax.legend(fontsize="small")
     return ax
 
 
