@@ -13,6 +13,7 @@ from pointproc.hawkes.fitting.selection.choose import Chooser, Selection
 from pointproc.hawkes.likelihood.protocols import Data
 
 NEARLY_CHOSEN = 7.0  # nats, which are odds of a thousand to one
+NEARLY_CHOSEN_BURSTS = 15.0  # for a constant background, whose bursts can pass for one that varies
 MOST_UNCERTAIN_COEFFICIENTS = 60  # of a background; more count as known, since each costs a pass over the data
 
 
@@ -33,7 +34,12 @@ def _rivals(selection: Selection) -> list[Candidate]:
     """Those that were nearly chosen; and, where no excitation was, the best with some."""
     chosen, *others = selection.candidates
     best_excited = next(each for each in selection.candidates if each.is_excited)
-    return [each for each in others if each is best_excited or each.score > chosen.score - NEARLY_CHOSEN]
+
+    def reach(candidate: Candidate) -> float:
+        may_be_bursts = chosen.has_varying_background and not candidate.has_varying_background
+        return NEARLY_CHOSEN_BURSTS if may_be_bursts else NEARLY_CHOSEN
+
+    return [each for each in others if each is best_excited or each.score > chosen.score - reach(each)]
 
 
 def _finished(options: Options, data: Data, candidate: Candidate) -> Fit:

@@ -12,6 +12,7 @@ from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Codes, Floats
 
 MOST_WAITING = 256  # events, which the members then take in one step
+TRIMMED_SHARE = 0.1  # of the expected sizes, at each end
 NEGLIGIBLE_VARIANCE = 0.002  # as a share of the variance that chance alone gives a count
 
 
@@ -68,7 +69,13 @@ class Ensemble:
 
 
 def mean_descendants(courses: Sequence[Course]) -> float:
-    """All the events still to come, on average over the courses that die out; infinite if too few do."""
-    sizes = np.array([expected_descendants(*course).sum() for course in courses])
-    ends = np.isfinite(sizes)
-    return float(sizes[ends].mean()) if 1 - ends.mean() <= EXPLOSIVE_SHARE else np.inf
+    """All the events still to come, on average over the courses that die out; infinite if too few do.
+
+    The mean is trimmed. The size has no bound as the radius nears 1, so a plain mean would be that of one course.
+    """
+    sizes = np.sort([expected_descendants(*course).sum() for course in courses])
+    finite = sizes[np.isfinite(sizes)]
+    if 1 - len(finite) / len(sizes) > EXPLOSIVE_SHARE:
+        return np.inf
+    n_trimmed = int(TRIMMED_SHARE * len(finite))
+    return float(finite[n_trimmed : len(finite) - n_trimmed].mean())

@@ -20,7 +20,8 @@ MOST_EXPONENTS = 65
 MOST_MEMBERS = 32  # draws that stand for all in a forecast
 FEWEST_MEMBERS = 4
 MEMBER_WEIGHTS = 200_000  # in all members together, unless the fewest take more
-EXPLOSIVE_SHARE = 0.95  # of the draws: up to it, the process is taken not to explode, and those that do are left out
+EXPLOSIVE_SHARE = 0.95  # of the draws: up to it, a forecast takes the process not to explode
+MOST_MIRRORED = 1.5  # draws with a greater spectral radius are then left out
 GOLDEN = (5**0.5 - 1) / 2  # whose multiples spread evenly over (0, 1)
 
 
@@ -159,14 +160,18 @@ class Posterior:
     def members(self) -> list[Process]:
         """A few draws that stand for all in forecasts: evenly spread in the radius, and in the baseline given that.
 
-        A forecast's upper end would be set by the few draws that explode, unless those are left out.
+        Unless nearly all draws explode, the few that do would set a forecast's upper end. Those that are only a little
+        beyond a radius of 1 are then scaled to its inverse, so that they still count as nearly critical.
         """
-        is_stable = self.radii < 1
-        usable = np.flatnonzero(is_stable if 1 - is_stable.mean() <= EXPLOSIVE_SHARE else self.radii < np.inf)
+        is_stable = np.mean(self.radii >= 1) <= EXPLOSIVE_SHARE
+        usable = np.flatnonzero(self.radii < (MOST_MIRRORED if is_stable else np.inf))
         if not len(usable):
             return [self.estimate]
+        factors = np.maximum(self.radii, 1) ** -2.0 if is_stable else np.ones(len(self))
         n_members = np.clip(MEMBER_WEIGHTS // self.estimate.layout.size, FEWEST_MEMBERS, MOST_MEMBERS)
-        strata = np.array_split(usable[np.argsort(self.radii[usable], kind="stable")], min(n_members, len(usable)))
+        strata = np.array_split(
+            usable[np.argsort(self.radii[usable] * factors[usable], kind="stable")], min(n_members, len(usable))
+        )
         baselines = np.concatenate(
             [part.at(part.layout.baseline_index).mean(axis=1).sum(axis=1) for part in self.parts]
         )
@@ -174,7 +179,10 @@ class Posterior:
             stratum[np.argsort(baselines[stratum])[int((0.5 + number * GOLDEN) % 1 * len(stratum))]]
             for number, stratum in enumerate(strata)
         ]
-        return list(self.processes(np.array(chosen)))
+        return [
+            replace(each, theta=each.theta * each.layout.pack(1, factor))
+            for each, factor in zip(self.processes(np.array(chosen)), factors[chosen], strict=True)
+        ]
 
     def is_sound(self) -> bool:
         return bool(self.parts) and all(isinstance(part, Draws) and part.is_sound(self.estimate) for part in self.parts)

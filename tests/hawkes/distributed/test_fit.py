@@ -70,6 +70,16 @@ def no_threads():
         yield
 
 
+@pytest.mark.parametrize("end", [200, 10_000])
+def test_intervals_are_those_of_the_fit_in_memory_and_need_no_data_afterwards(end):
+    frame = table(end)
+    found, wanted = compare(frame, cut(frame, 100))
+    assert found._fit.data is None
+    for name in ("spectral_radius", "influence", "decay"):
+        lower, upper = wanted.interval(name)
+        assert (np.abs(np.subtract(found.interval(name), (lower, upper))) <= 0.2 * np.max(upper - lower)).all()
+
+
 @pytest.mark.parametrize("n_sequences", [1, 7])
 def test_the_time_scales_of_a_free_kernel_come_from_the_same_sample_of_gaps(n_sequences):
     frame = table(25_000 / n_sequences, n_sequences)

@@ -10,7 +10,7 @@ from scipy import sparse, stats
 from benches.accuracy.intervals import MCMC_CASES, Case, interval_scores, mcmc_gaps
 from pointproc import Events, Hawkes, load
 from pointproc.base.estimator import NotFittedError
-from pointproc.hawkes import Piecewise
+from pointproc.hawkes import Periodic, PerSequence, Piecewise
 from pointproc.hawkes.fitting.result import Fit, Rival
 from pointproc.hawkes.model import spectrum
 from pointproc.utils.errors import InputError
@@ -165,6 +165,15 @@ def test_a_silent_sequence_or_piece_may_still_have_events():
     late = Events(ONE.simulate(100, seed=0).times + 50, window=(0, 150))
     lower, upper = exact(baseline=Piecewise([50])).fit(late).interval("baseline")
     assert lower[0, 0] == 0 and upper[0, 0] == pytest.approx(-np.log(0.025) / 50, rel=0.15)
+
+
+def test_a_learned_background_is_uncertain_too():
+    rhythmic = Hawkes.from_params([0.2, 2.0], 0.4, 5.0, baseline_form=Periodic(24, 2)).simulate(500, seed=0)
+    lower, upper = Hawkes().fit(rhythmic).interval("background", times=[6, 18])
+    assert lower[0] < 0.2 < upper[0] < lower[1] < 2 < upper[1]
+    uneven = Hawkes.from_params(1.0, 0.4, 2.0, baseline_form=PerSequence(np.geomspace(0.1, 4, 30)))
+    lower, upper = Hawkes().fit(uneven.simulate(40, 30, seed=0)).interval("spectral_radius")
+    assert 0.25 < lower < 0.4 < upper < 0.55
 
 
 def test_curves_have_bands():

@@ -4,13 +4,20 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy import stats
 
+from benches.accuracy.intervals import Case, forecast_scores
 from pointproc import Events, Hawkes, load
 from pointproc.hawkes import Fading, GutenbergRichter, Periodic
 from tests.hawkes.simulated import exact
 
 ONE = Hawkes.from_params(0.5, 0.5, 2.0)
 MARKED = Hawkes.from_params([0.3, 0.2], np.full((2, 2), 0.15), 2.0, marks="exp", mark_law=GutenbergRichter(1, 0, 3))
+
+
+def test_a_forecast_over_a_whole_window_covers_only_with_the_uncertainty():
+    case = Case(100, 0.5)
+    assert forecast_scores(case, 40)[1, 0] > 0.84 > 0.8 > forecast_scores(case, 40, uncertainty=False)[1, 0]
 
 
 @pytest.mark.parametrize("options", [{"marks": "exp"}, {"baseline": Periodic(10, 2), "decay_by": "target"}], ids=str)
@@ -36,11 +43,11 @@ def test_a_fit_near_one_does_not_explode_but_one_far_beyond_does():
     assert model.forecast(events, [4, 6], seed=0, n_samples=50).mean.item() > len(events)
 
 
-def test_the_expected_size_is_the_members_mean():
+def test_the_expected_size_is_the_members_trimmed_mean():
     events = Hawkes.from_params(8.0, 0.6, 0.5, baseline_form=Fading(3.0)).simulate(8, seed=0)
     model = exact(baseline="fading").fit(events)
     sizes = [model._with_process(member).expected_size(events) for member in model._posterior.members]
-    assert model.expected_size(events) == pytest.approx(np.mean(sizes))
+    assert model.expected_size(events) == pytest.approx(stats.trim_mean(sizes, 0.1))
     assert model.expected_size(events) > model.expected_size(events, uncertainty=False)
 
 

@@ -259,8 +259,8 @@ class Importance:
         """All candidates, and the chance of each shape. None if a few of them have all the weight."""
         prior, size = self.shape_prior, len(covariance)
         low, high = np.c_[[prior.low, prior.high], LOG_LEVELS][:, self._moves]
-        n_shapes = SHAPES_PER_ROUND * (size + 1) if size else 1
-        n_shapes = n_shapes if self._is_exact else -(-n_shapes // LARGE_DATA_THINNING)
+        thinning = 1 if self._is_exact else LARGE_DATA_THINNING
+        n_shapes = SHAPES_PER_ROUND * (size + 1) // thinning if size else 1
         n_flat, n_each = int(FLAT_SHARE * n_shapes), max(CANDIDATES_PER_ROUND // n_shapes, FEWEST_CANDIDATES)
         proposed = low + (high - low) * _strata(self.rng, size, n_flat).T
         proposals, rounds = [_ShapeProposal.like(self._start[self._moves], covariance)], []
@@ -277,7 +277,9 @@ class Importance:
 
             effective_shapes = 1 / (chances @ chances)
             n_effective = float(1 / (chances**2 @ (within**2).sum(axis=2)).max())
-            is_enough = effective_shapes >= ENOUGH_SHAPES * size and n_effective >= ENOUGH_CANDIDATES
+            is_enough = (
+                thinning * effective_shapes >= ENOUGH_SHAPES * size and thinning * n_effective >= ENOUGH_CANDIDATES
+            )
             if not chances.any():
                 return None
             if is_enough or len(proposals) == (MOST_ROUNDS if self._is_exact else LARGE_DATA_ROUNDS):

@@ -10,7 +10,7 @@ from pointproc.hawkes.fitting.posterior.importance import Importance, Sample, af
 from pointproc.hawkes.fitting.posterior.laplace import Laplace
 from pointproc.hawkes.fitting.posterior.priors import ShapePrior, SharedLevel
 from pointproc.hawkes.fitting.posterior.shrunk import ShrunkSampler
-from pointproc.hawkes.fitting.result import Fit
+from pointproc.hawkes.fitting.result import Fit, Rival
 from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.hawkes.model.posterior import Draws, Posterior
 from pointproc.hawkes.model.process import Process
@@ -21,8 +21,7 @@ FEWEST_DRAWS = 100
 MOST_NUMBERS = 1_000_000  # in all draws together, unless the fewest take more
 LEAST_SHARE = 0.01  # of a rival that is worth drawing from
 EXCITED_SHARE = 0.75  # the least for the models with excitation: a weak one may not earn its price, but may be there
-# A background that varies is fitted to the very bursts that a near-critical process makes, which flatters its odds.
-BURSTS_TEMPERING = 0.2  # the factor on its log odds against excitation on a constant background
+LEAST_TEMPERING = 0.1  # of the log odds of a constant background against one that varies
 
 # Importance sampling is for small models on data that leave the posterior far from normal.
 MOST_SAMPLED_VALUES = 5
@@ -46,14 +45,18 @@ def posterior_of(process: Process, fits: Sequence[tuple[Fit, Data]]) -> Posterio
     return Posterior(process, tuple(parts))
 
 
+def _tempered_odds(chosen: Process, rival: Rival) -> float:
+    """A background that varies is fitted to the very bursts that a near-critical process makes, which flatters it."""
+    process = rival.fit.process
+    if chosen.shape.baseline.is_constant or not process.shape.baseline.is_constant:
+        return rival.log_odds
+    return rival.log_odds * max(1 - process.spectral_radius, LEAST_TEMPERING)
+
+
 def _shares(fit: Fit) -> Floats:
     """Of the fit itself, and of each rival."""
-    log_odds = np.array([0.0, *(rival.log_odds for rival in fit.rivals)])
-    fits = [fit, *(rival.fit for rival in fit.rivals)]
-    excites = np.array([priors.can_excite(each) for each in fits])
-    is_constant = np.array([each.process.shape.baseline.is_constant for each in fits])
-    if not is_constant[0]:
-        log_odds[excites & is_constant] *= BURSTS_TEMPERING
+    log_odds = np.array([0.0, *(_tempered_odds(fit.process, rival) for rival in fit.rivals)])
+    excites = np.array([priors.can_excite(each) for each in (fit, *(rival.fit for rival in fit.rivals))])
     if excites.any() and not excites.all():
         log_ratio = np.logaddexp.reduce(log_odds[excites]) - np.logaddexp.reduce(log_odds[~excites])
         log_odds[excites] += max(np.log(EXCITED_SHARE / (1 - EXCITED_SHARE)) - log_ratio, 0)

@@ -105,7 +105,7 @@ def can_excite(fit: Fit) -> bool:
 def _movable(fit: Fit) -> list[str]:
     shape = fit.process.shape
     names = shape.values if can_excite(fit) else shape.baseline.values
-    return [name for name in names if np.less(*fit.rules.bounds[name]).all()]
+    return [name for name in names if np.size(shape.values[name]) and np.less(*fit.rules.bounds[name]).all()]
 
 
 def _usual_range(parameter: Parameter, scales: TimeScales) -> Floats:
