@@ -24,9 +24,18 @@ _SHORTEST_GAP = 1e-3
 class ArrivalScores(ThreadScores):
     """Each thread's `armse` and `prmse`, in minutes. ARMSE is null where no post came or none was predicted.
 
-    Attributes:
-        actual: For each thread, the ages of its posts in the horizon, in minutes.
-        predicted: The predicted ages.
+    Attributes
+    ----------
+    actual, predicted : list of arrays
+        For each thread, the ages of its posts in the horizon, in minutes.
+
+    Examples
+    --------
+    The two errors of a thread whose second post was not predicted, in a horizon that ends at 60 minutes:
+
+    >>> actual, predicted = np.array([10.0, 56.0]), np.array([13.0])
+    >>> armse(actual, predicted), prmse(actual, predicted, end=60)
+    (3.0, 5.0)
     """
 
     actual: list[Floats] = field(repr=False)

@@ -27,7 +27,7 @@ def measure(likelihoods: Sequence[Likelihood], thetas: Sequence[Floats], rows: I
     for position, (likelihood, theta) in enumerate(zip(likelihoods, thetas, strict=True)):
         found, layout = likelihood.intensities(theta), likelihood.layout
         if position == 0:
-            inverse = 1 / found if scored is None else scored / found
+            inverse = 1 / found if scored is None else np.divide(1, found, out=np.zeros(len(found)), where=scored)
         intensities[position], ratios[position] = found[rows], found @ inverse
         by_pair = (theta * likelihood.cost)[layout.weight_index].sum(axis=0)
         children[position] = np.bincount(layout.targets, by_pair, layout.n_types)

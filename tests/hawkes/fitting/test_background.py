@@ -207,3 +207,10 @@ def test_a_known_sequence_is_forecast_at_its_own_level():
         history = events.take_sequences(position)
         mean = model.forecast(history, history.ends[0] + np.array([0, 24 * DAYS]), n_samples=1).mean.item()
         assert mean == pytest.approx(sizes[position], rel=0.15)
+
+
+def test_windows_that_are_cut_to_their_events_give_no_spike_at_their_ends():
+    rng = np.random.default_rng(0)
+    sequences = rng.integers(200, size=3000)
+    events = Events(rng.uniform(0, 5000, 200)[sequences] + rng.uniform(0, 15, 3000), sequences=sequences, window="each")
+    assert Hawkes().fit(events).comparison_[0]["background"] == "constant"

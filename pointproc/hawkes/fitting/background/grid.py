@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pointproc.events.outline import Outline
 from pointproc.hawkes.model.baselines.base import Rows
@@ -165,7 +166,23 @@ class Grid:
         return self.outline.starts - shifts, self.outline.ends - shifts
 
     @cached_property
+    def is_on_edge(self) -> NDArray[np.bool_]:
+        """Whether each row lies on the start or the end of its window."""
+        times, sequences = self.rows.times, self.rows.sequences
+        return np.asarray((times == self.outline.starts[sequences]) | (times == self.outline.ends[sequences]))
+
+    @cached_property
     def exposure(self) -> Floats:
+        """The time `watched`, with a mean gap more wherever a window ends on an event.
+
+        Such a window was cut to its events. A narrow term around its ends would otherwise gain without limit.
+        """
+        segments = np.searchsorted(self.segment_edges[1:-1], self.times[self.is_on_edge], side="right")
+        mean_gap = self.watched.sum() / len(self.times)
+        return np.asarray(self.watched + mean_gap * np.bincount(segments, minlength=len(self.watched)))
+
+    @cached_property
+    def watched(self) -> Floats:
         """For each segment, the time for which each sequence was watched in it, times its factor, summed."""
         if len(self.factors) == 1:
             return np.diff(self.segment_edges) * float(self.factors[0])
@@ -178,7 +195,7 @@ class Grid:
 
     def over_windows(self, levels: Floats) -> Floats:
         """For each sequence, the integral over its window of these levels by segment."""
-        running = np.r_[0, np.cumsum(levels * np.diff(self.segment_edges) * (self.exposure > 0))]
+        running = np.r_[0, np.cumsum(levels * np.diff(self.segment_edges) * (self.watched > 0))]
         starts, ends = (np.interp(times, self.segment_edges, running) for times in self.windows)
         return np.asarray(ends - starts)
 

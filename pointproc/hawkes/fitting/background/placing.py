@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pointproc.hawkes.fitting.background.grid import Axis
+from pointproc.hawkes.fitting.background.proposals import Scores
 from pointproc.hawkes.fitting.background.regression import Regression
 from pointproc.hawkes.fitting.background.terms import Box
 from pointproc.utils.checks import Floats
@@ -39,17 +40,20 @@ def sharpened(fit: Regression, position: int) -> Regression:
 
 
 def _with_best_neighbour(fit: Regression, position: int) -> Regression:
-    tried = {fit.design.terms[position]}
+    """Each move is to the neighbour that a score test favours."""
     for _ in range(MOST_MOVES):
-        for term in fit.design.terms[position].neighbours():
-            if term not in tried:
-                tried.add(term)
-                trial = fit.with_other_term(position, term).fitted()
-                if trial.value > fit.value + WORTH_A_MOVE:
-                    fit = trial
-                    break
-        else:
+        term, grid = fit.design.terms[position], fit.design.grid
+        if not (neighbours := term.neighbours()):
             break
+        scores = Scores(fit, term.axis)
+        changes = np.array([neighbour.columns(grid)[:, 0] for neighbour in neighbours]) - term.columns(grid)[:, 0]
+        gains = scores.gains_from(changes * fit.coefficients[fit.design.places[position].start])
+        if gains.max() < WORTH_A_MOVE:
+            break
+        trial = fit.with_other_term(position, neighbours[gains.argmax()]).fitted()
+        if trial.value < fit.value + WORTH_A_MOVE:
+            break
+        fit = trial
     return fit
 
 

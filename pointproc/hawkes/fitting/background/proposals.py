@@ -42,14 +42,19 @@ class Scores:
         self.cross[: len(fit.coefficients)] -= design.by_axis[axis] * self.residuals
         self.covariance = fit.covariance
 
-    def variances(self, columns: Floats) -> tuple[Floats, Floats]:
+    def variances(self, columns: Floats, least_new: float = LEAST_NEW) -> tuple[Floats, Floats]:
         """For columns [..., cell]: the variance of their scores, and what is left of it after the projection."""
         plain = np.square(columns) @ self.information + 1e-9
         cross = columns @ self.cross.T
         explained = ((cross @ self.covariance) * cross).sum(axis=-1)
-        return plain, np.maximum(plain - explained, LEAST_NEW * plain)
+        return plain, np.maximum(plain - explained, least_new * plain)
+
+    def gains_from(self, changes: Floats) -> Floats:
+        """From adding these very columns to the log background, with the other parameters following."""
+        return np.asarray(changes @ self.residuals - self.variances(changes, 0.0)[1] / 2)
 
     def gains(self, columns: Floats) -> Floats:
+        """From adding each of these columns with its best coefficient."""
         return np.asarray((columns @ self.residuals) ** 2 / self.variances(columns)[1] / 2)
 
 

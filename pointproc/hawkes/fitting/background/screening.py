@@ -15,6 +15,7 @@ from pointproc.utils.checks import Floats
 # A score test sees little of a background that the kernel has absorbed. It can do that only if it is weak or slow.
 WEAK_GAIN = 50.0  # nats
 LONG_CLUSTER = 4.0  # mean gaps between events
+MOST_ON_EDGES = 0.5  # of the events. Beyond this, windows were cut so close to them that no rate can be followed
 RIVAL_SHARE = 0.25  # of the kernel's gain, which one term without it must have
 
 
@@ -24,6 +25,8 @@ def calls_for_search(table: Table, rates: Floats, cluster_time: float, shortest_
 
 
 def _doubts(table: Table, grid: Grid, rates: Floats, cluster_time: float, shortest_gap: float) -> bool:
+    if grid.is_on_edge.mean() > MOST_ON_EDGES:
+        return False
     catalogue, poisson = Catalogue(grid), constant_rate(table, grid)
     fit = poisson.with_fitted_kernel(table, rates)
     if _leaves_structure(fit, catalogue, shortest_gap):

@@ -16,6 +16,7 @@ import numpy as np
 from pointproc.hawkes.fitting.background.grid import DAYS_IN_WEEK, Axis, Grid
 from pointproc.hawkes.fitting.prices import SLOWEST_KERNEL
 from pointproc.utils.checks import Floats
+from pointproc.utils.units import in_words
 
 SURGE_UNITS = 3  # added to the price of what is as short as a burst of children
 OUTAGE = np.log(0.1)  # a level below this share of the usual one is called so
@@ -165,7 +166,7 @@ class CycleTerm(Term):
         if grid.rhythm.is_calendar:
             return "a weekly rhythm" if self.is_weekly else "a daily rhythm"
         period = grid.rhythm.day * (grid.n_days if self.is_weekly else 1)
-        return f"a rhythm with a period of {period:.4g} {grid.outline.clock.unit or ''}".strip()
+        return f"a rhythm with a period of {in_words(period, grid.outline.clock.unit)}"
 
 
 def has_daily_shape(terms: Sequence[Term]) -> bool:

@@ -92,7 +92,9 @@ class ShapePrior:
         """Points [draw, coordinate] as values [draw, ...] by name."""
         coordinates = self.coordinates
         return {
-            name: coordinates.parameters[name].from_search(points[:, place]).reshape(-1, *coordinates.shapes[name])
+            name: coordinates.parameters[name]
+            .from_search(points[:, place])
+            .reshape(len(points), *coordinates.shapes[name])
             for name, place in coordinates.places.items()
         }
 
