@@ -58,8 +58,8 @@ def event_rows(table: Table, times: pl.Series, names: dict[str, str], decimal: s
 def refuse_missing(table: Table, rows: pl.DataFrame, names: dict[str, str]) -> None:
     """Refuse an empty cell in these rows, and name the way to do without it."""
     for field, name in names.items():
-        if rows[field].has_nulls():
-            advice = "fill it in" if field == "count" else f"fill it in, or give --{field} none"
+        if field != "count" and rows[field].has_nulls():
+            advice = f"fill it in, or give --{field} none"
             if field == "mark":
                 advice += ", or leave out such events with --min-mark"
             table.column(name).fail(rows["row"].filter(rows[field].is_null())[0], f"the event's {field}", advice)

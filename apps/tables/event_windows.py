@@ -2,16 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from pointproc.apps.notes import note
 from pointproc.events import Events
 from pointproc.events.moments import Moments
 from pointproc.utils.errors import InputError
-from pointproc.utils.limits import refuse_above
-
-MAX_COUNTED_EVENTS = 100_000_000
 
 
 def keep(rows: pl.DataFrame, kept: pl.Series, reason: str) -> pl.DataFrame:
@@ -21,15 +17,6 @@ def keep(rows: pl.DataFrame, kept: pl.Series, reason: str) -> pl.DataFrame:
     if not kept.all():
         note(f"events {reason}, left out: {(~kept).sum():,}")
     return rows.filter(kept)
-
-
-def one_row_an_event(bins: pl.DataFrame) -> pl.DataFrame:
-    """Each row of a table of counts, repeated by its count."""
-    total = float(bins["count"].cast(pl.Float64).sum())
-    refuse_above(total, MAX_COUNTED_EVENTS, "counted events")
-    if not total:
-        raise InputError("all counts are 0, so there are no events")
-    return bins[np.repeat(np.arange(len(bins)), bins["count"].cast(pl.Int64))]
 
 
 def windowed(

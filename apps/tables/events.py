@@ -9,8 +9,9 @@ import polars as pl
 from pointproc.apps.tables import event_columns as columns
 from pointproc.apps.tables import lookalikes
 from pointproc.apps.tables.archive import sole_file
+from pointproc.apps.tables.event_counts import Bins, split_counts
 from pointproc.apps.tables.event_records import event_table
-from pointproc.apps.tables.event_windows import keep, one_row_an_event, windowed
+from pointproc.apps.tables.event_windows import keep, windowed
 from pointproc.apps.tables.json_records import is_json, read_documents, unbroken
 from pointproc.apps.tables.options import FileOptions
 from pointproc.apps.tables.read import folded, read_table, text_file
@@ -19,7 +20,7 @@ from pointproc.apps.tables.table import Table, fold
 from pointproc.apps.tables.thread_file import is_thread_file, read_thread_file
 from pointproc.apps.tables.time_axis import Edge, TimeAxis
 from pointproc.apps.tables.times import TIME_HEADINGS
-from pointproc.events import Events, zones
+from pointproc.events import Events, trusted, zones
 from pointproc.utils.errors import InputError
 from pointproc.utils.files import AnyPath
 
@@ -64,7 +65,8 @@ def read_events(
     resolution : str, number or timedelta, optional
         The clock's tick: a length of time such as "1s", or a number in the file's unit; 0 for exact times.
     count : str, optional
-        The column that counts the events in a bin from each time on; "none" if each row is one event.
+        The column that counts the events in a bin from each time on; "none" if each row is one event. An empty
+        count was not observed, and a bin without a row counts 0.
     gaps : bool, optional
         Whether the column of times holds the waits between events.
     magnitudes : bool
@@ -114,14 +116,15 @@ def read_events(
     columns.refuse_missing(table, rows, names)
 
     first, last, tick = axis.edge("--start", start), axis.edge("--end", end), axis.tick(resolution)
-    if "count" in rows:
-        rows, (bins_start, bins_end, width) = one_row_an_event(rows), axis.bins()
-        first = bins_start if first is None else first
-        last = bins_end if last is None else last
-        tick = width if tick is None else tick
     opening = tuple(hours.replace(" ", "").split("-")) if isinstance(hours, str) and hours != "all" else hours
     zone = zones.name_of(settings.time_zone or table.zones.get(times.values.name) or "UTC") if axis.dated else None
-    return windowed(rows, zone, first, last, window=window, unit=axis.unit, hours=opening, resolution=tick)
+    settled = {"window": window, "unit": axis.unit, "hours": opening, "resolution": tick}
+    if "count" not in rows:
+        return windowed(rows, zone, first, last, **settled)
+    bins, (rows, unobserved) = Bins.starting_at(axis.times), split_counts(rows)
+    first, last = bins.starts[:1] if first is None else first, bins.ends[-1:] if last is None else last
+    events = bins.applied(windowed(rows, zone, first, last, **settled), unobserved)
+    return events if tick is None else trusted.replace(events, resolution=tick)
 
 
 def _table(

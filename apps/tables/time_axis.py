@@ -83,15 +83,6 @@ class TimeAxis:
             return reading.as_moment(option, value, self.options, nanoseconds=True).cast(self.times.dtype)
         return pl.Series([_number(option, value) * self.scale])
 
-    def bins(self) -> tuple[pl.Series, pl.Series, float]:
-        """Where the times are the starts of bins: the first start, the last end, and the usual width in `unit`."""
-        starts = self.times.unique().sort()
-        if len(starts) < 2:
-            raise InputError("--count needs two or more bins, which show their width")
-        width = starts.diff().drop_nulls().mode().sort()[:1]
-        length = width.dt.total_seconds(fractional=True) / seconds_in(self.unit or "s") if self.dated else width
-        return starts[:1], starts[-1:] + width, length.item()
-
     def tick(self, resolution: float | str | timedelta | None) -> float | None:
         """The clock's resolution in `unit`, from a length of time or from a number in the file's unit."""
         if resolution is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from copy import copy, deepcopy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
@@ -12,8 +12,8 @@ import numpy as np
 from pointproc.base.distributions import CountLaw, Mixture, PoissonLognormal
 from pointproc.base.next_event import Arrivals
 from pointproc.events import Events, as_events, binning
-from pointproc.events.binning import Gaps
 from pointproc.events.clock import Clock
+from pointproc.events.gaps import Gaps, Unobserved
 from pointproc.events.moments import Times
 from pointproc.gp import saving
 from pointproc.gp.kernels import Coregional, Kernel, Matern
@@ -107,7 +107,7 @@ class LGCP(RateModel):
         self.method = method
         self.ceiling = ceiling
 
-    def fit(self, events: Events | Times, unobserved: Times | Mapping[Hashable, Times] | None = None) -> Self:
+    def fit(self, events: Events | Times, unobserved: Unobserved = None) -> Self:
         """Fit to `Events` or bare times.
 
         `unobserved` is a list of (start, end) that were not watched, or a dict of such lists by sequence. Events in
@@ -125,7 +125,7 @@ class LGCP(RateModel):
             checks.one_of("bins", bins, ["auto"])
             bins = _default_bins(kernel, len(events), events.n_sequences if by_sequence else events.n_types)
         counted, edges = binning.cut(events, bins)
-        gaps = Gaps.read(unobserved, events)
+        gaps = Gaps.read(unobserved, events.sequence_labels, events.clock)
         self._intensity = self._learn(CountTable.of_events(counted, edges, gaps, by_sequence))
         self._training = Training.of_events(events, edges, gaps, spreads=np.ndim(bins) == 0)
         self._training = self._training.tested(self.residuals(counted))

@@ -9,7 +9,7 @@ import numpy as np
 
 from pointproc.base.distributions import as_counts
 from pointproc.events import Events, binning
-from pointproc.events.binning import Gaps
+from pointproc.events.gaps import Gaps
 from pointproc.events.labels import ABSENT, find, label_array, objects, plain, plain_list
 from pointproc.gp.inference.poisson import LEAST_COUNT
 from pointproc.gp.inference.variational import poisson_inference

@@ -8,6 +8,7 @@ import numpy as np
 from pointproc._ext.sweep_inputs import run_numbers
 from pointproc.events import rounding
 from pointproc.events.clock import Clock
+from pointproc.events.gaps import NO_GAPS, Gaps, Spans
 from pointproc.events.labels import Labels
 from pointproc.utils import ragged
 from pointproc.utils.checks import Codes, Flags, Floats, Ints
@@ -28,8 +29,10 @@ class EventArrays:
     history: Self | None = None
     clock: Clock = Clock()
     has_sequence_labels: bool = True
+    gaps: Gaps = NO_GAPS
     _order: Ints | None = None  # None if the input was in order
     _resolution: float | None = None  # None if it is to be inferred
+    _tick_edges: Floats | None = None  # of unequal ticks, such as months, of which `resolution` is the longest
 
     @classmethod
     def _assemble(cls, **parts: Any) -> Self:
@@ -113,6 +116,18 @@ class EventArrays:
         """The tick of the clock, given or inferred; 0 if the times are exact."""
         return rounding.infer(self.times, self.offsets) if self._resolution is None else self._resolution
 
+    @property
+    def ticks(self) -> float | Floats:
+        """The length of each event's tick: `resolution`, unless the events were counted in unequal bins."""
+        if self._tick_edges is None or not self.resolution:
+            return self.resolution
+        return np.diff(self._tick_edges)[np.searchsorted(self._tick_edges[1:-1], self.times, "right")]
+
+    @cached_property
+    def watched(self) -> Spans:
+        """The stretches of the windows that lie outside the unobserved spans."""
+        return self.gaps.watched(self.sequence_labels, self.starts, self.ends)
+
     def take_sequences(self, positions: ragged.Index) -> Self:
         """The sequences at these positions in `sequence_labels`."""
         chosen, rows, offsets = ragged.take(self.offsets, positions)
@@ -137,6 +152,7 @@ class EventArrays:
             marks=None if self.marks is None or past.marks is None else np.insert(self.marks, at, past.marks),
             offsets=self.offsets + past.offsets,
             starts=past.starts,
+            gaps=self.gaps.joined(past.gaps),
             history=None,
             _order=None,
         )

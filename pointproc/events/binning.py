@@ -1,15 +1,12 @@
 """Events as counts in bins, beside the time for which each bin was watched."""
 
 import math
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
-from pointproc.events.clock import Clock
 from pointproc.events.events import Events
-from pointproc.events.labels import plain, plain_list
+from pointproc.events.gaps import NO_GAPS, Gaps
 from pointproc.events.moments import Times
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
@@ -21,64 +18,14 @@ _COVER_SLACK = 1e-9  # share of their span by which bins may miss the window, th
 _SLIVER = 1e-6  # share of a grid's step below which a cell is only rounding
 
 
-@dataclass(frozen=True)
-class Gaps:
-    """Unobserved intervals, each from its start up to its end: `spans[i]` for sequence `owners[i]`, or None for all."""
-
-    owners: list[Hashable]
-    spans: list[Floats]
-
-    @classmethod
-    def read(cls, unobserved: Times | Mapping[Hashable, Times] | None, events: Events) -> Self:
-        """From a list of (start, end), or a dict of such lists by sequence."""
-        by_owner = unobserved if isinstance(unobserved, Mapping) else {None: unobserved}
-        by_owner = {plain(owner): given for owner, given in by_owner.items()}
-        if unknown := by_owner.keys() - {None, *plain_list(events.sequence_labels)}:
-            raise InputError(f"unobserved names the sequence {unknown.pop()!r}, which the events do not have.")
-        spans = {owner: _intervals(given, events.clock) for owner, given in by_owner.items() if given is not None}
-        return cls(list(spans), list(spans.values()))
-
-    def watched(self, events: Events) -> tuple[Ints, Floats, Floats, Ints]:
-        """The sequence, start and end of each watched stretch; and the stretch of each event, or -1."""
-        codes = events.sequence_codes.astype(np.int64)
-        if not self.spans:
-            return np.arange(events.n_sequences), events.starts, events.ends, codes
-        owners, firsts, lasts = self._stretches(events)
-        # Complex numbers sort by their real part first: here by sequence, and then by time.
-        stretch = np.searchsorted(owners + 1j * firsts, codes + 1j * events.times, "right") - 1
-        closes = np.where(lasts == events.ends[owners], np.inf, lasts)  # a window holds its own end
-        # The entries appended here answer for the stretch -1, which is before all others.
-        is_watched = (np.r_[owners, -1][stretch] == codes) & (events.times < np.r_[closes, -np.inf][stretch])
-        return owners, firsts, lasts, np.where(is_watched, stretch, -1)
-
-    def _stretches(self, events: Events) -> tuple[Ints, Floats, Floats]:
-        by_owner = dict(zip(self.owners, self.spans, strict=True))
-        shared = by_owner.pop(None, np.zeros((0, 2)))
-        usual = _between(shared)
-        labels = plain_list(events.sequence_labels)
-        each = [_between(np.r_[shared, by_owner[label]]) if label in by_owner else usual for label in labels]
-        owners = np.repeat(np.arange(len(each)), [len(spans) for spans in each])
-        firsts, lasts = np.clip(np.concatenate(each), events.starts[owners, None], events.ends[owners, None]).T
-        has_length = firsts < lasts
-        return owners[has_length], firsts[has_length], lasts[has_length]
-
-
-NO_GAPS = Gaps([], [])
-
-
-def _between(gaps: Floats) -> Floats:
-    """The (start, end) of the time before, between and after gaps. Where gaps overlap, an end precedes its start."""
-    gaps = gaps[np.argsort(gaps[:, 0])]
-    return np.column_stack([np.maximum.accumulate(np.r_[-np.inf, gaps[:, 1]]), np.r_[gaps[:, 0], np.inf]])
-
-
-def _intervals(given: Times, clock: Clock) -> Floats:
-    spans = clock.to_numbers(given, "unobserved")
-    if spans.size and (spans.ndim > 2 or spans.shape[-1:] != (2,)):
-        raise InputError(f"unobserved must be a list of (start, end), but has shape {spans.shape}.")
-    spans = spans.reshape(-1, 2)
-    checks.require_all(spans[:, 0] <= spans[:, 1], "unobserved", spans, "not end before it starts")
-    return spans
+def leaving_out(events: Events, gaps: Gaps) -> Events:
+    """The events with these further gaps, and without those that lie in them."""
+    if not gaps:
+        return events
+    # A window holds its own end, so an event there counts as just before it.
+    times = np.minimum(events.times, np.nextafter(events.ends, events.starts)[events.sequence_codes])
+    is_hidden = gaps.hides(events.sequence_labels, events.sequence_codes, times)
+    return events._select(~is_hidden, gaps=events.gaps.joined(gaps))
 
 
 def cut(events: Events, bins: int | Times) -> tuple[Events, Floats]:
@@ -108,10 +55,11 @@ def tally(events: Events, edges: Floats, gaps: Gaps = NO_GAPS, apart: bool = Fal
     """`counts[sequence, type, bin]` and `exposure[sequence, bin]`. Unless `apart`, all sequences are added into one."""
     shape = (events.n_sequences if apart else 1, events.n_types, len(edges) - 1)
     refuse_above(math.prod(shape), MAX_BINS, "bins, over all sequences and types,", "Use fewer bins.")
-    owners, firsts, lasts, stretch = gaps.watched(events)
+    events = leaving_out(events, gaps)
+    owners, firsts, lasts = events.watched
     rows = events.sequence_codes if apart else 0
     cells = (rows * np.int64(shape[1]) + events.type_codes) * shape[2] + bin_of(events, edges)
-    counts = np.bincount(cells[stretch >= 0], minlength=math.prod(shape)).reshape(shape)
+    counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
     return counts.astype(float), _exposure(edges, firsts, lasts, owners if apart else 0, shape[0])
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pointproc.events import labels, moments
 from pointproc.events.arrays import EventArrays
 from pointproc.events.clock import Clock
+from pointproc.events.gaps import NO_GAPS, Gaps, Unobserved
 from pointproc.events.labels import Labels
 from pointproc.events.moments import Moments, Times
 from pointproc.events.windows import Window
@@ -61,6 +62,22 @@ def refuse_outside_window(events: EventArrays, times: Floats, sequences: Codes, 
             f"times must lie in the window, {clock.show(starts[at])} to {clock.show(ends[at])}, "
             f"but times[{at}] is {shown}."
         )
+
+
+def gaps_of(unobserved: Unobserved, events: EventArrays, times: Floats, sequences: Codes) -> Gaps:
+    """The unobserved spans, in which no event may lie. `times` and `sequences` are in the order of the input."""
+    names, clock = events.sequence_labels, events.clock
+    gaps = Gaps.read(unobserved, names, clock)
+    if not gaps:
+        return NO_GAPS
+    gaps = gaps.after_ticks(names, events.sequence_codes, events.times, events.resolution)
+    if (is_hidden := gaps.hides(names, sequences, times)).any():
+        at = is_hidden.argmax()
+        raise InputError(
+            f"times must not lie in a span that was unobserved, but times[{at}], {clock.show(times[at])}, does. "
+            "Leave out the events in such spans, or mend the spans."
+        )
+    return gaps
 
 
 def resolution_of(given: Times | None, clock: Clock) -> float | None:

@@ -18,13 +18,15 @@ from pointproc.events import (
     stretches,
     windows,
 )
+from pointproc.events import counts as counting
 from pointproc.events.arrays import EventArrays, sorted_rows
 from pointproc.events.clock import Clock
+from pointproc.events.gaps import Gaps, Unobserved
 from pointproc.events.moments import Times
 from pointproc.events.opening_hours import Hours
 from pointproc.events.outline import Outline
 from pointproc.events.windows import Window
-from pointproc.utils import checks, ragged
+from pointproc.utils import checks, containers, ragged
 from pointproc.utils.checks import Floats
 from pointproc.utils.containers import Column
 from pointproc.utils.errors import InputError, InputTypeError
@@ -50,6 +52,8 @@ class Events(EventArrays):
     resolution : number or duration, optional
         The tick of the clock, if times were rounded to it. By default it is inferred when over 1% of the events are
         tied on a grid; 0 takes the times as exact.
+    unobserved : list of (start, end), or a dict of such lists by sequence, optional
+        Spans in which nobody watched, such as outages. No model takes the lack of events there as evidence.
     unit : str, optional
         The unit in which date-times are counted, from "nanoseconds" to "years"; "seconds" by default.
     hours : (opens, closes) or "all", optional
@@ -88,6 +92,7 @@ class Events(EventArrays):
         history: "Events | None" = None,
         resolution: Times | None = None,
         *,
+        unobserved: Unobserved = None,
         unit: str | None = None,
         hours: Hours | None = None,
         type_labels: Column | None = None,
@@ -127,7 +132,9 @@ class Events(EventArrays):
             _resolution=construction.resolution_of(resolution, clock),
         )
         construction.refuse_outside_window(events, numbers, codes, given.array)
-        if hours is None:
+        if unobserved is not None:
+            events = events._with(gaps=construction.gaps_of(unobserved, events, numbers, codes))
+        if hours is None and not events.gaps:
             opening_hours.refuse_closed_hours(n, clock, lambda look: [look(events.times, events.offsets)])
         vars(self).update(vars(events if history is None else histories.attach(events, history)))
 
@@ -142,7 +149,7 @@ class Events(EventArrays):
         **options: Any,
     ) -> Self:
         """Events from the named columns of a pandas, Polars or Arrow table; `options` are those of `Events`."""
-        names = list(frame.schema.names if hasattr(frame, "num_columns") else frame.columns)  # Arrow, or the others
+        names = containers.column_names(frame)
         for name in (time, type, sequence, mark):
             if name is not None and name not in names:
                 raise InputError(f"The frame has no column {name!r}; it has {', '.join(map(repr, names))}.")
@@ -162,6 +169,29 @@ class Events(EventArrays):
             options["sequence_labels"] = flat.sequence_labels
         options.setdefault("type_labels", flat.type_labels)
         return cls(flat.times, flat.types, flat.sequences, window=window, **options)
+
+    @classmethod
+    def from_counts(
+        cls, counts: Column, edges: Times, *, unit: str | None = None, type_labels: Column | None = None
+    ) -> Self:
+        """Events from `counts[bin]` or `counts[bin, type]` in the bins between `edges`. NaN was not observed.
+
+        Each event stands at the start of its bin, and every model takes its time as rounded down to there. The bins
+        may be unequal, as months are. The keys of a dict of counts, or the columns of a frame, are the types.
+
+        Examples
+        --------
+        >>> Events.from_counts([2, 0, float("nan"), 1], [0, 7, 14, 21, 28])
+        <Events: 3 events, 25% of the time unobserved; window 0 to 28>
+        """
+        clock = Clock.for_times(edges, unit)
+        bounds = checks.increasing("edges", clock.to_numbers(edges, "edges"))
+        table = counting.read(counts, len(bounds) - 1, type_labels)
+        bins, columns = table.events()
+        names = np.arange(table.table.shape[1]) if table.type_labels is None else table.type_labels
+        events = cls(bounds[bins], names[columns], window=bounds[[0, -1]], resolution=0, type_labels=names)
+        gaps = Gaps.read(counting.spans_of(bounds, table.is_unobserved), events.sequence_labels, clock)
+        return counting.in_bins(events._with(clock=clock), bounds, gaps)
 
     def __repr__(self) -> str:
         return f"<Events: {self.describe()}>"
@@ -197,6 +227,7 @@ class Events(EventArrays):
             origins,
             self.has_sequence_labels,
             0 if self.history is None else len(self.history),
+            self.gaps,
         )
 
     def describe(self) -> str:
@@ -263,6 +294,9 @@ class Events(EventArrays):
         if (scale, shift) != (1, 0):
             changes |= {name: self.clock.convert(getattr(self, name), clock) for name in ("times", "starts", "ends")}
             changes["_resolution"] = self.resolution * scale
+            changes["gaps"] = self.gaps.converted(self.clock, clock)
+            if self._tick_edges is not None:
+                changes["_tick_edges"] = self.clock.convert(self._tick_edges, clock)
         return self._with(clock=clock, **changes)
 
     def spread(self) -> Self:
@@ -273,11 +307,11 @@ class Events(EventArrays):
         if not self.resolution or not len(self):
             return self
         codes = self.sequence_codes
-        moves = self.resolution * rounding.shares(0, len(self))
+        moves = self.ticks * rounding.shares(0, len(self))
         times = rounding.spread(self.times, codes, self.type_codes, self.marks, moves)
         filled = self.offsets[1:] > self.offsets[:-1]
         ends = self.ends.copy()
-        ends[filled] = np.maximum(ends[filled], self.times[self.offsets[1:][filled] - 1] + self.resolution)
+        ends[filled] = np.maximum(ends[filled], (self.times + self.ticks)[self.offsets[1:][filled] - 1])
         rows = rounding.sort_order(times, codes if self.n_sequences > 1 else None)
         return self._take(rows, times=times[rows], ends=ends, _resolution=0.0)
 

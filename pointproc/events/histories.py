@@ -40,7 +40,11 @@ def attach(events: AnyEvents, history: EventArrays) -> AnyEvents:
     starts = events.starts.copy()
     np.minimum.at(starts, places, past.clock.convert(past.starts, events.clock))
     rows = sorted_rows(np.minimum(times, limits), types, past.marks, sequences, events.n_sequences)
-    return events._with(history=events._with(**rows, starts=starts, ends=events.starts, history=None, _resolution=0.0))
+    gaps = past.gaps.converted(past.clock, events.clock)
+    if events.n_sequences == 1:
+        gaps = gaps.of_only(past.sequence_labels[0])
+    joined = events._with(**rows, starts=starts, ends=events.starts, gaps=gaps, history=None, _resolution=0.0)
+    return events._with(history=joined)
 
 
 def _places_of_sequences(past: EventArrays, events: EventArrays) -> Codes:

@@ -1,10 +1,12 @@
 """What is known of a data set without looking at its events, which may lie on other machines."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from pointproc.events.clock import Clock
+from pointproc.events.gaps import NO_GAPS, Gaps, Spans
 from pointproc.events.labels import Labels
 from pointproc.utils.checks import Floats, Ints
 
@@ -25,6 +27,17 @@ class Outline:
     origins: Floats
     has_sequence_labels: bool = True
     n_history: int = 0
+    gaps: Gaps = NO_GAPS
+
+    @cached_property
+    def watched(self) -> Spans:
+        """The stretches of the windows that lie outside the unobserved spans."""
+        return self.gaps.watched(self.sequence_labels, self.starts, self.ends)
+
+    @property
+    def watched_times(self) -> Floats:
+        """For how long each sequence was watched."""
+        return self.watched.by_sequence(self.watched.ends - self.watched.starts)
 
     @property
     def n_events(self) -> int:
@@ -43,6 +56,8 @@ class Outline:
                 parts.append(f"{len(labels):,} {noun}")
         if self.n_history:
             parts.append(f"{self.n_history:,} more as history")
+        if self.gaps and (hidden := self.watched.between(self.starts, self.ends).length):
+            parts.append(f"{100 * hidden / (self.ends - self.starts).sum():.3g}% of the time unobserved")
         if not len(self.starts):
             return ", ".join(parts)
         span = " to ".join(map(self.clock.show, self.window))

@@ -46,6 +46,7 @@ def replace(events: Events, **changes: Any) -> Events:
     """A shallow copy with some attributes changed."""
     if "resolution" in changes:
         changes["_resolution"] = changes.pop("resolution")
+        changes["_tick_edges"] = None
     if "sequence_labels" in changes:
         changes.setdefault("has_sequence_labels", True)
     return events._with(**changes)

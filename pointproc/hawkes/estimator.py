@@ -23,6 +23,7 @@ from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.forecasting import simulation
 from pointproc.hawkes.forecasting.ensemble import Doubt
 from pointproc.hawkes.forecasting.stream import Stream, simulate_afresh, simulate_onward
+from pointproc.hawkes.forecasting.unseen import until_last_watched
 from pointproc.hawkes.likelihood import diagnostics
 from pointproc.hawkes.likelihood.causes import Causes, causes
 from pointproc.hawkes.likelihood.linear import Likelihood
@@ -324,6 +325,7 @@ class Hawkes(Attributes):
         A fitted model averages over its posterior, without the draws that explode unless most do. With
         `uncertainty=False` the estimates are taken as the truth.
         """
+        history = None if history is None else until_last_watched(as_events(history))
         return Stream(*self._stream_inputs(history, uncertainty)).forecast(edges, seed, n_samples)
 
     def expected_size(self, history: Events | Times, *, uncertainty: bool = True) -> float:

@@ -1,6 +1,6 @@
 """Poisson processes: a constant rate, a rate for each bin, or any function of time."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from pointproc.base.estimator import NotFittedError
 from pointproc.events import Events, as_events, binning
-from pointproc.events.binning import Gaps
 from pointproc.events.clock import Clock
+from pointproc.events.gaps import Gaps, Unobserved
 from pointproc.events.moments import Times
 from pointproc.poisson.rate_model import RateModel, middles, thin
 from pointproc.poisson.training import Training, rate_unit
@@ -71,11 +71,11 @@ class Poisson(RateModel):
         )
         return model
 
-    def fit(self, events: Events | Times, unobserved: Times | Mapping[Hashable, Times] | None = None) -> Self:
+    def fit(self, events: Events | Times, unobserved: Unobserved = None) -> Self:
         """Fit to `Events` or bare times. `unobserved` lists (start, end) to leave out, or is a dict by sequence."""
         events = as_events(events)
         counted, edges = binning.cut(events, self.bins)
-        gaps = Gaps.read(unobserved, events)
+        gaps = Gaps.read(unobserved, events.sequence_labels, events.clock)
         counts, exposure = (table[0] for table in binning.tally(counted, edges, gaps))
         if not exposure.any():
             raise InputError("unobserved covers the whole window, so there is nothing to fit.")

@@ -100,10 +100,9 @@ class RateModel(EventModel):
 
     def _compensator(self, events: Events, task: Hashable = None) -> Compensator:
         """Under the expected rates. With `task`, every sequence has that one's."""
-        gaps = self._training.gaps
-        owners, firsts, lasts, stretch = gaps.watched(events)
-        seen = stretch >= 0 if gaps.spans else slice(None)
-        stretch = stretch[seen]
+        events = binning.leaving_out(events, self._training.gaps)
+        owners, firsts, lasts = events.watched
+        stretch = events.watched.holding(events.sequence_codes, events.times)
         cells = self._cells(np.array([events.starts.min(), events.ends.max()]))
         rates = self._rates(middles(cells), _sequence_labels(events) if task is None else [task])
         before = np.cumsum(rates * np.diff(cells), axis=2) - rates * np.diff(cells)
@@ -119,9 +118,9 @@ class RateModel(EventModel):
             at(rows[:, None], np.arange(events.n_types), np.searchsorted(cells[1:-1], edge, "right"), edge)[1]
             for edge in (firsts[:, None], lasts[:, None])
         )
-        kinds = events.type_codes[seen]
+        kinds = events.type_codes
         runs = stretch * events.n_types + kinds
-        at_events, integrals = at(rows[stretch], kinds, binning.bin_of(events, cells)[seen], events.times[seen])
+        at_events, integrals = at(rows[stretch], kinds, binning.bin_of(events, cells), events.times)
         return Compensator(at_events, integrals - opening.take(runs), runs, (closing - opening).ravel())
 
     def log_likelihood(self, events: Events | Times, task: Hashable = None) -> float:
@@ -179,7 +178,9 @@ class RateModel(EventModel):
             past = as_events(history).with_history()
             if past.n_sequences == 1:
                 sequence = _sequence_labels(past)[0] if task is None else task
-                past = trusted.replace(past, sequence_labels=objects([sequence]))
+                past = trusted.replace(
+                    past, sequence_labels=objects([sequence]), gaps=past.gaps.of_only(past.sequence_labels[0])
+                )
             model, clock = self._given(self._read(past)), past.clock.completed_by(self.clock_)
         given = checks.increasing("edges", clock.to_numbers(edges, "edges"))
         converted = checks.increasing("edges", clock.convert(edges, self.clock_, "edges"))

@@ -9,8 +9,8 @@ import numpy as np
 
 from pointproc.base.residuals import Residuals, verdict
 from pointproc.events import Events
-from pointproc.events.binning import NO_GAPS, Gaps
 from pointproc.events.clock import Clock
+from pointproc.events.gaps import NO_GAPS, Gaps
 from pointproc.events.labels import Labels, objects
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats

@@ -26,6 +26,11 @@ def is_arrow(values: Column) -> bool:
     return hasattr(values, "to_pylist") and hasattr(values, "type")
 
 
+def column_names(frame: Any) -> list[Any]:
+    """Of a pandas, Polars or Arrow table."""
+    return list(frame.schema.names if hasattr(frame, "num_columns") else frame.columns)
+
+
 def to_array(name: str, values: Column) -> NDArray[Any]:
     """`values` as a NumPy array, which may share their memory. Masked entries are refused as missing."""
     checks.unmasked(name, values)

@@ -53,7 +53,9 @@ def test_binning_equals_counting_by_quarters(windows, unobserved, apart):
         inside &= (middles < a) | (b < middles)
     expected = np.add.reduceat(inside.astype(float), (4 * edges[:-1]).astype(int), axis=1)
     expected = expected if apart else expected.sum(axis=0, keepdims=True)
-    counts, exposure = binning.tally(events, edges, binning.Gaps.read(unobserved, events), apart)
+    counts, exposure = binning.tally(
+        events, edges, binning.Gaps.read(unobserved, events.sequence_labels, events.clock), apart
+    )
     assert_allclose([counts[:, 0], 4 * exposure], [expected, expected])
 
 

@@ -74,6 +74,8 @@ def time_scales(data: Data) -> TimeScales:
     """The data's time scales. Their gaps are measured only when asked for."""
     if not data.span > 0 or not (data.outline.ends > data.outline.starts).any():
         raise InputError("The window has length 0, as all events are at one time: give window=(start, end).")
+    if data.outline.gaps and not data.outline.watched.length:
+        raise InputError("unobserved covers the whole window, so there is nothing to fit.")
     if not 1 / MAX_SPAN < data.span < MAX_SPAN:
         raise InputError(
             f"The longest window is {data.span:.3g} units of time, and a fit needs it between {1 / MAX_SPAN:g} and "

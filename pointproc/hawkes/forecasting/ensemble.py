@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pointproc.hawkes.forecasting.expectation import Course, Past, expected_descendants
+from pointproc.hawkes.forecasting.unseen import through_gaps
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.posterior import EXPLOSIVE_SHARE
 from pointproc.hawkes.model.process import Process
@@ -27,6 +28,8 @@ def start(process: Process, history: Timeline) -> Course:
     """A process at the end of this history."""
     past = Past(float(history.ends[0]), process.shape.kernel.longest_lag(history.span))
     course = Course(process, past, history.windows(process.shape.baseline).anchors[0])
+    if history.events.gaps:
+        return through_gaps(course, history)
     return course.after(past.time, history.times, history.types, history.marks)
 
 

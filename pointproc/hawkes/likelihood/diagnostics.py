@@ -75,17 +75,15 @@ def at_times(process: Process, events: Events, times: Times, integrated: bool, n
 
 
 def residuals(process: Process, events: Events, n_jobs: int | None) -> Residuals:
-    """The rescaled gaps of every type in every sequence."""
+    """The rescaled gaps of every type in every watched stretch."""
     timeline = Timeline.under(process, matching.as_scored(events))
-    n_sequences = len(timeline.starts)
-    edges = np.column_stack([timeline.starts, timeline.ends]).ravel()
-    at_edges = _probe(
-        _antiderivative, process, timeline, edges, np.arange(n_sequences, dtype=np.int32).repeat(2), n_jobs
-    )
+    watched = timeline.watched
+    edges = np.column_stack([watched.starts, watched.ends]).ravel()
+    at_edges = _probe(_antiderivative, process, timeline, edges, watched.owners.astype(np.int32).repeat(2), n_jobs)
     starts, ends = at_edges[0::2].T.ravel(), at_edges[1::2].T.ravel()
     order = timeline.type_order if timeline.n_types > 1 else np.arange(len(timeline.times))
     order = order if timeline.scored is None else order[timeline.scored[order]]
-    runs = timeline.types[order].astype(np.int64) * n_sequences + timeline.sequences[order]
+    runs = timeline.types[order].astype(np.int64) * len(watched.owners) + timeline.watched_rows.sequences[order]
     return Residuals.from_compensator(
         _antiderivative(process, timeline, n_jobs)[order] - starts[runs], runs, ends - starts
     )

@@ -1,6 +1,7 @@
 """The likelihood of a timeline at one shape, as a function of theta: sum of log(theta . x_n) - cost . theta."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -8,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from pointproc._ext.sweep import Sweeper
 from pointproc._ext.sweep_inputs import Bank
+from pointproc.hawkes.likelihood.hidden import GapEdges, tails
 from pointproc.hawkes.likelihood.protocols import HessianRequest
 from pointproc.hawkes.likelihood.state import left_at
 from pointproc.hawkes.likelihood.timeline import Timeline
-from pointproc.hawkes.model.baselines.base import Windows
+from pointproc.hawkes.model.baselines.base import CONSTANT, Windows
 from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.marks import EXPONENT
 from pointproc.hawkes.model.parameters import Values
@@ -20,6 +22,7 @@ from pointproc.utils import parallel
 from pointproc.utils.checks import Floats
 
 NO_DECAY = 1e-200  # a rate at which nothing fades, except between sequences
+ALL_HIDDEN = 1e-12  # the share of a cost that rounding may leave of one that lies wholly in gaps
 
 
 class Likelihood:
@@ -99,10 +102,32 @@ class Likelihood:
     def cost(self) -> Floats:
         exposure = self.exposure
         if exposure.ndim == 1:
-            return self.sweeper.integrals(exposure)
-        cost = self.sweeper.integrals(np.zeros(self.layout.n_pieces))
-        cost[self.layout.baseline_index] = exposure
-        return cost
+            cost = self.sweeper.integrals(exposure)
+        else:
+            cost = self.sweeper.integrals(np.zeros(self.layout.n_pieces))
+            cost[self.layout.baseline_index] = exposure
+        if self._at_gap_edges is None:
+            return cost
+        watched = cost - self._hidden(self.scales)
+        return np.where(watched > ALL_HIDDEN * cost, watched, 0.0)
+
+    @cached_property
+    def _at_gap_edges(self) -> "tuple[Likelihood, Floats] | None":
+        """That of probes at the edges of the gaps, and their signs in the order of its sweep."""
+        if not self.timeline.events.gaps or (edges := GapEdges.of(self.timeline)) is None:
+            return None
+        shape = replace(self.shape, baseline=CONSTANT)
+        probes = Likelihood(edges.timeline, self.layout, shape, self.n_threads, self.span)
+        return probes, edges.signs[edges.timeline.type_order] if self.by_type else edges.signs
+
+    def _hidden(self, scales: Floats, slopes: Floats | None = None, sized: bool = False) -> Floats:
+        """The features' integrals over the gaps: all that is to come at each start, less that at each end."""
+        assert self._at_gap_edges is not None
+        probes, signs = self._at_gap_edges
+        sweeper = probes.sweeper_for(self.rates, *tails(self.rates, scales, slopes), sized)
+        found = sweeper.sums(None, True, None, None, signs)[self.layout.n_types :]
+        found[self.layout.baseline_index] = 0
+        return found
 
     def sums(self, theta: Floats, gradient: bool = True, curvature: HessianRequest | None = None) -> Floats:
         return self.sweeper.sums(theta, gradient, curvature)
@@ -134,25 +159,28 @@ class Likelihood:
         intensity = np.empty(n_events) if self.timeline.scored is None else np.ones(n_events)
         sums = self.sweeper.sums(theta, True, None, intensity)
 
-        def by_weight(changed: Sweeper) -> Floats:
-            """[slot, pair]: what each weight adds to the derivative, given a sweeper of the features' derivatives."""
+        def by_weight(scales: Floats, slopes: Floats | None = None, sized: bool = False) -> Floats:
+            """[slot, pair]: what each weight adds to the derivative, given the features' derivatives."""
+            changed = self.sweeper_for(self.rates, scales, slopes, sized)
             gains = changed.sums(None, True, None, None, intensity)[layout.n_types :]
             costs = changed.integrals(np.zeros(layout.n_pieces))
+            if self._at_gap_edges is not None:
+                costs -= self._hidden(scales, slopes, sized)
             return np.asarray(((gains - costs) * theta)[layout.weight_index])
 
         slopes: Values = {}
         for parameter in shape.kernel.parameters:
             if parameter.name in names:
-                changed = self.sweeper_for(self.rates, *shape.kernel.derivative(parameter, layout, self.span))
-                slopes[parameter.name] = shape.kernel.gather(layout, by_weight(changed))
+                changed = shape.kernel.derivative(parameter, layout, self.span)
+                slopes[parameter.name] = shape.kernel.gather(layout, by_weight(*changed))
         if shape.marks is not None and EXPONENT.name in names:
-            slopes[EXPONENT.name] = by_weight(self.sweeper_for(self.rates, self.scales, sized=True)).sum()
+            slopes[EXPONENT.name] = by_weight(self.scales, sized=True).sum()
         for parameter in shape.baseline.parameters:
             if parameter.name in names:
                 shares = self._immigrant_shares(theta, self._in_time_order(intensity))
                 rates = theta[layout.baseline_index] * self.counts_immigrants
                 slopes[parameter.name] = shape.baseline.slope(
-                    parameter, rates, self.windows, self.timeline.rows, shares
+                    parameter, rates, self.timeline.watched_windows(self.windows), self.timeline.watched_rows, shares
                 )
         return sums, slopes
 

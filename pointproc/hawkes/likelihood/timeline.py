@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pointproc._ext.sweep_inputs import Track, run_numbers, tally
 from pointproc.events import Events, matching, rounding, trusted
 from pointproc.events.clock import Clock
+from pointproc.events.gaps import Spans
 from pointproc.events.labels import Labels
 from pointproc.events.outline import Outline
 from pointproc.hawkes.likelihood import subsample
@@ -119,8 +120,28 @@ class Timeline:
 
     @cached_property
     def exposure(self) -> Floats:
-        """The length of all windows, as an array of one."""
-        return np.array([(self.ends - self.starts).sum()])
+        """The watched time, as an array of one."""
+        return np.array([self.watched.length if self.events.gaps else (self.ends - self.starts).sum()])
+
+    @cached_property
+    def watched(self) -> Spans:
+        """The stretches of the windows that lie outside the unobserved spans."""
+        if not self.events.gaps:
+            return Spans.of_windows(self.starts, self.ends)
+        return self.events.watched.within(np.arange(self.events.n_sequences)[self.parents], self.starts, self.ends)
+
+    @cached_property
+    def watched_rows(self) -> Rows:
+        """The `rows`, each with its watched stretch in place of its sequence."""
+        if not self.events.gaps:
+            return self.rows
+        return Rows(self.times, self.types, self.watched.holding(self.sequences, self.times).astype(np.int32))
+
+    def watched_windows(self, windows: Windows) -> Windows:
+        """A window for each watched stretch, given those of the sequences."""
+        if not self.events.gaps:
+            return windows
+        return Windows(self.watched.starts, self.watched.ends, windows.anchors[self.watched.owners])
 
     @cached_property
     def span(self) -> float:
@@ -145,7 +166,7 @@ class Timeline:
         if not latest or (found := latest[0]).baseline is not baseline:
             windows = self.windows(baseline)
             pieces, levels = baseline.at_events(self.times, self.types, self.each(windows.anchors))
-            found = Background(baseline, windows, pieces, levels, baseline.exposure(windows))
+            found = Background(baseline, windows, pieces, levels, baseline.exposure(self.watched_windows(windows)))
             latest[:] = [found]
         return found
 

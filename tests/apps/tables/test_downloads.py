@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from pointproc import InputError
+from pointproc import Events, InputError
 from pointproc.apps.tables import read_events
 from tests.apps.posts.samples import saved
 
@@ -141,6 +141,26 @@ def test_a_table_of_counts(tmp_path, name):
     assert np.bincount((events.times - events.window[0]).astype(int), minlength=8).tolist() == counts
     assert (np.ptp(events.window), events.resolution) == (8, 1)
     assert len(read_events(path, count="none")) == 8
+
+
+def test_a_file_of_counts_gives_what_the_counts_give(tmp_path):
+    months = np.arange("2020-01", "2020-06", dtype="datetime64[M]").astype("datetime64[s]")
+    path = saved(tmp_path, "e.csv", "date,cases\n2020-01-01,2\n2020-02-01,3\n2020-03-01,\n2020-04-01,1\n")
+    read, given = (
+        read_events(path, count="cases", unit="days"),
+        Events.from_counts([2, 3, np.nan, 1], months, unit="days"),
+    )
+    assert read.ticks.tolist() == given.ticks.tolist() == [31, 31, 29, 29, 29, 30]
+    assert np.array_equal(read.watched, given.watched)
+    assert read.watched.length == 90
+
+
+def test_empty_counts_by_sequence_and_type(tmp_path):
+    path = saved(tmp_path, "e.csv", "time,sequence,n\n0,a,1\n1,a,NA\n2,a,4\n0,b,2\n1,b,0\n2,b,1\n")
+    assert read_events(path, count="n").outline.watched_times.tolist() == [2, 3]
+    path = saved(tmp_path, "e.csv", "time,type,n\n0,a,1\n1,a,\n0,b,2\n1,b,3\n")
+    with pytest.raises(InputError, match=r"row 2 .* for all types or for none"):
+        read_events(path, count="n")
 
 
 def test_numbered_messages_are_no_sequences(tmp_path):

@@ -197,5 +197,5 @@ def _pattern(fit: Regression) -> tuple[Pattern, Floats]:
 
     level = pattern.with_coefficients(np.concatenate(coefficients))
     middles = (grid.segment_edges[:-1] + grid.segment_edges[1:]) / 2
-    mean = level.at(middles) @ grid.watched / (grid.outline.ends - grid.outline.starts).sum()
+    mean = level.at(middles) @ grid.watched / grid.outline.watched.length
     return replace(pattern, log_scale=-float(np.log(mean))), np.concatenate(coefficients)

@@ -161,9 +161,10 @@ class Grid:
 
     @cached_property
     def windows(self) -> tuple[Floats, Floats]:
-        """The sequences' starts and ends on the trend's axis."""
-        shifts = self.outline.origins if self.by_age else 0
-        return self.outline.starts - shifts, self.outline.ends - shifts
+        """The starts and ends of the watched stretches, on the trend's axis."""
+        owners, starts, ends = self.outline.watched
+        shifts = self.outline.origins[owners] if self.by_age else 0
+        return starts - shifts, ends - shifts
 
     @cached_property
     def is_on_edge(self) -> NDArray[np.bool_]:
@@ -184,12 +185,13 @@ class Grid:
     @cached_property
     def watched(self) -> Floats:
         """For each segment, the time for which each sequence was watched in it, times its factor, summed."""
-        if len(self.factors) == 1:
+        factors = self.factors[self.outline.watched.owners]
+        if len(factors) == 1 and not self.outline.gaps:
             return np.diff(self.segment_edges) * float(self.factors[0])
         turns = np.concatenate(self.windows)
         order = np.argsort(turns, kind="stable")
-        watching = np.cumsum(np.r_[self.factors, -self.factors][order])[:-1]
-        watching[watching < 1e-9 * self.factors.min()] = 0  # what rounding leaves between the windows
+        watching = np.cumsum(np.r_[factors, -factors][order])[:-1]
+        watching[watching < 1e-9 * factors.min()] = 0  # what rounding leaves between the windows
         running = np.r_[0, np.cumsum(watching * np.diff(turns[order]))]
         return np.maximum(np.diff(np.interp(self.segment_edges, turns[order], running)), 0)
 
@@ -197,7 +199,7 @@ class Grid:
         """For each sequence, the integral over its window of these levels by segment."""
         running = np.r_[0, np.cumsum(levels * np.diff(self.segment_edges) * (self.watched > 0))]
         starts, ends = (np.interp(times, self.segment_edges, running) for times in self.windows)
-        return np.asarray(ends - starts)
+        return self.outline.watched.by_sequence(ends - starts)
 
     def by_cell(self, axis: Axis, of_rows: Floats) -> Floats:
         """Sums of a figure of the rows."""
@@ -242,7 +244,7 @@ def _slots(days: Floats, n_events: float, n_days: float, outline: Outline, rhyth
 
     Times that lie on a coarse clock, without enough ties to be taken as rounded, say nothing of the time within a tick.
     """
-    watched_days = min((outline.ends - outline.starts).sum() / rhythm.day, n_days)
+    watched_days = min(outline.watched.length / rhythm.day, n_days)
     n_slots = next((n for n in SLOT_COUNTS if n_events / watched_days / n <= EVENTS_IN_SLOT), SLOT_COUNTS[-1])
     n_slots = max((n for n in SLOT_COUNTS if n <= n_slots and n * n_days <= MOST_SEGMENTS), default=1)
     ticks = np.multiply.outer(TICKS_IN_DAY, np.diff(days[:: len(days) // 64 + 1]))

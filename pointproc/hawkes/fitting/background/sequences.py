@@ -78,7 +78,7 @@ def _improved(fit: Regression) -> Factors:
 
     shape = SHAPES[np.argmax([_evidence(each, counts, exposures) for each in SHAPES])]
     factors = (shape + counts) / (shape + exposures)
-    factors /= np.average(factors, weights=grid.outline.ends - grid.outline.starts)
+    factors /= np.average(factors, weights=grid.outline.watched_times)
     against_prior = shape * (factors - 1 - np.log(factors)).sum()
     narrowing = np.log1p(inflation * counts / shape).sum() / 2  # from each prior to its posterior
     from_sampling = (inflation - 1) * (counts / (shape + counts)).sum() / 2  # the gain that its noise has brought

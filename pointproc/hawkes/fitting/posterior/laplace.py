@@ -187,7 +187,7 @@ class Laplace:
             if not process.shape.parameters[name].per_sequence:
                 continue
             levels, spread = np.asarray(process.shape.values[name]), steps[:, place].std(axis=0)
-            exposure = (outline.ends - outline.starts) * process.baseline.sum()
+            exposure = outline.watched_times * process.baseline.sum()
             counts = np.where(spread < self.prior.spread[place] / 2, spread**-2.0, levels * exposure)
             rates = np.where(counts > JEFFREYS_COUNT, counts / levels, np.maximum(exposure, JEFFREYS_COUNT))
             drawn = gammaincinv(counts + JEFFREYS_COUNT, ndtr(steps[:, place] / spread)) / rates

@@ -57,7 +57,7 @@ class ShapePrior:
         """For all the values of the shape that are not fixed."""
         shape, scales = fit.process.shape, time_scales(data)
         coordinates = Coordinates(shape, _movable(fit))
-        slow_rate = data.counts.sum() / (data.outline.ends - data.outline.starts).sum() / SLOW_GAPS
+        slow_rate = data.counts.sum() / data.outline.watched.length / SLOW_GAPS
         slow, faster, precision, low, high = np.zeros((5, coordinates.size))
         most_spread = np.full(coordinates.size, MOST_SPREAD)
         for name, place in coordinates.places.items():

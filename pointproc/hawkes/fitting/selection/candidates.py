@@ -63,7 +63,7 @@ class Fitter:
     def __init__(self, options: Options, data: Data) -> None:
         self.options, self.data, self.scales = options, data, time_scales(data)
         self.n_events = float(data.counts.sum())
-        self.watched = float((data.outline.ends - data.outline.starts).sum())
+        self.watched = data.outline.watched.length
         self.unit_price = float(np.log(self.n_events) / 2)
         self.shrinks = False  # once one candidate is shrunk all are, so that their scores compare
 

@@ -134,7 +134,7 @@ class Chooser:
 
     def _constant_rate_value(self) -> float:
         counts, outline = self.data.counts, self.data.outline
-        rates = counts[counts > 0] / (outline.ends - outline.starts).sum()
+        rates = counts[counts > 0] / outline.watched.length
         return float(counts[counts > 0] @ (np.log(rates) - 1))
 
 
