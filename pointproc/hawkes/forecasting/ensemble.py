@@ -1,6 +1,7 @@
 """Several draws of a process that follow one sequence together, so that forecasts carry the doubt about it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,12 +34,32 @@ def start(process: Process, history: Timeline) -> Course:
     return course.after(past.time, history.times, history.types, history.marks)
 
 
+def _level_precision(process: Process, history: Timeline) -> float:
+    baseline = process.shape.baseline
+    whole = history.windows(baseline)._replace(starts=history.ends - history.span)
+    return baseline.level_precision(process.baseline, whole)
+
+
+def _with_drawn_levels(members: list[Process], history: Timeline) -> Iterator[Process]:
+    """Where the sequence's own level is in doubt, each member takes another quantile of its gamma law."""
+    from scipy.special import gammaincinv
+
+    chances = (np.random.default_rng(0).permutation(len(members)) + 0.5) / len(members)
+    for member, chance in zip(members, chances, strict=True):
+        if (precision := _level_precision(member, history)) < np.inf:
+            factor = gammaincinv(precision, chance) / gammaincinv(precision, chances).mean()
+            member = replace(member, theta=member.theta * member.layout.pack(factor, 1))
+        yield member
+
+
 class Ensemble:
     """The members' courses. New events wait in arrays of a fixed size, so that one update costs next to nothing."""
 
-    def __init__(self, doubt: Doubt, history: Timeline) -> None:
+    def __init__(self, estimate: Process, doubt: Doubt, history: Timeline) -> None:
         # The variance that the parameters add to a count is about its mean over this, as a share of its own.
-        self.negligible_count = NEGLIGIBLE_VARIANCE * doubt.events_per_parameter
+        self.negligible_count = NEGLIGIBLE_VARIANCE * min(
+            doubt.events_per_parameter, _level_precision(estimate, history)
+        )
         self._unstarted: tuple[Doubt, Timeline] | None = doubt, history
         self._courses: list[Course] = []
         self._time, self._n_waiting = float(history.ends[0]), 0
@@ -62,7 +83,8 @@ class Ensemble:
         """Brought up to date. After the first call the ensemble holds neither the history nor the fit."""
         if self._unstarted is not None:
             doubt, history = self._unstarted
-            self._courses, self._unstarted = [start(member, history) for member in doubt.members()], None
+            members = _with_drawn_levels(doubt.members(), history)
+            self._courses, self._unstarted = [start(member, history) for member in members], None
         if self._n_waiting or self._time > self._courses[0].past.time:
             rows = slice(self._n_waiting)
             times, types, marks = self._times[rows], self._types[rows], self._marks[rows]

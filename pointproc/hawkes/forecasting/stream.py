@@ -49,7 +49,7 @@ class Stream:
         self._inner_clock = timeline.events.clock  # in the model's unit; `_past` and all simulation are on it
         self._first = float(timeline.ends[0] - timeline.span)
         self._course = start(process, timeline)
-        self._ensemble = None if doubt is None else Ensemble(doubt, timeline)
+        self._ensemble = None if doubt is None else Ensemble(process, doubt, timeline)
         self.counts = np.bincount(timeline.types, minlength=process.layout.n_types)
 
     @classmethod

@@ -8,7 +8,7 @@ from scipy import stats
 
 from benches.accuracy.intervals import Case, forecast_scores
 from pointproc import Events, Hawkes, load
-from pointproc.hawkes import Fading, GutenbergRichter, Periodic
+from pointproc.hawkes import Fading, GutenbergRichter, Periodic, PerSequence
 from tests.hawkes.simulated import exact
 
 ONE = Hawkes.from_params(0.5, 0.5, 2.0)
@@ -63,6 +63,17 @@ def test_a_stream_forecasts_as_its_history_does_and_does_not_grow(batch):
     streamed, whole = stream.update(until=500).forecast([500, 501, 520], 0), model.forecast(events, [500, 501, 520], 0)
     np.testing.assert_allclose(streamed.mean, whole.mean)
     np.testing.assert_array_equal(streamed.chance_above(2), whole.chance_above(2))
+
+
+@pytest.mark.parametrize("baseline", [None, "per_sequence"])
+def test_forecasts_of_unequal_sequences_cover_whether_they_were_seen_or_not(baseline):
+    gamma = np.random.default_rng(0).gamma(3, 1 / 3, 40)
+    events = Hawkes.from_params(1.0, 0.3, 5.0, baseline_form=PerSequence(gamma)).simulate(80, 40, seed=0)
+    seen, future = events.between(end=20), np.diff(events.between(start=20).offsets)
+    model = Hawkes(baseline=baseline).fit(seen)
+    ends = [model.forecast(seen.take_sequences(i), [20, 80], i, n_samples=200).interval() for i in range(40)]
+    for lower, upper in np.reshape(ends, (-1, 2)).T, np.ravel(model.forecast(None, [0, 60], 0).interval()):
+        assert 0.8 < np.mean((lower <= future) & (future <= upper)) < 0.99
 
 
 def test_a_short_forecast_after_much_data_needs_no_posterior():

@@ -147,7 +147,7 @@ def may_be_absent(layout: Layout, rules: Rules) -> NDArray[np.bool_]:
 class SharedLevel:
     """The prior of a few weights. Their slabs are exponential, with means in proportion to one unknown *level*.
 
-    The level is the share of events that the prior expects to be children, and its own prior is about flat. So the
+    The level is the share of events that the prior expects to be children, and its own prior is flat. So the
     branching ratio's is too, however many weights there are; flat priors on each would push it up. A lone weight
     needs no level, and is flat.
     """
@@ -178,8 +178,8 @@ class SharedLevel:
         return WeightPrior(np.where(self.has_spike, log_spike, -np.inf), 1 / means)
 
     def log_density(self, log_levels: Floats) -> Floats:
-        """Of a unit exponential level, with the factor that gives each weight's prior the same mass at every level."""
-        density = log_levels - np.exp(log_levels) - self.n_weights * log_levels
+        """Of a level that is flat in its range, with the factor that gives each weight's prior the same mass at every level."""
+        density = (1 - self.n_weights) * log_levels
         return np.where((LOG_LEVELS[0] <= log_levels) & (log_levels <= LOG_LEVELS[1]), density, -np.inf)
 
 

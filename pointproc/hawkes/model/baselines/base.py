@@ -139,6 +139,10 @@ class Baseline(Part, ABC):
         """The anchors of sequences that are simulated from time 0, and their labels if the baseline knows them."""
         return repeated(self.new_anchor(clock), n_sequences), None
 
+    def level_precision(self, rates: Floats, sequence: Windows) -> float:
+        """One over the variance of a factor on this one sequence's level that no parameter accounts for."""
+        return np.inf
+
     def label_of(self, position: int) -> str:
         """How a summary names one entry of a parameter."""
         return str(position)

@@ -203,6 +203,13 @@ class Learned(Baseline):
             anchors[:, FACTOR] = np.where(places == label_tools.ABSENT, 1.0, self.factors[places])
         return anchors
 
+    def level_precision(self, rates: Floats, sequence: Windows) -> float:
+        """Factors have a gamma law, whose shape each immigrant of a known sequence raises by one."""
+        if self.factors is None or not (spread := float(np.var(self.factors))):
+            return np.inf
+        is_known = sequence.anchors[0, FACTOR] != 1
+        return 1 / spread + (float((self.exposure(sequence) * rates).sum()) if is_known else 0.0)
+
     def new_anchor(self, clock: Clock) -> Floats:
         return np.array([0.0 if self.by_age else clock.relative_to(self.clock)[1], 1.0])
 

@@ -80,6 +80,11 @@ class PerSequence(Baseline):
             return super().simulated_sequences(n_sequences, clock)
         return np.arange(n_sequences, dtype=float), self.labels
 
+    def level_precision(self, rates: Floats, sequence: Windows) -> float:
+        """An unseen sequence may differ as the others do."""
+        spread = float(np.var(self.gamma))
+        return 1 / spread if spread and sequence.anchors[0] == UNKNOWN else np.inf
+
     def label_of(self, position: int) -> str:
         return str(position if self.labels is None else self.labels[position])
 
