@@ -26,7 +26,14 @@ GOLDEN = (5**0.5 - 1) / 2  # whose multiples spread evenly over (0, 1)
 
 
 @saved_as(
-    "Draws", layout="layout", shape="shape", places="places", theta="theta", values="values", can_vanish="can_vanish"
+    "Draws",
+    layout="layout",
+    shape="shape",
+    places="places",
+    theta="theta",
+    values="values",
+    can_vanish="can_vanish",
+    law_factors="law_factors",
 )
 @dataclass(frozen=True, eq=False)
 class Draws:
@@ -38,6 +45,7 @@ class Draws:
     theta: Floats
     values: dict[str, Floats]
     can_vanish: bool = True  # whether the bounds allow an influence of 0
+    law_factors: Floats | None = None  # by draw: on the mean weight of future marks, if their law was learned
 
     def __len__(self) -> int:
         return len(self.theta)
@@ -70,10 +78,15 @@ class Draws:
         fixed = self.shape.values[name]
         return self.values.get(name, np.broadcast_to(fixed, (len(self), *np.shape(fixed))))
 
+    @property
+    def future_factors(self) -> Floats:
+        """By draw: on the influence of future events."""
+        return np.ones(len(self)) if self.law_factors is None else self.law_factors
+
     def radii(self, like: Process) -> tuple[Floats, float]:
         """The spectral radius of each draw, and that of their mean."""
         layout, children = self.layout, self.weights(self.pairs).sum(axis=1)
-        factors = np.where(children.any(axis=1), self._mean_weights(like), 0)
+        factors = np.where(children.any(axis=1), self._mean_weights(like) * self.future_factors, 0)
         is_finite = np.isfinite(factors)
         children = np.vstack([children, factors[is_finite] @ children[is_finite] / max(is_finite.sum(), 1)])
         radii = spectrum.radii(layout.sources[self.pairs], layout.targets[self.pairs], children)
@@ -110,7 +123,13 @@ class Draws:
             return False
         if any(drawn.shape != (len(self), *np.shape(self.shape.values[name])) for name, drawn in self.values.items()):
             return False
-        floors = [(self.theta, 0.0), *((drawn, parameters[name].least) for name, drawn in self.values.items())]
+        if self.future_factors.shape != (len(self),):
+            return False
+        floors = [
+            (self.theta, 0.0),
+            (self.future_factors, 0.0),
+            *((drawn, parameters[name].least) for name, drawn in self.values.items()),
+        ]
         are_numbers = all(
             drawn.dtype == float and (np.isfinite(drawn) & (drawn >= least)).all() for drawn, least in floors
         )
@@ -179,6 +198,7 @@ class Posterior:
             stratum[np.argsort(baselines[stratum])[int((0.5 + number * GOLDEN) % 1 * len(stratum))]]
             for number, stratum in enumerate(strata)
         ]
+        factors *= np.concatenate([part.future_factors for part in self.parts])
         return [
             replace(each, theta=each.theta * each.layout.pack(1, factor))
             for each, factor in zip(self.processes(np.array(chosen)), factors[chosen], strict=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from benches.accuracy.intervals import MCMC_CASES, Case, interval_scores, mcmc_gaps
+from benches.accuracy.intervals import MAGNITUDES, MCMC_CASES, Case, interval_scores, mcmc_gaps
 from pointproc import Events, Hawkes, load
 from pointproc.base.estimator import NotFittedError
 from pointproc.hawkes import Periodic, PerSequence, Piecewise
@@ -174,6 +174,13 @@ def test_a_learned_background_is_uncertain_too():
     uneven = Hawkes.from_params(1.0, 0.4, 2.0, baseline_form=PerSequence(np.geomspace(0.1, 4, 30)))
     lower, upper = Hawkes().fit(uneven.simulate(40, 30, seed=0)).interval("spectral_radius")
     assert 0.25 < lower < 0.4 < upper < 0.55
+
+
+def test_a_learned_law_of_marks_widens_the_radius_interval_and_not_the_influence():
+    events = Case(2000, 0.8, has_marks=True).truth.simulate(2000, seed=0)
+    learned, given = (exact(marks="exp", mark_law=law).fit(events) for law in (None, MAGNITUDES))
+    assert np.ptp(learned.interval("spectral_radius")) > 1.05 * np.ptp(given.interval("spectral_radius"))
+    np.testing.assert_array_equal(learned.interval("influence"), given.interval("influence"))
 
 
 def test_curves_have_bands():

@@ -1,17 +1,19 @@
 """Which method draws from a fit's posterior, and how the draws of several fits are pooled."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pointproc.hawkes.fitting.posterior import gibbs, priors
 from pointproc.hawkes.fitting.posterior.importance import Importance, Sample, affords_exact
-from pointproc.hawkes.fitting.posterior.laplace import Laplace
+from pointproc.hawkes.fitting.posterior.laplace import Laplace, normals
 from pointproc.hawkes.fitting.posterior.priors import ShapePrior, SharedLevel
 from pointproc.hawkes.fitting.posterior.shrunk import ShrunkSampler
 from pointproc.hawkes.fitting.result import Fit, Rival
 from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model.mark_laws import GutenbergRichter, Pareto
 from pointproc.hawkes.model.posterior import Draws, Posterior
 from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Floats
@@ -41,8 +43,18 @@ def posterior_of(process: Process, fits: Sequence[tuple[Fit, Data]]) -> Posterio
         samplers = [_sampler(each, data) for each, share in zip(candidates, shares, strict=True) if share]
         n_draws = np.clip(MOST_NUMBERS // max(sampler.size for sampler in samplers), FEWEST_DRAWS, MOST_DRAWS)
         for sampler, share in zip(samplers, shares[shares > 0], strict=True):
-            parts.append(sampler.draw(max(round(share * n_draws / len(fits)), 2), rng))
+            draws = sampler.draw(max(round(share * n_draws / len(fits)), 2), rng)
+            parts.append(replace(draws, law_factors=_law_factors(sampler.fit.process, data, len(draws), rng)))
     return Posterior(process, tuple(parts))
+
+
+def _law_factors(process: Process, data: Data, n_draws: int, rng: np.random.Generator) -> Floats | None:
+    """The error in the mean weight of future marks, where their law comes from a sample and not from a formula."""
+    if process.shape.marks is None or isinstance(process.law, GutenbergRichter | Pareto):
+        return None
+    weights = process.shape.marks.weights(data.some_marks())
+    relative_error = weights.std() / (weights.mean() or 1) / np.sqrt(len(weights))
+    return np.asarray(np.exp(relative_error * normals(rng, n_draws, 1)[:, 0]))
 
 
 def _tempered_odds(chosen: Process, rival: Rival) -> float:
