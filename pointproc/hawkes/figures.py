@@ -135,7 +135,7 @@ def branching_ratio(posterior: Posterior, level: float, ax: "Axes") -> "Axes":
     lower, upper = radius.interval(level)
     reach = (upper - lower) / 4 if upper < np.inf else 0.0
     shown = max(lower - reach, 0), min(upper + reach, radius.values[np.isfinite(radius.values)].max(initial=lower))
-    ax.hist(radius.values, RATIO_BARS, shown, color="C0", alpha=0.4)
+    ax.hist(radius.values, RATIO_BARS, range=shown, color="C0", alpha=0.4)
     ax.axvspan(lower, min(upper, shown[1]), color="0.9", zorder=0, label=f"{level:.0%} interval")
     ax.axvline(posterior.estimate.spectral_radius, color="C0", label="estimate")
     ax.set(xlabel="branching ratio", ylabel="posterior draws")

@@ -37,7 +37,9 @@ def start(process: Process, history: Timeline) -> Course:
 def _level_precision(process: Process, history: Timeline) -> float:
     baseline = process.shape.baseline
     whole = history.windows(baseline)._replace(starts=history.ends - history.span)
-    return baseline.level_precision(process.baseline, whole)
+    # Immigrants are not told from children, so a count fixes the level only as well as fewer of them would.
+    telling_share = max(1 - process.spectral_radius, 0)
+    return baseline.level_precision(telling_share * process.baseline, whole)
 
 
 def _with_drawn_levels(members: list[Process], history: Timeline) -> Iterator[Process]:

@@ -178,7 +178,7 @@ class SharedLevel:
         return WeightPrior(np.where(self.has_spike, log_spike, -np.inf), 1 / means)
 
     def log_density(self, log_levels: Floats) -> Floats:
-        """Of a level that is flat in its range, with the factor that gives each weight's prior the same mass at every level."""
+        """Of a flat level, with the factor that gives each weight's prior the same mass at every level."""
         density = (1 - self.n_weights) * log_levels
         return np.where((LOG_LEVELS[0] <= log_levels) & (log_levels <= LOG_LEVELS[1]), density, -np.inf)
 
