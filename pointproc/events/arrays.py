@@ -68,6 +68,9 @@ class EventArrays:
         }
         return self._with(**(taken | changes))
 
+    def _ticking_as(self, other: "EventArrays") -> Self:
+        return self._with(_resolution=other.resolution, _tick_edges=other._tick_edges)
+
     def _select(self, keep: Flags, **changes: Any) -> Self:
         return self._take(keep, offsets=np.r_[0, np.cumsum(keep)][self.offsets], **changes)
 

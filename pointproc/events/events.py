@@ -302,18 +302,25 @@ class Events(EventArrays):
     def spread(self) -> Self:
         """These events, each moved to a reproducible random place within its tick of `resolution`.
 
-        Times count as rounded down, so a window grows where it ends inside the last tick.
+        Times count as rounded down, so a window grows where it ends inside the last tick, and starts later where the
+        history's last tick reaches into it.
         """
         if not self.resolution or not len(self):
             return self
-        codes = self.sequence_codes
-        moves = self.ticks * rounding.shares(0, len(self))
-        times = rounding.spread(self.times, codes, self.type_codes, self.marks, moves)
         filled = self.offsets[1:] > self.offsets[:-1]
         ends = self.ends.copy()
         ends[filled] = np.maximum(ends[filled], (self.times + self.ticks)[self.offsets[1:][filled] - 1])
+        if self.history is None:
+            return self._spread_within(ends)
+        past = self.history._ticking_as(self)
+        starts = histories.starts_after_ticks(self, past)
+        return self._spread_within(ends)._with(starts=starts, history=past._spread_within(starts))
+
+    def _spread_within(self, ends: Floats) -> Self:
+        codes, moves = self.sequence_codes, self.ticks * rounding.shares(0, len(self))
+        times = rounding.spread(self.times, codes, self.type_codes, self.marks, moves)
         rows = rounding.sort_order(times, codes if self.n_sequences > 1 else None)
-        return self._take(rows, times=times[rows], ends=ends, _resolution=0.0)
+        return self._take(rows, times=np.minimum(times[rows], ends[codes]), ends=ends, _resolution=0.0)
 
 
 def as_events(events: Events | Times) -> Events:

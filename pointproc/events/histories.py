@@ -6,7 +6,7 @@ from pointproc.events import labels
 from pointproc.events.arrays import AnyEvents, EventArrays, sorted_rows
 from pointproc.events.labels import Labels
 from pointproc.utils import checks
-from pointproc.utils.checks import Codes
+from pointproc.utils.checks import Codes, Floats
 from pointproc.utils.containers import Column
 from pointproc.utils.errors import InputError, InputTypeError
 
@@ -45,6 +45,20 @@ def attach(events: AnyEvents, history: EventArrays) -> AnyEvents:
         gaps = gaps.of_only(past.sequence_labels[0])
     joined = events._with(**rows, starts=starts, ends=events.starts, gaps=gaps, history=None, _resolution=0.0)
     return events._with(history=joined)
+
+
+def starts_after_ticks(events: EventArrays, history: EventArrays) -> Floats:
+    """The windows' starts, moved past the last tick of a rounded history: all of that tick's events are history.
+
+    A history without a length is the source of a cascade, from which its window counts.
+    """
+    has_history = (np.diff(history.offsets) > 0) & (history.starts < events.starts)
+    latest = events.ends.copy()
+    has_events = np.diff(events.offsets) > 0
+    latest[has_events] = events.times[events.offsets[:-1][has_events]]
+    starts = events.starts.copy()
+    starts[has_history] = (history.times + history.ticks)[history.offsets[1:][has_history] - 1]
+    return np.clip(starts, events.starts, latest)
 
 
 def _places_of_sequences(past: EventArrays, events: EventArrays) -> Codes:

@@ -8,7 +8,7 @@ from pointproc.events import labels
 from pointproc.events.clock import Clock
 from pointproc.events.events import Events
 from pointproc.events.labels import ABSENT, Labels
-from pointproc.utils.checks import Codes
+from pointproc.utils.checks import Codes, Floats, Ints
 
 # For as long as the events live, so that repeated scores of them start warm.
 _SPREAD: WeakKeyDictionary[Events, Events] = WeakKeyDictionary()
@@ -23,12 +23,27 @@ def as_scored(events: Events) -> Events:
     return _SPREAD[events]
 
 
-def as_history(events: Events) -> Events:
-    """As `as_scored`, but no event passes the end of its window, since a forecast starts there."""
-    spread = as_scored(events)
-    if spread is events:
-        return events
-    return spread._with(times=np.minimum(spread.times, events.ends[events.sequence_codes]), ends=events.ends)
+def within_windows(read: Events, ends: Floats) -> Events:
+    """Events as they are scored, cut back to the `ends` that their windows had, since a forecast starts there."""
+    return read._with(times=np.minimum(read.times, ends[read.sequence_codes]), ends=ends)
+
+
+def ticks_of(events: Events, spread: Events) -> tuple[Floats, Floats]:
+    """The start and the length of each event's tick, for the rows of `spread.with_history()`."""
+
+    def unmoved(before: Events, after: Events) -> Events:
+        return after._with(times=before.times[rows_in(before, after)])
+
+    past = None if events.history is None or spread.history is None else unmoved(events.history, spread.history)
+    whole = unmoved(events, spread)._with(history=past).with_history()._ticking_as(events)
+    return whole.times, np.broadcast_to(whole.ticks, len(whole))
+
+
+def rows_in(events: Events, moved: Events) -> Ints:
+    """Where each of the `moved` events stands among the same `events` in another order."""
+    row_of = np.empty(events.order.max(initial=0) + 1, np.int64)
+    row_of[events.order] = np.arange(len(events))
+    return row_of[moved.order]
 
 
 def for_model(events: Events, clock: Clock, type_labels: Labels, keep_origin: bool = False) -> Events:

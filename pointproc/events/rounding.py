@@ -8,6 +8,8 @@ from pointproc.utils.checks import Codes, Floats, Ints
 
 TIED_SHARE = 0.01
 LONGEST_STEP = 100  # in shortest gaps: longer ones would magnify the rounding in the shortest
+MOST_TIED_PER_SPILLED = 20  # a kernel of which fewer children reach the next tick is too fast for the clock
+TIED_PER_ADJACENT = 1.5  # pairs within a tick for each pair one tick apart: three times what chance gives
 
 
 def sort_order(times: Floats, sequences: Codes | None) -> Ints:
@@ -48,6 +50,30 @@ def grid(steps: Floats, repeats: Any = 1) -> float:
     return 0.0
 
 
+def pairs_apart(times: Floats, offsets: Ints, tick: float) -> tuple[float, float, float]:
+    """The pairs of events in a sequence that are tied, one tick apart, and two ticks apart."""
+    steps = np.diff(times, prepend=-np.inf) / tick
+    steps[offsets[:-1][offsets[:-1] < len(times)]] = np.inf
+    firsts = np.flatnonzero(steps > 0)
+    sizes, steps = np.diff(firsts, append=len(times)).astype(float), np.rint(steps[firsts[1:]])
+    neighbours = sizes[1:] * sizes[:-1]
+    around_one = (sizes[2:] * sizes[:-2]) @ (steps[1:] + steps[:-1] == 2)
+    return (
+        float(sizes @ (sizes - 1) / 2),
+        float(neighbours @ (steps == 1)),
+        float(neighbours @ (steps == 2) + around_one),
+    )
+
+
+def are_simultaneous(tied: float, adjacent: float, two_apart: float) -> bool:
+    """Whether these `pairs_apart` hold more ties than rounding explains.
+
+    Events that follow each other closely fall now and then on either side of a tick's edge. Simultaneous ones never do.
+    """
+    most_spilled = max(adjacent - two_apart, 0) + 2 * np.sqrt(adjacent + two_apart + 1)
+    return bool(tied > TIED_PER_ADJACENT * adjacent and tied - adjacent / 2 > MOST_TIED_PER_SPILLED * most_spilled)
+
+
 def shares(first: int, n: int) -> Floats:
     """The uniform numbers by which `n` sorted events are spread, from this position among all events on."""
     return np.random.Generator(np.random.PCG64(0).advance(first)).random(n)
@@ -55,7 +81,9 @@ def shares(first: int, n: int) -> Floats:
 
 def spread(times: Floats, sequences: Codes, types: Codes, marks: Floats | None, moves: Floats) -> Floats:
     """The sorted `times` plus `moves`, whatever order tied events came in."""
-    group = np.r_[0, np.cumsum((times[1:] != times[:-1]) | (sequences[1:] != sequences[:-1]))] << 32 | types
+    is_new = np.ones(len(times), dtype=bool)
+    is_new[1:] = (times[1:] != times[:-1]) | (sequences[1:] != sequences[:-1])
+    group = np.cumsum(is_new) << 32 | types
     order = np.argsort(group, kind="stable") if marks is None else np.lexsort((marks, group))
     moved = np.empty(len(times))
     moved[order] = times[order] + moves

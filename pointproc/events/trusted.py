@@ -52,6 +52,22 @@ def replace(events: Events, **changes: Any) -> Events:
     return events._with(**changes)
 
 
+def ticking_as(events: Events, other: Events) -> Events:
+    """The events with the ticks of the others' clock."""
+    return events._ticking_as(other)
+
+
+def moved(events: Events, rows: Ints, times: Floats) -> Events:
+    """These rows of `events.with_history()`, at these times. No event may leave its sequence, or the history."""
+    past = events.history
+    if past is None:
+        return events._take(rows, times=times)
+    is_past = np.insert(np.zeros(len(events), dtype=bool), events.offsets[past.sequence_codes], True)
+    ranks = np.where(is_past, np.cumsum(is_past), np.cumsum(~is_past))[rows] - 1
+    history = past._take(ranks[is_past], times=times[is_past])
+    return events._take(ranks[~is_past], times=times[~is_past], history=history)
+
+
 def with_past(events: Events, history: Events) -> Events:
     """The events with this history, which is matched to them as the constructor matches it."""
     return histories.attach(events, history)

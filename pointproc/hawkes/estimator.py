@@ -24,7 +24,7 @@ from pointproc.hawkes.forecasting import simulation
 from pointproc.hawkes.forecasting.ensemble import Doubt
 from pointproc.hawkes.forecasting.stream import Stream, simulate_afresh, simulate_onward
 from pointproc.hawkes.forecasting.unseen import until_last_watched
-from pointproc.hawkes.likelihood import diagnostics
+from pointproc.hawkes.likelihood import diagnostics, rounded
 from pointproc.hawkes.likelihood.causes import Causes, causes
 from pointproc.hawkes.likelihood.linear import Likelihood
 from pointproc.hawkes.likelihood.timeline import Timeline
@@ -224,12 +224,13 @@ class Hawkes(Attributes):
         return self
 
     def _likelihood(self, events: Events | Times) -> Likelihood:
-        process, scored = self._process, matching.as_scored(as_events(events))
+        process = self._process
+        scored = rounded.as_scored(process, as_events(events), self.n_jobs)
         return Likelihood(Timeline.under(process, scored), process.layout, process.shape, self.n_jobs)
 
     def log_likelihood(self, events: Events | Times, *, words: Matrix | None = None) -> float:
-        """The log-likelihood of these events, and of their `words` if given. Rounded times are spread, as in a fit."""
-        value = self._likelihood(events).value(self._process.theta)
+        """The log-likelihood of these events, and of their `words` if given. Rounded times are read as in a fit."""
+        value = rounded.log_likelihood(self._process, as_events(events), self.n_jobs)
         if words is None:
             return value
         if self._process.language is None:
@@ -241,7 +242,10 @@ class Hawkes(Attributes):
         process, likelihood = self._process, self._likelihood(events)
         n, cost = process.layout.n_types, likelihood.cost
         sums, slopes = likelihood.derivatives(process.theta, process.shape.values)
-        return float(sums[:n].sum() - cost @ process.theta), process.present(sums[n:] - cost, slopes)
+        value = float(sums[:n].sum() - cost @ process.theta)
+        if rounded.is_imputed(process, as_events(events)):
+            value = self.log_likelihood(events)
+        return value, process.present(sums[n:] - cost, slopes)
 
     def objective(self, events: Events | Times) -> Callable[[ArrayLike], tuple[float, Floats]]:
         """For outside optimisers: the negative log-likelihood and its gradient at `[baseline, influence.ravel()]`.

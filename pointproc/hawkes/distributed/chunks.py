@@ -29,6 +29,12 @@ class Chunk:
     def __sizeof__(self) -> int:  # by which a worker decides to spill to disk
         return sum(array.nbytes for array in vars(self).values() if array is not None)
 
+    def taken(self, order: Ints, times: Floats) -> "Chunk":
+        """In another order within each run, and at other times."""
+        return replace(
+            self, times=times, types=self.types[order], marks=None if self.marks is None else self.marks[order]
+        )
+
 
 def clock_of(unit: str | None, frame: Any) -> Clock | None:
     """The clock that this partition would have by itself; None if it is empty."""
@@ -108,14 +114,24 @@ def mend(lost: dict[int, int], gained: dict[int, list[tuple[Any, Ints]]], chunk:
 
 def spread(tick: float, rows: Ints, chunk: Chunk) -> Chunk:
     """As `Events.spread` moves them, given the row in the whole data set at which each run begins."""
+    return spread_with_floors(tick, rows, chunk)[0]
+
+
+def spread_with_floors(tick: float, rows: Ints, chunk: Chunk) -> tuple[Chunk, Floats]:
+    """The same, and the time that each event had."""
     sizes = np.diff(chunk.offsets)
     apart = np.flatnonzero(np.r_[True, rows[1:] != (rows + sizes)[:-1]])
     shares = map(rounding.shares, rows[apart].tolist(), np.add.reduceat(sizes, apart).tolist())
     runs = run_numbers(chunk.offsets)
     times = rounding.spread(chunk.times, runs, chunk.types, chunk.marks, tick * np.concatenate(list(shares)))
     order = rounding.sort_order(times, runs if len(sizes) > 1 else None)
-    marks = None if chunk.marks is None else chunk.marks[order]
-    return replace(chunk, times=times[order], types=chunk.types[order], marks=marks)
+    return chunk.taken(order, times[order]), chunk.times[order]
+
+
+def columns_at(rows: Ints, chunk: Chunk) -> Floats:
+    """[row]: the time, the type and the mark, or 0."""
+    marks = np.zeros(len(rows)) if chunk.marks is None else chunk.marks[rows]
+    return np.column_stack([chunk.times[rows], chunk.types[rows], marks])
 
 
 def with_previous(look: Callable[..., Any], previous: Floats, chunk: Chunk) -> Any:

@@ -34,6 +34,7 @@ class Remote:
     parts: list[tasks.Kept]
     pieces: Pieces
     owners: Ints
+    tick: float = 0.0  # within which the times were made up
 
     @staticmethod
     def of(runs: Runs, outline: Outline) -> "Remote":
@@ -56,7 +57,7 @@ class Remote:
         return float((self.pieces["end"] - self.pieces["start"]).max())
 
     def gaps(self) -> tuple[float, float]:
-        return self.runs.gaps(self.span)
+        return subsample.at_least_ticks(self.runs.gaps(self.span), self.tick)
 
     def extreme_marks(self) -> Floats | None:
         return self.runs.extreme_marks

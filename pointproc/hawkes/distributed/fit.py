@@ -3,19 +3,19 @@
 from dataclasses import fields, replace
 
 from pointproc.hawkes.distributed import tasks
-from pointproc.hawkes.distributed.loading import load
+from pointproc.hawkes.distributed.loading import Loaded, load
+from pointproc.hawkes.distributed.rounded import RoundedRemote
 from pointproc.hawkes.distributed.source import Partitioned
 from pointproc.hawkes.fitting.assessment import Assessment
-from pointproc.hawkes.fitting.automatic import fit_automatically
-from pointproc.hawkes.fitting.fit import fit_exactly
-from pointproc.hawkes.fitting.from_events import spread_note
-from pointproc.hawkes.fitting.options import Options
+from pointproc.hawkes.fitting.automatic import fit_by_options
+from pointproc.hawkes.fitting.from_events import fit_events
+from pointproc.hawkes.fitting.options import AUTO, Options
+from pointproc.hawkes.fitting.rounded.fit import fit_rounded, spread_note
 from pointproc.hawkes.likelihood.subsample import GAP_SAMPLE
 from pointproc.hawkes.model import catalogue
 from pointproc.hawkes.model.parameters import Part
 from pointproc.utils import parallel
 from pointproc.utils.errors import InputError
-from pointproc.utils.extras import require
 
 # What is tested against the fit in memory. All else is refused, so a new option cannot slip through untested.
 METHODS = ("auto", "exact")
@@ -29,23 +29,28 @@ OPTIONS = {
 def fit_partitioned(options: Options, source: Partitioned) -> Assessment:
     """Fit data where they lie."""
     _refuse_unsupported(options)
-    dask = require("dask", "dask")
-    n_threads = parallel.resolve_jobs(options.n_jobs)  # which count if there is no client
-    with tasks.staying_with_data(), dask.config.set(num_workers=n_threads):
+    with tasks.staying_with_data(), tasks.threads(parallel.resolve_jobs(options.n_jobs)):
         loaded = load(source, options.marks is not None)
-        data = loaded.data
-        fit = fit_automatically(options, data) if options.leaves_a_choice else fit_exactly(options, data)
-        fit = fit.with_notes(*loaded.notes)
-        if loaded.tick:
-            fit = fit.with_notes(spread_note(loaded.tick, data.outline.clock))
-        if options.marks is not None and options.mark_law is None and data.outline.n_events > GAP_SAMPLE:
-            fit = fit.with_notes(f"Future marks are drawn from a sample of {GAP_SAMPLE:,}; mark_law sets another law.")
-        assessment = Assessment.of(fit, data)
-        n_tested = assessment.residual_test[1]
-        if n_tested < fit.result.n_events:
-            fit = fit.with_notes(f"The residual test looks at {n_tested:,} of the events, in one partition.")
+        assessment, notes = _fit(options, loaded), list(loaded.notes)
+        n_events, n_tested = loaded.outline.n_events, assessment.residual_test[1]
+        is_remote = assessment.events is None
+        if is_remote and options.marks is not None and options.mark_law is None and n_events > GAP_SAMPLE:
+            notes.append(f"Future marks are drawn from a sample of {GAP_SAMPLE:,}; mark_law sets another law.")
+        if is_remote and n_tested < n_events:
+            notes.append(f"The residual test looks at {n_tested:,} of the events, in one partition.")
         # The model is to outlive the cluster, and to pin no memory there.
-        return replace(assessment.detached(), result=fit.result)
+        return replace(
+            assessment.detached(), result=replace(assessment.result, notes=(*assessment.result.notes, *notes))
+        )
+
+
+def _fit(options: Options, loaded: Loaded) -> Assessment:
+    if loaded.tick and options.method == AUTO:
+        rounded = RoundedRemote(loaded)
+        return fit_events(options, rounded.gathered()) if rounded.is_small else fit_rounded(options, rounded)
+    data = loaded.spread()
+    fit = fit_by_options(options, data)
+    return Assessment.of(fit.with_notes(spread_note(loaded.tick, data.outline.clock)) if loaded.tick else fit, data)
 
 
 def _refuse_unsupported(options: Options) -> None:

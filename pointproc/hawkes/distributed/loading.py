@@ -1,6 +1,6 @@
 """From a `Partitioned` to sorted events on the workers, under the same rules as `Events` applies in memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -22,11 +22,21 @@ MOST_CUTS = 32  # sequences that a partition takes over from others, on average;
 
 @dataclass(frozen=True)
 class Loaded:
-    """The data, the tick within which their times were spread, and notes on how they were read."""
+    """The events as they were recorded, the tick of their clock, and notes on how they were read."""
 
-    data: Remote
+    runs: Runs
+    outline: Outline
     tick: float
     notes: list[str]
+
+    @property
+    def spread_outline(self) -> Outline:
+        """With windows that hold the whole of their last ticks."""
+        return replace(self.outline, ends=np.maximum(self.outline.ends, self.runs.last[self.runs.closes] + self.tick))
+
+    def spread(self) -> Remote:
+        """Evenly at random within their ticks, if they have any."""
+        return Remote.of(self.runs.spread(self.tick) if self.tick else self.runs, self.spread_outline)
 
 
 def load(data: Partitioned, marked: bool) -> Loaded:
@@ -46,12 +56,9 @@ def load(data: Partitioned, marked: bool) -> Loaded:
         tick = runs.inferred_tick()
     else:
         tick = float(checks.non_negative("resolution", clock.to_numbers(data.resolution, "resolution")))
-    if tick:
-        ends = np.maximum(ends, runs.last[runs.closes] + tick)
-        runs = runs.spread(tick)
     has_labels = "sequence" in frame.columns
     outline = Outline(clock, type_labels, runs.sequence_labels, runs.offsets, starts, ends, starts, has_labels)
-    return Loaded(Remote.of(runs, outline), tick, notes)
+    return Loaded(runs, outline, tick, notes)
 
 
 def _clock(frame: Any, unit: str | None) -> Clock:

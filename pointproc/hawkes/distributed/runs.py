@@ -94,7 +94,11 @@ class Runs:
 
     def spread(self, tick: float) -> "Runs":
         """With each event moved within its tick, to the same place as in memory."""
-        runs = Runs(tasks.plan(partial(chunks.spread, tick), self.chunks, self.by_chunk(self.row)))
+        return self.moved(tick, partial(chunks.spread, tick))
+
+    def moved(self, tick: float, move: Callable[..., chunks.Chunk], *values: Floats) -> "Runs":
+        """After `move(rows, *values, chunk)`, which gets those of each chunk's runs, and keeps events in their ticks."""
+        runs = Runs(tasks.plan(move, self.chunks, *map(self.by_chunk, (self.row, *values))))
         if runs.overlap:
             raise InputError(
                 f"Partitioned does not support resolution={tick:.6g} for these times, as some lie closer together than "
@@ -114,6 +118,11 @@ class Runs:
         """All the marks if they are few, else a random sample."""
         few = self.n_events <= subsample.GAP_SAMPLE
         return self._at(chunks.marks_at, np.arange(self.n_events) if few else subsample.gap_rows(self.n_events))
+
+    def columns(self, rows: Ints) -> Floats:
+        """The `chunks.columns_at` of these rows of the data set."""
+        by_holder = np.argsort(self.locate(rows)[0], kind="stable")
+        return np.asarray(self._at(chunks.columns_at, rows)[np.argsort(by_holder)])
 
     def _at(self, function: Callable[..., Floats], rows: Ints, *values: Floats) -> Floats:
         """`function(rows, *values, chunk)` of each chunk, for those of these rows of the data set that it holds."""

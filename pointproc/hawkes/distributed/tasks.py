@@ -6,6 +6,7 @@ Every task is a pure function of its partition, so Dask rebuilds what a lost wor
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial, reduce
 from operator import add
 from typing import Any, TypeAlias
@@ -17,6 +18,19 @@ Kept: TypeAlias = Any  # a `dask.delayed` value, whose class cannot be named wit
 
 FAN_IN = 8  # results that one task adds up
 PREFIX = "pointproc"  # of the tasks' keys
+
+# Of Dask's local scheduler. Its own setting holds for the whole process, where fits may run side by side.
+_N_THREADS: ContextVar[int | None] = ContextVar("n_threads", default=None)
+
+
+@contextmanager
+def threads(n_threads: int) -> Iterator[None]:
+    """Meanwhile, this caller's tasks run on so many threads, if there is no client."""
+    token = _N_THREADS.set(n_threads)
+    try:
+        yield
+    finally:
+        _N_THREADS.reset(token)
 
 
 @contextmanager
@@ -68,11 +82,11 @@ def plan(function: Callable[..., Any], parts: Iterable[Kept], *arguments: Iterab
 
 def keep(planned: list[Kept]) -> list[Any]:
     """Compute these, and leave the results on the workers."""
-    return list(require("dask", "dask").persist(*planned, optimize_graph=False))
+    return list(require("dask", "dask").persist(*planned, optimize_graph=False, num_workers=_N_THREADS.get()))
 
 
 def fetch(planned: list[Kept]) -> list[Any]:
-    return list(require("dask", "dask").compute(*planned, optimize_graph=False))
+    return list(require("dask", "dask").compute(*planned, optimize_graph=False, num_workers=_N_THREADS.get()))
 
 
 def each(function: Callable[..., Any], parts: Iterable[Kept], *arguments: Iterable[Any]) -> list[Any]:

@@ -1,6 +1,5 @@
 """What is worked out about a fit only when someone asks: its posterior, standard errors and residual test."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +11,7 @@ from pointproc.hawkes.fitting import uncertainty
 from pointproc.hawkes.fitting.plan import Rules
 from pointproc.hawkes.fitting.posterior import posterior_of
 from pointproc.hawkes.fitting.result import Fit, Result, Rival
+from pointproc.hawkes.fitting.rounded.scatter import Scatter
 from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.hawkes.model import intervals
 from pointproc.hawkes.model.curves import is_one_exponential
@@ -52,7 +52,7 @@ class Assessment:
     data: Data | None = None
     recorded: Record | None = None
     rivals: tuple[Rival, ...] = ()
-    imputations: Sequence[tuple[Fit, Data]] = ()  # fits to imputed times, whose posteriors stand for this fit's
+    scatter: Scatter | None = None  # if the data are one draw of rounded times
     drawn: Posterior | None = None  # where there are no data from which to draw it
 
     @classmethod
@@ -68,12 +68,15 @@ class Assessment:
     def standard_errors(self) -> Figures:
         if self.recorded is not None and self.recorded.standard_errors is not None:
             return self.recorded.standard_errors
+        at_optimum = self.process if self.scatter is None else self.scatter.anchor.process
         if self.result.shrinkage is not None:
-            errors = self.result.shrinkage.standard_errors(self.process)
+            errors = self.result.shrinkage.standard_errors(at_optimum)
         elif self.data is None or self.rules is None:
             raise InputError("This model was saved without standard errors: call standard_errors() before save.")
         else:
-            errors = uncertainty.standard_errors(self.process, self.data, self.rules, list(self.result.learned))
+            errors = uncertainty.standard_errors(at_optimum, self.data, self.rules, list(self.result.learned))
+        if self.scatter is not None:
+            errors = self.scatter.widened_errors(errors)
         if not self.process.has_chosen_kernel or is_one_exponential(self.process.shape.kernel):
             return errors
         # These two then sum up a richer kernel, and are none of its parameters.
@@ -93,8 +96,9 @@ class Assessment:
                 "This model's file is of format version 1, which holds no posterior and not the events that one needs. "
                 "Fit the model again, or use its standard_errors()."
             )
-        fit = Fit(self.process, self.result, self.rules, self.rivals)
-        return posterior_of(self.process, self.imputations or [(fit, self.data)])
+        if self.scatter is not None:
+            return self.scatter.widened(posterior_of(self.process, [(self.scatter.anchor, self.data)]))
+        return posterior_of(self.process, [(Fit(self.process, self.result, self.rules, self.rivals), self.data)])
 
     @cached_property
     def residual_test(self) -> tuple[dict[str, Any], int]:

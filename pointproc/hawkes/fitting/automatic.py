@@ -4,17 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from pointproc.hawkes.fitting.fit import finish
-from pointproc.hawkes.fitting.options import Options
+from pointproc.hawkes.fitting.fit import finish, fit_exactly
+from pointproc.hawkes.fitting.options import AUTO, Options
 from pointproc.hawkes.fitting.result import Fit, Rival
 from pointproc.hawkes.fitting.selection import account
 from pointproc.hawkes.fitting.selection.candidates import Candidate
 from pointproc.hawkes.fitting.selection.choose import Chooser, Selection
 from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model.process import IMPUTED
 
 NEARLY_CHOSEN = 7.0  # nats, which are odds of a thousand to one
 NEARLY_CHOSEN_BURSTS = 15.0  # for a constant background, whose bursts can pass for one that varies
 MOST_UNCERTAIN_COEFFICIENTS = 60  # of a background; more count as known, since each costs a pass over the data
+
+
+def fit_by_options(options: Options, data: Data) -> Fit:
+    """The fit of times that count as exact, with or without choices."""
+    fit = fit_automatically(options, data) if options.leaves_a_choice else fit_exactly(options, data)
+    return replace(fit, process=replace(fit.process, rounded_times=IMPUTED)) if options.method == AUTO else fit
 
 
 def fit_automatically(options: Options, data: Data) -> Fit:

@@ -1,30 +1,33 @@
 """The fit of events in memory, from start to end."""
 
-from pointproc.events import Events
-from pointproc.events.clock import Clock
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from pointproc.events import Events, matching
 from pointproc.hawkes.fitting.assessment import Assessment
-from pointproc.hawkes.fitting.automatic import fit_automatically
-from pointproc.hawkes.fitting.fit import fit_closed_form, fit_exactly
-from pointproc.hawkes.fitting.options import Options
+from pointproc.hawkes.fitting.automatic import fit_by_options
+from pointproc.hawkes.fitting.fit import fit_closed_form
+from pointproc.hawkes.fitting.options import AUTO, Options
 from pointproc.hawkes.fitting.plan import make_plan, time_scales
+from pointproc.hawkes.fitting.rounded.fit import fit_rounded, spread_note
+from pointproc.hawkes.likelihood import rounded
+from pointproc.hawkes.likelihood.imputation import Ticked
 from pointproc.hawkes.likelihood.in_memory import InMemory
 from pointproc.hawkes.likelihood.linear import Likelihood
+from pointproc.hawkes.likelihood.rounded_part import part_of
+from pointproc.hawkes.model.process import Process
 from pointproc.utils.errors import InputError
 
 
 def fit_events(options: Options, events: Events) -> Assessment:
-    """Spread rounded times, choose what the options leave open, and fit."""
+    """Choose what the options leave open, and fit."""
     if not len(events):
         raise InputError("events holds no events, so there is nothing to fit.")
-    spread = events.spread()
-    data = InMemory.of(spread, options.n_jobs)
-    if options.method == "approx":
-        fit = fit_closed_form(options, data)
-    elif options.leaves_a_choice:
-        fit = fit_automatically(options, data)
-    else:
-        fit = fit_exactly(options, data)
-    if spread is not events:
+    if events.resolution and options.method == AUTO:
+        return fit_rounded(options, RoundedInMemory(events, options.n_jobs))
+    data = InMemory.of(events.spread(), options.n_jobs)
+    fit = fit_closed_form(options, data) if options.method == "approx" else fit_by_options(options, data)
+    if events.resolution:
         fit = fit.with_notes(spread_note(events.resolution, events.clock))
     return Assessment.of(fit, data)
 
@@ -36,10 +39,25 @@ def starting_likelihood(options: Options, events: Events) -> Likelihood:
     return data.at(plan.layout, plan.shape)
 
 
-def spread_note(resolution: float, clock: Clock) -> str:
-    """What a summary says of times that were rounded to this tick."""
-    tick = f"{resolution:.6g} {clock.unit or ''}".strip()
-    return (
-        f"Times are rounded to ticks of {tick}, so events were spread at random within their tick, reproducibly; "
-        "the log-likelihood is that of the spread times. resolution=0 takes them as exact."
-    )
+@dataclass(frozen=True, eq=False)
+class RoundedInMemory:
+    """`Rounded` over events."""
+
+    events: Events
+    n_jobs: int | None
+
+    @cached_property
+    def part(self) -> Ticked:
+        return part_of(self.events)
+
+    def as_given(self) -> InMemory:
+        return InMemory.of(self.events, self.n_jobs)
+
+    def spread(self) -> InMemory:
+        return self._made_up(matching.as_scored(self.events))
+
+    def imputed(self, process: Process) -> InMemory:
+        return self._made_up(rounded.drawn(process, self.events, self.n_jobs))
+
+    def _made_up(self, events: Events) -> InMemory:
+        return replace(InMemory.of(events, self.n_jobs), tick=self.events.resolution)

@@ -12,6 +12,7 @@ from pointproc.events.moments import Times
 from pointproc.hawkes.forecasting.ensemble import Doubt, Ensemble, mean_descendants, start
 from pointproc.hawkes.forecasting.expectation import Course, Past, expected_counts, mean_counts
 from pointproc.hawkes.forecasting.simulation import Simulation, simulated_counts
+from pointproc.hawkes.likelihood import rounded
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import checks, limits
@@ -43,7 +44,7 @@ class Stream:
                 f"Expected the history of one sequence, but got {history.n_sequences}: pick it with "
                 "events.take_sequences(i)."
             )
-        timeline = Timeline.under(process, matching.as_history(history.with_history()))
+        timeline = Timeline.under(process, rounded.as_history(process, history.with_history(), None))
         self.clock = history.clock.completed_by(process.clock)
         self._time = float(history.ends[0])
         self._inner_clock = timeline.events.clock  # in the model's unit; `_past` and all simulation are on it

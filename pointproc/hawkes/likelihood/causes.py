@@ -6,6 +6,7 @@ import numpy as np
 
 from pointproc._ext.branching import likeliest_parents
 from pointproc.events import Events, matching
+from pointproc.hawkes.likelihood import rounded
 from pointproc.hawkes.likelihood.linear import Likelihood
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.kernels.base import Terms
@@ -73,7 +74,7 @@ def _parents_under_any_kernel(process: Process, timeline: Timeline, weights: Flo
 
 def causes(process: Process, events: Events, n_jobs: int | None) -> Causes:
     """Each event's chance of being an immigrant, and its likeliest parent."""
-    exact = matching.as_scored(events)
+    exact = rounded.as_scored(process, events, n_jobs)
     timeline = Timeline.under(process, exact)
     likelihood = Likelihood(timeline, process.layout, process.shape, n_jobs)
     intensity = likelihood.intensities(process.theta)
@@ -84,18 +85,12 @@ def causes(process: Process, events: Events, n_jobs: int | None) -> Causes:
     # `position` undoes both the merge with the history and the spreading of tied events.
     scored = np.ones(len(intensity), dtype=bool) if timeline.scored is None else timeline.scored
     position = np.full(len(intensity) + 1, -1)
-    position[:-1][~scored] = len(events) + np.arange(np.count_nonzero(~scored))
-    position[:-1][scored] = np.arange(len(events)) if exact is events else _places(exact.order, events.order)
+    if events.history is not None and exact.history is not None:
+        position[:-1][~scored] = len(events) + matching.rows_in(events.history, exact.history)
+    position[:-1][scored] = np.arange(len(events)) if exact is events else matching.rows_in(events, exact)
     rows = np.empty(len(events), np.intp)
     rows[position[:-1][scored]] = np.flatnonzero(scored)
     with np.errstate(divide="ignore", invalid="ignore"):
         return Causes(
             (likelihood.background(process.theta) / intensity)[rows], position[parent[rows]], (added / intensity)[rows]
         )
-
-
-def _places(values: Ints, among: Ints) -> Ints:
-    """Where each of `values` stands in `among`, which holds the same numbers."""
-    place_of = np.empty(among.max() + 1, np.int64)
-    place_of[among] = np.arange(len(among))
-    return place_of[values]

@@ -6,11 +6,12 @@ from typing import TypeAlias
 import numpy as np
 
 from pointproc.base.residuals import Residuals
-from pointproc.events import Events, matching
+from pointproc.events import Events
 from pointproc.events.moments import Times
+from pointproc.hawkes.likelihood import rounded
 from pointproc.hawkes.likelihood.linear import NO_DECAY, Likelihood
 from pointproc.hawkes.likelihood.timeline import Timeline
-from pointproc.hawkes.model.process import Process
+from pointproc.hawkes.model.process import SIMULTANEOUS, Process
 from pointproc.utils import checks
 from pointproc.utils.checks import Codes, Floats
 from pointproc.utils.errors import InputError
@@ -63,7 +64,7 @@ def at_times(process: Process, events: Events, times: Times, integrated: bool, n
     """[time, type]: the intensity of one sequence just before these times, or its integral from the window's start."""
     if events.n_sequences > 1:
         raise InputError(f"Expected one sequence, but got {events.n_sequences}: pick it with events.take_sequences(i).")
-    timeline = Timeline.under(process, matching.as_history(events))
+    timeline = Timeline.under(process, rounded.as_history(process, events, n_jobs))
     given = np.ravel(events.clock.convert(times, onto=timeline.events.clock, name="times"))
     checks.require_all(given >= timeline.starts[0], "times", given, "not come before the window")
     wanted = np.r_[timeline.starts[0], given]
@@ -76,7 +77,7 @@ def at_times(process: Process, events: Events, times: Times, integrated: bool, n
 
 def residuals(process: Process, events: Events, n_jobs: int | None) -> Residuals:
     """The rescaled gaps of every type in every watched stretch."""
-    timeline = Timeline.under(process, matching.as_scored(events))
+    timeline = Timeline.under(process, rounded.as_scored(process, events, n_jobs))
     watched = timeline.watched
     edges = np.column_stack([watched.starts, watched.ends]).ravel()
     at_edges = _probe(_antiderivative, process, timeline, edges, watched.owners.astype(np.int32).repeat(2), n_jobs)
@@ -84,6 +85,11 @@ def residuals(process: Process, events: Events, n_jobs: int | None) -> Residuals
     order = timeline.type_order if timeline.n_types > 1 else np.arange(len(timeline.times))
     order = order if timeline.scored is None else order[timeline.scored[order]]
     runs = timeline.types[order].astype(np.int64) * len(watched.owners) + timeline.watched_rows.sequences[order]
-    return Residuals.from_compensator(
-        _antiderivative(process, timeline, n_jobs)[order] - starts[runs], runs, ends - starts
-    )
+    at_events, totals = _antiderivative(process, timeline, n_jobs)[order] - starts[runs], ends - starts
+    if process.rounded_times == SIMULTANEOUS and len(order):
+        # Simultaneous rows of a type count as one event, of a process that is rarer by as much.
+        is_new = np.r_[True, (np.diff(timeline.times[order]) != 0) | (np.diff(runs) != 0)]
+        shares = np.bincount(timeline.types[order], is_new, timeline.n_types) / np.maximum(timeline.counts, 1)
+        shares = shares.repeat(len(watched.owners))
+        at_events, runs, totals = (at_events * shares[runs])[is_new], runs[is_new], totals * shares
+    return Residuals.from_compensator(at_events, runs, totals)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pointproc.events import Events
 from pointproc.events.outline import Outline
-from pointproc.hawkes.likelihood import diagnostics
+from pointproc.hawkes.likelihood import diagnostics, subsample
 from pointproc.hawkes.likelihood.linear import Likelihood
 from pointproc.hawkes.likelihood.protocols import Sample
 from pointproc.hawkes.likelihood.sample import measure
@@ -27,6 +27,7 @@ class InMemory:
 
     timeline: Timeline
     n_jobs: int | None
+    tick: float = 0.0  # within which the times were made up
 
     @classmethod
     def of(cls, events: Events, n_jobs: int | None) -> "InMemory":
@@ -50,7 +51,7 @@ class InMemory:
         return self.timeline.span
 
     def gaps(self) -> tuple[float, float]:
-        return self.timeline.gaps()
+        return subsample.at_least_ticks(self.timeline.gaps(), self.tick)
 
     def extreme_marks(self) -> Floats | None:
         return None if self.timeline.marks is None else marks.extremes(self.timeline.marks)

@@ -19,6 +19,7 @@ WORTH_TYPES = 3  # and times its number of targets
 GAP_SAMPLE = 20_000
 SHORT_GAP_RANK = 200  # one gap in this many is short
 LEAST_ECHOES = 3  # fewer very short gaps are a freak, and no time scale
+TIED_GAP = 1 / 3  # in ticks: the mean gap between two tied events that are spread
 SURPRISING = 10.0  # nats by which very short gaps must beat chance to be a time scale
 
 
@@ -53,6 +54,11 @@ def short_gaps(gaps: Floats, n_events: int, span: float) -> tuple[float, float]:
     surprise[ranks < LEAST_ECHOES] = 0
     short = least[surprise.argmax() // 2] if surprise.max() > SURPRISING else least[-1]
     return float(least[0]) / max(n_events / GAP_SAMPLE, 1), float(short)
+
+
+def at_least_ticks(gaps: tuple[float, float], tick: float) -> tuple[float, float]:
+    """The `short_gaps` of times that were made up within their ticks, where gaps far below a tick are no evidence."""
+    return gaps[0], max(gaps[1], TIED_GAP * tick)
 
 
 def stretch_bounds(n_events: int, layout: Layout) -> list[tuple[int, int]]:

@@ -13,7 +13,7 @@ from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.kernels.exponential import OWNERS, Exponential
 from pointproc.hawkes.model.kernels.power_law import PowerLaw
 from pointproc.hawkes.model.marks import Marks
-from pointproc.hawkes.model.process import Process
+from pointproc.hawkes.model.process import IMPUTED, Process
 from pointproc.hawkes.model.shape import Shape
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
@@ -84,7 +84,7 @@ def given_process(
     kernel.check(kernel.counted_lags)
     shape = Shape(kernel, form, marks)
     shape.require_distinct_names()
-    return Process(layout, replace(shape, kernel=kernel.laid_out(layout)), theta, names)
+    return Process(layout, replace(shape, kernel=kernel.laid_out(layout)), theta, names, rounded_times=IMPUTED)
 
 
 def _rates_by_piece(baseline: Any, n_pieces: int) -> Floats:

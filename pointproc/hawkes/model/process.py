@@ -21,6 +21,11 @@ from pointproc.utils.checks import Floats
 from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
 
+# How a process reads rounded times.
+SPREAD = "spread"  # evenly at random within their ticks
+IMPUTED = "imputed"  # drawn within their ticks from the process itself
+SIMULTANEOUS = "simultaneous"  # as they stand
+
 
 @saved_as("Figures", by_name="by_name")
 @dataclass(frozen=True, eq=False)
@@ -56,6 +61,7 @@ class Figures:
     law="law",
     language="language",
     has_chosen_kernel="has_chosen_kernel",
+    rounded_times="rounded_times",
 )
 @dataclass(frozen=True, eq=False)
 class Process:
@@ -69,6 +75,7 @@ class Process:
     law: Law | None = None  # of future marks
     language: Language | None = None
     has_chosen_kernel: bool = False  # it then shows as one exponential would, whatever was chosen
+    rounded_times: str = SPREAD
 
     @cached_property
     def baseline(self) -> Floats:

@@ -1,0 +1,172 @@
+"""The default fit of rounded times: the choice of the model and stochastic EM, in turn.
+
+Times that are drawn from a true model are a sample of that model, so a richer one wins on them no more often than on
+exact times. Each choice is therefore made on times drawn from the simpler model: first evenly, as without excitation,
+and then from one exponential.
+"""
+
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from pointproc.events import rounding
+from pointproc.events.clock import Clock
+from pointproc.hawkes.fitting.assessment import Assessment
+from pointproc.hawkes.fitting.automatic import fit_by_options
+from pointproc.hawkes.fitting.options import Options
+from pointproc.hawkes.fitting.result import Fit
+from pointproc.hawkes.fitting.rounded.scatter import Scatter
+from pointproc.hawkes.fitting.rounded.stochastic_em import STEEPEST, Run, StochasticEm
+from pointproc.hawkes.likelihood import rounded
+from pointproc.hawkes.likelihood.imputation import Ticked, level_steepness
+from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model.process import SIMULTANEOUS, Process
+
+MOST_CHOICES = 3  # on imputed times
+STEEP_BY_ITSELF = 3.0  # a given decay, times the tick, from which it is meant to explain the ties
+SPIKE = 8.0  # the same for a component that was chosen beside slower ones: it then stands for simultaneous rows
+SPARSE = 0.5  # pairs one tick apart for each event, up to which ties can be left as they are
+NEAR_THE_LIMIT = 0.6  # of the steepest kernel
+LEAST_FACTOR = 0.1  # on a type's background, so that no event becomes impossible
+
+
+class Rounded(Protocol):
+    """Rounded events, in memory or on a cluster."""
+
+    @property
+    def part(self) -> Ticked:
+        """All of them, or the `rounded_part` of many."""
+
+    def as_given(self) -> Data:
+        """With their ties."""
+
+    def spread(self) -> Data:
+        """Evenly at random within their ticks."""
+
+    def imputed(self, process: Process) -> Data:
+        """Drawn within their ticks from this process."""
+
+
+def fit_rounded(options: Options, events: Rounded) -> Assessment:
+    """Choose what the options leave open, and fit the ticks."""
+    part = events.part
+    pairs = part.pairs_apart()
+    if rounding.are_simultaneous(*pairs) and not _has_steep_decay(options, part.tick):
+        return _with_ties(options, events)
+
+    spread = events.spread()
+    fit = fit_by_options(options, spread)
+    if part.steepness(fit.process) <= level_steepness(fit.process):
+        return Assessment.of(fit.with_notes(spread_note(part.tick, fit.process.clock)), spread)
+
+    fit, data, run = _alternate(options, events, _simplest(options, spread, fit))
+    if run is None:
+        return Assessment.of(fit.with_notes(spread_note(part.tick, fit.process.clock)), data)
+    if _has_spike(options, run.estimate, part) and pairs[1] < SPARSE * len(part.keys):
+        return _with_ties(options, events)
+
+    n_events = fit.result.n_events
+    share = float(part.timeline.counts.sum()) / n_events
+    is_plain = fit.result.shrinkage is None and not fit.rules.is_penalised
+    process = _averaged(fit, data, run) if is_plain and share == 1 else fit.process
+    sums = spread.at(process.layout, process.shape)
+    of_spread = float(sums.sums(process.theta, False).sum() - sums.cost @ process.theta)
+    result = replace(fit.result, log_likelihood=rounded.over_ticks(process, part, of_spread, n_events, options.n_jobs))
+    final = replace(fit, process=process, result=result).with_notes(*_imputed_notes(process, part, n_events))
+    return replace(Assessment.of(final, data), scatter=Scatter.of(run, fit, process, share))
+
+
+def _has_steep_decay(options: Options, tick: float) -> bool:
+    decay = options.decay if options.decay is not None else getattr(options.kernel, "decay", None)
+    return decay is not None and bool(np.any(np.asarray(decay, dtype=float) * tick > STEEP_BY_ITSELF))
+
+
+def _with_ties(options: Options, events: Rounded) -> Assessment:
+    data = events.as_given()
+    fit = fit_by_options(options, data)
+    note = (
+        f"Far more events share their time than rounding to ticks of {_shown(events.part.tick, fit.process.clock)} "
+        "explains, so they count as simultaneous and do not excite each other."
+    )
+    fit = replace(fit, process=replace(fit.process, rounded_times=SIMULTANEOUS))
+    return Assessment.of(fit.with_notes(note), data)
+
+
+def _simplest(options: Options, spread: Data, fit: Fit) -> Fit:
+    """With one exponential, if a richer kernel was chosen: it might be an artefact of the even spread."""
+    process = fit.process
+    if not options.chooses_kernel or options.bounds or len(process.shape.kernel.terms(spread.span).rates) == 1:
+        return fit
+    simple = fit_by_options(replace(options, kernel="exp", horizon=None), spread)
+    return simple if simple.process.weights.any() else fit
+
+
+def _alternate(options: Options, events: Rounded, fit: Fit) -> tuple[Fit, Data, Run | None]:
+    """The last choice, the times on which it was made, and the chain of its model; none if it has no excitation."""
+    run = StochasticEm(fit, events.part).run()
+    for _ in range(MOST_CHOICES):
+        data = events.imputed(run.estimate)
+        earlier, fit = fit, fit_by_options(options, data)
+        if not fit.process.weights.any():
+            return fit, data, None
+        if _form(fit) == _form(earlier) and fit.result.shrinkage is None:  # shrunk weights move only between chains
+            break
+        run = StochasticEm(fit, events.part).run()
+    return fit, data, run
+
+
+def _form(fit: Fit) -> tuple[object, ...]:
+    shape, layout = fit.process.shape, fit.process.layout
+    sizes = [np.shape(value) for value in shape.baseline.values.values()]
+    return (
+        type(shape.kernel),
+        type(shape.baseline),
+        layout.n_slots,
+        layout.n_pieces,
+        sizes,
+        fit.result.shrinkage is None,
+    )
+
+
+def _has_spike(options: Options, process: Process, part: Ticked) -> bool:
+    if not options.chooses_kernel or process.layout.n_slots == 1:
+        return False
+    return bool(process.shape.kernel.terms(part.timeline.span).rates.max() * part.tick > SPIKE)
+
+
+def _averaged(fit: Fit, data: Data, run: Run) -> Process:
+    """The chain's excitation on the fit's background, which is scaled to leave each type its number of events."""
+    layout, estimate = fit.process.layout, run.estimate
+    shape = replace(estimate.shape, baseline=fit.process.shape.baseline)
+    theta = layout.pack(fit.process.baseline, estimate.weights)
+    expected = theta * data.at(layout, shape).cost
+    immigrants = expected[layout.baseline_index].sum(axis=0)
+    lacking = data.counts - np.bincount(layout.row_targets, expected, layout.n_types)
+    factors = 1 + np.divide(lacking, immigrants, out=np.zeros(layout.n_types), where=immigrants > 0)
+    theta[layout.baseline_index] *= np.maximum(factors, LEAST_FACTOR)
+    return replace(fit.process, shape=shape, theta=np.clip(theta, *fit.rules.limits(layout)))
+
+
+def _shown(tick: float, clock: Clock) -> str:
+    return f"{tick:.6g} {clock.unit or ''}".strip()
+
+
+def spread_note(tick: float, clock: Clock) -> str:
+    """What a summary says of times that were spread evenly within this tick."""
+    return (
+        f"Times are rounded to ticks of {_shown(tick, clock)}, so events were spread at random within their tick, "
+        "reproducibly; the log-likelihood is that of the spread times. resolution=0 takes them as exact."
+    )
+
+
+def _imputed_notes(process: Process, part: Ticked, n_events: int) -> list[str]:
+    n_used = int(part.timeline.counts.sum())
+    where = "" if n_used == n_events else f", whose kernel was learned on {n_used:,} of them"
+    notes = [
+        f"Times are rounded to ticks of {_shown(part.tick, process.clock)}, so the events were drawn within their "
+        f"ticks from the model{where}, and the uncertainty includes what the rounding hides."
+    ]
+    if part.steepness(process) > NEAR_THE_LIMIT * STEEPEST:
+        notes.append("The kernel's fastest part is at the limit of what this clock can show, and may be faster still.")
+    return notes

@@ -1,0 +1,202 @@
+"""Rounded times, drawn within their ticks from a process."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from pointproc._ext.imputation import Sampler
+from pointproc.events import Events, matching, rounding
+from pointproc.hawkes.likelihood.timeline import Timeline
+from pointproc.hawkes.model.process import Process
+from pointproc.utils import parallel
+from pointproc.utils.checks import Codes, Floats, Ints
+
+BLOCK = 1 << 15  # events that are drawn together. Only the few at its start miss the parents that came before
+LEAST_SWEEPS = 6  # from an even spread to a draw
+SWEEPS_PER_STEEPNESS = 6  # more, since parent and child must find each other within the tick
+MOST_SWEEPS = 150
+
+# Up to this steepness an even spread is as good as a draw. It biases the decay by under half a per cent; but among
+# several types it also turns a quarter of that share of the children into parents.
+LEVEL_FOR_ONE_TYPE = 0.15
+LEVEL_FOR_SEVERAL = 0.02
+STEEPEST_FALL = 1e-3  # of the baseline within half a tick: it bounds the slope where a step goes to 0
+NO_LEVEL = 1e-300  # in place of a baseline of 0, which has no logarithm
+
+
+@dataclass(frozen=True, eq=False)
+class Ticked:
+    """A timeline whose times were spread, with the `floors` of their ticks. `keys` are their rows in the data set."""
+
+    timeline: Timeline
+    floors: Floats
+    tick: float
+    keys: Ints
+
+    @staticmethod
+    def of(events: Events) -> "Ticked":
+        """Of rounded events, with their own types and clock."""
+        spread = matching.as_scored(events)
+        timeline = Timeline.of(spread, spread.type_labels, spread.clock)
+        return Ticked(timeline, matching.floors(events, spread), events.resolution, np.arange(len(timeline.times)))
+
+    def steepness(self, process: Process) -> float:
+        return steepness(process, self.tick, self.timeline.span)
+
+    def pairs_apart(self) -> tuple[float, float, float]:
+        """The `rounding.pairs_apart` of the times as they were recorded."""
+        order = rounding.sort_order(self.floors, self.timeline.sequences)
+        return rounding.pairs_apart(self.floors[order], self.timeline.offsets, self.tick)
+
+    def ceilings(self) -> Floats:
+        """The latest that each time can be."""
+        timeline, ceilings = self.timeline, self.floors + self.tick
+        if timeline.scored is None:
+            return ceilings
+        return np.where(timeline.scored, ceilings, np.minimum(ceilings, timeline.each(timeline.starts)))
+
+
+def steepness(process: Process, tick: float, span: float) -> float:
+    """How fast the excitation changes right after an event, in ticks: for one exponential, the decay times the tick."""
+    rates, heights = process.heights(span)
+    heights = np.abs(heights)
+    return float(tick * np.vdot(rates, heights) / heights.sum()) if heights.any() else 0.0
+
+
+def level_steepness(process: Process) -> float:
+    """The steepness up to which times need not be drawn."""
+    return LEVEL_FOR_ONE_TYPE if process.layout.n_types == 1 else LEVEL_FOR_SEVERAL
+
+
+class Edges(NamedTuple):
+    """A process' excitation, as `Sampler.set_model` takes it."""
+
+    edge_start: Ints
+    edge_source: Codes
+    edge_cell: Ints
+    heights: Floats
+    cell_start: Ints
+    rates: Floats
+    masses: Floats
+
+    @staticmethod
+    def of(process: Process, span: float) -> "Edges":
+        layout = process.layout
+        rates, heights = process.heights(span)
+        is_live = heights.any(axis=0)
+        sources, heights = layout.sources[is_live], np.ascontiguousarray(heights.T[is_live])
+        if process.shape.kernel.owner == "shared":
+            cells, cell_start = sources.astype(np.int64), np.arange(layout.n_types + 1)
+            cell_rates = np.tile(rates[:, 0], (layout.n_types, 1))
+        else:
+            by_source = np.argsort(sources, kind="stable")
+            cells, cell_start = (
+                np.argsort(by_source),
+                np.searchsorted(sources[by_source], np.arange(layout.n_types + 1)),
+            )
+            cell_rates = np.ascontiguousarray(rates.T[is_live][by_source])
+        masses = np.zeros(cell_rates.shape)
+        np.add.at(masses, cells, heights / cell_rates[cells])
+        return Edges(
+            np.r_[0, np.cumsum(is_live)][layout.starts], sources, cells, heights, cell_start, cell_rates, masses
+        )
+
+
+class Chain:
+    """The Markov chain over the times. `times` and `rows`, which are rows of the spread timeline, are its state."""
+
+    def __init__(self, ticked: Ticked, n_jobs: int | None) -> None:
+        timeline = ticked.timeline
+        self.ticked, self.n_threads, self.n_sweeps = ticked, parallel.resolve_jobs(n_jobs), 0
+        self.times, self._ceilings = timeline.times.copy(), ticked.ceilings()
+        self._ticks = self._tick_starts()
+        passes_a_block = np.flatnonzero(np.diff(ticked.keys[self._ticks[:-1]] // BLOCK)) + 1
+        bounds = np.r_[0, self._ticks[passes_a_block], len(self.times)]
+        self._blocks = [slice(*each) for each in pairwise(bounds.tolist())]
+        self._first_rows = np.repeat(bounds[:-1], np.diff(bounds))
+        self._rows_in_block = np.arange(len(self.times)) - self._first_rows
+        self._baseline: object = None
+
+    @property
+    def rows(self) -> Ints:
+        return np.asarray(self._first_rows + self._rows_in_block)
+
+    def timeline(self) -> Timeline:
+        """At the present times."""
+        timeline, rows = self.ticked.timeline, self.rows
+        marks = None if timeline.marks is None else timeline.marks[rows]
+        return replace(timeline, times=self.times.copy(), types=timeline.types[rows], marks=marks)
+
+    def _tick_starts(self) -> Ints:
+        """The bounds of the runs within which events can pass each other. Ticks overlap if times are off the grid."""
+        timeline, floors = self.ticked.timeline, self.ticked.floors
+        sequences = timeline.sequences
+        # Complex numbers compare by their real part first, so each sequence starts afresh.
+        reach = np.maximum.accumulate(sequences + 1j * (self._ceilings - 4 * np.spacing(np.abs(self._ceilings))))
+        lowest_ahead = np.minimum.accumulate((sequences + 1j * floors)[::-1])[::-1]
+        return np.flatnonzero(np.r_[True, lowest_ahead[1:] >= reach[:-1], True])
+
+    def advance(self, process: Process, n_sweeps: int) -> None:
+        """Sweep under this process."""
+        timeline = self.ticked.timeline
+        edges, (levels, slopes) = Edges.of(process, timeline.span), self._background(process)
+        weights = timeline.weights(process.shape.marks)
+        weights = np.ones(len(levels)) if weights is None else weights
+        numbers = range(self.n_sweeps, self.n_sweeps + n_sweeps)
+
+        def run(block: slice) -> None:
+            sampler = self._sampler(block)
+            sampler.set_model(*edges, weights[block], levels[block], slopes[block])
+            for number in numbers:
+                sampler.sweep(number)
+
+        if self.n_threads == 1 or len(self._blocks) == 1:
+            list(map(run, self._blocks))
+        else:
+            with ThreadPoolExecutor(self.n_threads) as pool:
+                list(pool.map(run, self._blocks))
+        self.n_sweeps += n_sweeps
+
+    def _sampler(self, block: slice) -> Sampler:
+        ticked, timeline = self.ticked, self.ticked.timeline
+
+        def within(bounds: Ints) -> Ints:
+            inner = slice(np.searchsorted(bounds, block.start, side="right"), np.searchsorted(bounds, block.stop))
+            return np.asarray(np.r_[block.start, bounds[inner], block.stop] - block.start)
+
+        state = self.times[block], self._rows_in_block[block]
+        places = ticked.keys[block], timeline.ends[timeline.sequences[block]]
+        limits = ticked.floors[block], self._ceilings[block]
+        runs = within(timeline.offsets), within(self._ticks)
+        return Sampler(*state, *places, *runs, timeline.types[block], *limits, timeline.n_types)
+
+    def _background(self, process: Process) -> tuple[Floats, Floats]:
+        """Each event's baseline at the start of its tick, and the slope of its logarithm.
+
+        They go through two points of the tick, which is exact for a level that is constant or fades there.
+        """
+        timeline, floors, baseline = self.ticked.timeline, self.ticked.floors, process.shape.baseline
+        if baseline.is_constant:
+            return process.baseline[0, timeline.types], np.zeros(len(floors))
+        if baseline is not self._baseline:
+            anchors = timeline.each(timeline.windows(baseline).anchors)
+            points = (floors + share * self.ticked.tick for share in (0.25, 0.75))
+            self._baseline, self._points = baseline, [baseline.at_events(at, timeline.types, anchors) for at in points]
+        early, late = (
+            process.baseline[0 if pieces is None else pieces, timeline.types] * (1.0 if levels is None else levels)
+            for pieces, levels in self._points
+        )
+        least = np.maximum(early, late) * STEEPEST_FALL + NO_LEVEL
+        early, rise = np.maximum(early, least), np.log(np.maximum(late, least) / np.maximum(early, least))
+        return early * np.exp(-rise / 2), 2 * rise / self.ticked.tick
+
+
+def impute(process: Process, ticked: Ticked, n_jobs: int | None) -> Chain:
+    """The chain after enough sweeps to forget the even spread from which it starts."""
+    steep = ticked.steepness(process)
+    chain = Chain(ticked, n_jobs)
+    chain.advance(process, round(min(LEAST_SWEEPS + SWEEPS_PER_STEEPNESS * steep, MOST_SWEEPS)))
+    return chain
