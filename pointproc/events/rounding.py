@@ -57,12 +57,8 @@ def pairs_apart(times: Floats, offsets: Ints, tick: float) -> tuple[float, float
     firsts = np.flatnonzero(steps > 0)
     sizes, steps = np.diff(firsts, append=len(times)).astype(float), np.rint(steps[firsts[1:]])
     neighbours = sizes[1:] * sizes[:-1]
-    around_one = (sizes[2:] * sizes[:-2]) @ (steps[1:] + steps[:-1] == 2)
-    return (
-        float(sizes @ (sizes - 1) / 2),
-        float(neighbours @ (steps == 1)),
-        float(neighbours @ (steps == 2) + around_one),
-    )
+    two_apart = neighbours @ (steps == 2) + (sizes[2:] * sizes[:-2]) @ (steps[1:] + steps[:-1] == 2)
+    return float(sizes @ (sizes - 1) / 2), float(neighbours @ (steps == 1)), float(two_apart)
 
 
 def are_simultaneous(tied: float, adjacent: float, two_apart: float) -> bool:

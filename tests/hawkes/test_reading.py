@@ -68,8 +68,10 @@ def test_a_stream_takes_a_tuple_as_one_label():
 
 def test_a_forecast_reads_rounded_times_as_a_fit_does():
     events = Events(np.floor(EVENTS.times), EVENTS.types, window=(0, np.floor(EVENTS.times[-1]) + 1))
-    rounded, spread = (TRUTH.stream(each).intensity() for each in (events, events.spread()))
-    assert rounded.tolist() == spread.tolist() == pytest.approx(TRUTH.intensity(events, events.ends)[0])
+    assert TRUTH.stream(events).intensity() == pytest.approx(TRUTH.intensity(events, events.ends)[0])
+    model = Hawkes(method="exact").fit(events)
+    rounded, spread = (model.stream(each).intensity() for each in (events, events.spread()))
+    assert rounded.tolist() == spread.tolist() == pytest.approx(model.intensity(events, events.ends)[0])
 
 
 @pytest.mark.parametrize("scale", [1e-50, 1e45])

@@ -31,9 +31,8 @@ class Chunk:
 
     def taken(self, order: Ints, times: Floats) -> "Chunk":
         """In another order within each run, and at other times."""
-        return replace(
-            self, times=times, types=self.types[order], marks=None if self.marks is None else self.marks[order]
-        )
+        marks = None if self.marks is None else self.marks[order]
+        return replace(self, times=times, types=self.types[order], marks=marks)
 
 
 def clock_of(unit: str | None, frame: Any) -> Clock | None:

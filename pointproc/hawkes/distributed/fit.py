@@ -16,6 +16,7 @@ from pointproc.hawkes.model import catalogue
 from pointproc.hawkes.model.parameters import Part
 from pointproc.utils import parallel
 from pointproc.utils.errors import InputError
+from pointproc.utils.extras import require
 
 # What is tested against the fit in memory. All else is refused, so a new option cannot slip through untested.
 METHODS = ("auto", "exact")
@@ -29,6 +30,7 @@ OPTIONS = {
 def fit_partitioned(options: Options, source: Partitioned) -> Assessment:
     """Fit data where they lie."""
     _refuse_unsupported(options)
+    require("dask", "dask")
     with tasks.staying_with_data(), tasks.threads(parallel.resolve_jobs(options.n_jobs)):
         loaded = load(source, options.marks is not None)
         assessment, notes = _fit(options, loaded), list(loaded.notes)
@@ -38,16 +40,17 @@ def fit_partitioned(options: Options, source: Partitioned) -> Assessment:
             notes.append(f"Future marks are drawn from a sample of {GAP_SAMPLE:,}; mark_law sets another law.")
         if is_remote and n_tested < n_events:
             notes.append(f"The residual test looks at {n_tested:,} of the events, in one partition.")
+        result = replace(assessment.result, notes=(*assessment.result.notes, *notes))
         # The model is to outlive the cluster, and to pin no memory there.
-        return replace(
-            assessment.detached(), result=replace(assessment.result, notes=(*assessment.result.notes, *notes))
-        )
+        return replace(assessment.detached(), result=result)
 
 
 def _fit(options: Options, loaded: Loaded) -> Assessment:
     if loaded.tick and options.method == AUTO:
         rounded = RoundedRemote(loaded)
-        return fit_events(options, rounded.gathered()) if rounded.is_small else fit_rounded(options, rounded)
+        if rounded.is_small:
+            return fit_events(options, rounded.gathered())
+        return Assessment.of(*fit_rounded(options, rounded))
     data = loaded.spread()
     fit = fit_by_options(options, data)
     return Assessment.of(fit.with_notes(spread_note(loaded.tick, data.outline.clock)) if loaded.tick else fit, data)

@@ -49,9 +49,8 @@ class RoundedRemote:
     def _read(self, rows: Ints) -> Columns:
         runs = self.loaded.runs
         times, types, marks = runs.columns(rows).T.copy()
-        return Columns(
-            times, types.astype(np.int32), None if runs.extreme_marks is None else marks, np.ones(len(rows), bool)
-        )
+        has_marks = runs.extreme_marks is not None
+        return Columns(times, types.astype(np.int32), marks if has_marks else None, np.ones(len(rows), dtype=bool))
 
     def _events(self, columns: Columns, offsets: Ints) -> Events:
         outline = self.loaded.outline

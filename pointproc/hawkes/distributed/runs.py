@@ -97,7 +97,7 @@ class Runs:
         return self.moved(tick, partial(chunks.spread, tick))
 
     def moved(self, tick: float, move: Callable[..., chunks.Chunk], *values: Floats) -> "Runs":
-        """After `move(rows, *values, chunk)`, which gets those of each chunk's runs, and keeps events in their ticks."""
+        """After `move(rows, *values, chunk)`, which gets those of a chunk's runs and keeps events in their ticks."""
         runs = Runs(tasks.plan(move, self.chunks, *map(self.by_chunk, (self.row, *values))))
         if runs.overlap:
             raise InputError(

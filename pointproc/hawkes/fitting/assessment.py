@@ -56,8 +56,8 @@ class Assessment:
     drawn: Posterior | None = None  # where there are no data from which to draw it
 
     @classmethod
-    def of(cls, fit: Fit, data: Data) -> "Assessment":
-        return cls(fit.process, fit.result, fit.rules, data, rivals=fit.rivals)
+    def of(cls, fit: Fit, data: Data, scatter: Scatter | None = None) -> "Assessment":
+        return cls(fit.process, fit.result, fit.rules, data, rivals=fit.rivals, scatter=scatter)
 
     @property
     def events(self) -> Events | None:

@@ -24,7 +24,7 @@ def fit_events(options: Options, events: Events) -> Assessment:
     if not len(events):
         raise InputError("events holds no events, so there is nothing to fit.")
     if events.resolution and options.method == AUTO:
-        return fit_rounded(options, RoundedInMemory(events, options.n_jobs))
+        return Assessment.of(*fit_rounded(options, RoundedInMemory(events, options.n_jobs)))
     data = InMemory.of(events.spread(), options.n_jobs)
     fit = fit_closed_form(options, data) if options.method == "approx" else fit_by_options(options, data)
     if events.resolution:

@@ -93,16 +93,13 @@ class Edges(NamedTuple):
             cell_rates = np.tile(rates[:, 0], (layout.n_types, 1))
         else:
             by_source = np.argsort(sources, kind="stable")
-            cells, cell_start = (
-                np.argsort(by_source),
-                np.searchsorted(sources[by_source], np.arange(layout.n_types + 1)),
-            )
+            cells = np.argsort(by_source)
+            cell_start = np.searchsorted(sources[by_source], np.arange(layout.n_types + 1))
             cell_rates = np.ascontiguousarray(rates.T[is_live][by_source])
         masses = np.zeros(cell_rates.shape)
         np.add.at(masses, cells, heights / cell_rates[cells])
-        return Edges(
-            np.r_[0, np.cumsum(is_live)][layout.starts], sources, cells, heights, cell_start, cell_rates, masses
-        )
+        edge_start = np.r_[0, np.cumsum(is_live)][layout.starts]
+        return Edges(edge_start, sources, cells, heights, cell_start, cell_rates, masses)
 
 
 class Chain:

@@ -48,9 +48,8 @@ def part_of(events: Events) -> Ticked:
 
     def read(rows: Ints) -> Columns:
         scored = rows >= first_scored[np.searchsorted(whole.offsets, rows, side="right") - 1]
-        return Columns(
-            whole.times[rows], whole.type_codes[rows], None if whole.marks is None else whole.marks[rows], scored
-        )
+        marks = None if whole.marks is None else whole.marks[rows]
+        return Columns(whole.times[rows], whole.type_codes[rows], marks, scored)
 
     return stretches(events, events.outline, whole.offsets, read)
 
@@ -93,7 +92,6 @@ def stretches(like: Events, outline: Outline, offsets: Ints, read: Read) -> Tick
         )
 
     history = assembled(is_kept & ~scored, outline.origins[parents], starts)
-    part = Ticked.of(
-        trusted.replace(assembled(is_kept & scored, starts, ends), history=history, resolution=like.resolution)
-    )
+    events = assembled(is_kept & scored, starts, ends)
+    part = Ticked.of(trusted.replace(events, history=history, resolution=like.resolution))
     return replace(part, timeline=replace(part.timeline, events=like, parents=parents))

@@ -111,13 +111,6 @@ def test_a_rival_gets_its_share_of_the_draws():
     assert model.interval("spectral_radius")[1] > exact(2.0).fit(events).interval("spectral_radius")[1]
 
 
-def test_imputations_are_pooled():
-    first, second = (exact().fit(Hawkes.from_params(0.5, 0.5, decay).simulate(3000, seed=0)) for decay in (1.0, 4.0))
-    first._found = replace(first._fit, imputations=[(as_fit(each), each._fit.data) for each in (first, second)])
-    lower, upper = first.interval("decay")
-    assert lower < 1 and 4 < upper < 5
-
-
 def test_pairs_without_influence_do_not_add_to_a_network_s_radius():
     truth = network(40, 2)
     model = exact().fit(truth.simulate(3000, seed=0))

@@ -6,13 +6,12 @@ and then from one exponential.
 """
 
 from dataclasses import replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from pointproc.events import rounding
 from pointproc.events.clock import Clock
-from pointproc.hawkes.fitting.assessment import Assessment
 from pointproc.hawkes.fitting.automatic import fit_by_options
 from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.fitting.result import Fit
@@ -48,7 +47,15 @@ class Rounded(Protocol):
         """Drawn within their ticks from this process."""
 
 
-def fit_rounded(options: Options, events: Rounded) -> Assessment:
+class Fitted(NamedTuple):
+    """A fit, the times with which it ended, and what the rounding adds to its uncertainty."""
+
+    fit: Fit
+    data: Data
+    scatter: Scatter | None = None
+
+
+def fit_rounded(options: Options, events: Rounded) -> Fitted:
     """Choose what the options leave open, and fit the ticks."""
     part = events.part
     pairs = part.pairs_apart()
@@ -58,11 +65,11 @@ def fit_rounded(options: Options, events: Rounded) -> Assessment:
     spread = events.spread()
     fit = fit_by_options(options, spread)
     if part.steepness(fit.process) <= level_steepness(fit.process):
-        return Assessment.of(fit.with_notes(spread_note(part.tick, fit.process.clock)), spread)
+        return Fitted(fit.with_notes(spread_note(part.tick, fit.process.clock)), spread)
 
     fit, data, run = _alternate(options, events, _simplest(options, spread, fit))
     if run is None:
-        return Assessment.of(fit.with_notes(spread_note(part.tick, fit.process.clock)), data)
+        return Fitted(fit.with_notes(spread_note(part.tick, fit.process.clock)), data)
     if _has_spike(options, run.estimate, part) and pairs[1] < SPARSE * len(part.keys):
         return _with_ties(options, events)
 
@@ -74,7 +81,7 @@ def fit_rounded(options: Options, events: Rounded) -> Assessment:
     of_spread = float(sums.sums(process.theta, False).sum() - sums.cost @ process.theta)
     result = replace(fit.result, log_likelihood=rounded.over_ticks(process, part, of_spread, n_events, options.n_jobs))
     final = replace(fit, process=process, result=result).with_notes(*_imputed_notes(process, part, n_events))
-    return replace(Assessment.of(final, data), scatter=Scatter.of(run, fit, process, share))
+    return Fitted(final, data, Scatter.of(run, fit, process, share))
 
 
 def _has_steep_decay(options: Options, tick: float) -> bool:
@@ -82,7 +89,7 @@ def _has_steep_decay(options: Options, tick: float) -> bool:
     return decay is not None and bool(np.any(np.asarray(decay, dtype=float) * tick > STEEP_BY_ITSELF))
 
 
-def _with_ties(options: Options, events: Rounded) -> Assessment:
+def _with_ties(options: Options, events: Rounded) -> Fitted:
     data = events.as_given()
     fit = fit_by_options(options, data)
     note = (
@@ -90,7 +97,7 @@ def _with_ties(options: Options, events: Rounded) -> Assessment:
         "explains, so they count as simultaneous and do not excite each other."
     )
     fit = replace(fit, process=replace(fit.process, rounded_times=SIMULTANEOUS))
-    return Assessment.of(fit.with_notes(note), data)
+    return Fitted(fit.with_notes(note), data)
 
 
 def _simplest(options: Options, spread: Data, fit: Fit) -> Fit:
@@ -119,14 +126,8 @@ def _alternate(options: Options, events: Rounded, fit: Fit) -> tuple[Fit, Data, 
 def _form(fit: Fit) -> tuple[object, ...]:
     shape, layout = fit.process.shape, fit.process.layout
     sizes = [np.shape(value) for value in shape.baseline.values.values()]
-    return (
-        type(shape.kernel),
-        type(shape.baseline),
-        layout.n_slots,
-        layout.n_pieces,
-        sizes,
-        fit.result.shrinkage is None,
-    )
+    is_shrunk = fit.result.shrinkage is not None
+    return type(shape.kernel), type(shape.baseline), layout.n_slots, layout.n_pieces, sizes, is_shrunk
 
 
 def _has_spike(options: Options, process: Process, part: Ticked) -> bool:

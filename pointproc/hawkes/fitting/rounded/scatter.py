@@ -51,16 +51,11 @@ class Scatter:
 
     def widened_errors(self, errors: Figures) -> Figures:
         """From the anchor's standard errors."""
-        process, (of_weights, of_values) = (
-            self.estimate,
-            np.split(np.linalg.norm(self.root, axis=0), [len(self.places)]),
-        )
-        theta, values = np.zeros(process.layout.size), process.shape.values
-        theta[self.places] = of_weights
+        theta, values = np.zeros(self.estimate.layout.size), self.estimate.shape.values
+        theta[self.places], of_values = np.split(np.linalg.norm(self.root, axis=0), [len(self.places)])
         unmoved = {name: np.zeros(np.shape(value)) for name, value in values.items()}
-        added = process.present(
-            theta, unmoved | self.coordinates.unflatten(of_values * self.coordinates.stretch(values))
-        )
+        moved = self.coordinates.unflatten(of_values * self.coordinates.stretch(values))
+        added = self.estimate.present(theta, unmoved | moved)
         return Figures({name: _hypot(error, added.by_name[name]) for name, error in errors.by_name.items()})
 
     def widened(self, posterior: Posterior) -> Posterior:

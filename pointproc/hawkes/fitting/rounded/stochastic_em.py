@@ -51,9 +51,8 @@ class Run:
     def at(self, point: Floats) -> Process:
         theta = self.start.theta.copy()
         theta[self.places], values = np.split(point, [len(self.places)])
-        return replace(
-            self.start, theta=theta, shape=self.start.shape.with_values(self.coordinates.from_search(values))
-        )
+        shape = self.start.shape.with_values(self.coordinates.from_search(values))
+        return replace(self.start, theta=theta, shape=shape)
 
     @property
     def estimate(self) -> Process:
@@ -63,7 +62,7 @@ class Run:
 def memories(points: Floats) -> Floats:
     """For each parameter: the rounds in which the chain forgets, as those of an autoregression with such steps."""
     steps = np.mean(np.diff(points, axis=0) ** 2, axis=0)
-    return np.maximum(np.divide(2 * points.var(axis=0), steps, out=np.ones(len(steps)), where=steps > 0), 1)
+    return np.asarray(np.divide(2 * points.var(axis=0), steps, out=np.ones(len(steps)), where=steps > 0).clip(min=1))
 
 
 class StochasticEm:
@@ -155,9 +154,7 @@ def _rules(fit: Fit, tick: float) -> Rules:
     for parameter in process.shape.kernel.parameters:
         low, high = bounds[parameter.name]
         if parameter.is_time_scale:
-            finest = parameter.start_at(STEEPEST / tick)
-            is_rate = finest > parameter.start_at(1 / tick)
-            bounds[parameter.name] = (
-                (low, np.clip(finest, low, high)) if is_rate else (np.clip(finest, low, high), high)
-            )
+            finest = np.clip(parameter.start_at(STEEPEST / tick), low, high)
+            is_rate = parameter.start_at(2) > parameter.start_at(1)
+            bounds[parameter.name] = (low, finest) if is_rate else (finest, high)
     return replace(fit.rules, bounds=bounds, l1=0.0, l2=0.0)
