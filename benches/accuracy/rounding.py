@@ -13,7 +13,7 @@ A_TO_B = np.array([[0, 0.5], [0, 0]])
 
 
 class Case(NamedTuple):
-    """`simulate(seed)` gives events with this decay and influence; the influence is that of the last type on the first."""
+    """`simulate(seed)` gives events with this decay, and this influence of the last type on the first."""
 
     name: str
     simulate: Callable[[int], Events]
@@ -44,9 +44,8 @@ def doubled(tick, seed, n_events=10_000):
 
 def in_ticks(shape, tick, seed, branching=0.0, n_events=5000):
     """Date-times over four weeks, rounded down to a unit of NumPy's. A child comes after an hour."""
-    days = backgrounds.simulate(
-        np.random.default_rng(seed), shape, n_events, branching, backgrounds.exponential(1 / 24)
-    )
+    rng, lags = np.random.default_rng(seed), backgrounds.exponential(1 / 24)
+    days = backgrounds.simulate(rng, shape, n_events, branching, lags)
     moments = (backgrounds.MONDAY + (days * 86_400e6).astype("m8[us]")).astype(f"M8[{tick}]")
     return Events(moments, unit="hours", hours="all")
 
