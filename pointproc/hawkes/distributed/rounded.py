@@ -94,6 +94,7 @@ def _impute(process: Process, tick: float, rows: Ints, starts: Floats, ends: Flo
         sequence_labels=spread.sequences,
         clock=process.clock,
     )
-    ticked = Ticked(Timeline.under(process, events), floors, tick, ranges(rows, np.diff(chunk.offsets)))
+    widths, keys = np.broadcast_to(tick, len(floors)), ranges(rows, np.diff(chunk.offsets))
+    ticked = Ticked(Timeline.under(process, events), floors, widths, tick, keys)
     chain = impute(process, ticked, 1)
     return spread.taken(chain.rows, chain.times)

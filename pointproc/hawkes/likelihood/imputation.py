@@ -29,10 +29,14 @@ NO_LEVEL = 1e-300  # in place of a baseline of 0, which has no logarithm
 
 @dataclass(frozen=True, eq=False)
 class Ticked:
-    """A timeline whose times were spread, with the `floors` of their ticks. `keys` are their rows in the data set."""
+    """A timeline whose times were spread, with the `floors` and `widths` of their ticks.
+
+    `tick` is the longest, and `keys` are the events' rows in the data set.
+    """
 
     timeline: Timeline
     floors: Floats
+    widths: Floats
     tick: float
     keys: Ints
 
@@ -41,7 +45,8 @@ class Ticked:
         """Of rounded events, with their own types and clock."""
         spread = matching.as_scored(events)
         timeline = Timeline.of(spread, spread.type_labels, spread.clock)
-        return Ticked(timeline, matching.floors(events, spread), events.resolution, np.arange(len(timeline.times)))
+        floors, widths = matching.ticks_of(events, spread)
+        return Ticked(timeline, floors, widths, events.resolution, np.arange(len(floors)))
 
     def steepness(self, process: Process) -> float:
         return steepness(process, self.tick, self.timeline.span)
@@ -53,7 +58,7 @@ class Ticked:
 
     def ceilings(self) -> Floats:
         """The latest that each time can be."""
-        timeline, ceilings = self.timeline, self.floors + self.tick
+        timeline, ceilings = self.timeline, self.floors + self.widths
         if timeline.scored is None:
             return ceilings
         return np.where(timeline.scored, ceilings, np.minimum(ceilings, timeline.each(timeline.starts)))
@@ -110,6 +115,8 @@ class Chain:
         self.ticked, self.n_threads, self.n_sweeps = ticked, parallel.resolve_jobs(n_jobs), 0
         self.times, self._ceilings = timeline.times.copy(), ticked.ceilings()
         self._ticks = self._tick_starts()
+        watched = timeline.watched  # children are missed from the end of each stretch on
+        self._ends = np.maximum(watched.ends[watched.holding(timeline.sequences, ticked.floors)], self._ceilings)
         passes_a_block = np.flatnonzero(np.diff(ticked.keys[self._ticks[:-1]] // BLOCK)) + 1
         bounds = np.r_[0, self._ticks[passes_a_block], len(self.times)]
         self._blocks = [slice(*each) for each in pairwise(bounds.tolist())]
@@ -165,7 +172,7 @@ class Chain:
             return np.asarray(np.r_[block.start, bounds[inner], block.stop] - block.start)
 
         state = self.times[block], self._rows_in_block[block]
-        places = ticked.keys[block], timeline.ends[timeline.sequences[block]]
+        places = ticked.keys[block], self._ends[block]
         limits = ticked.floors[block], self._ceilings[block]
         runs = within(timeline.offsets), within(self._ticks)
         return Sampler(*state, *places, *runs, timeline.types[block], *limits, timeline.n_types)
@@ -180,7 +187,7 @@ class Chain:
             return process.baseline[0, timeline.types], np.zeros(len(floors))
         if baseline is not self._baseline:
             anchors = timeline.each(timeline.windows(baseline).anchors)
-            points = (floors + share * self.ticked.tick for share in (0.25, 0.75))
+            points = (floors + share * self.ticked.widths for share in (0.25, 0.75))
             self._baseline, self._points = baseline, [baseline.at_events(at, timeline.types, anchors) for at in points]
         early, late = (
             process.baseline[0 if pieces is None else pieces, timeline.types] * (1.0 if levels is None else levels)
@@ -188,7 +195,7 @@ class Chain:
         )
         least = np.maximum(early, late) * STEEPEST_FALL + NO_LEVEL
         early, rise = np.maximum(early, least), np.log(np.maximum(late, least) / np.maximum(early, least))
-        return early * np.exp(-rise / 2), 2 * rise / self.ticked.tick
+        return early * np.exp(-rise / 2), 2 * rise / self.ticked.widths
 
 
 def impute(process: Process, ticked: Ticked, n_jobs: int | None) -> Chain:

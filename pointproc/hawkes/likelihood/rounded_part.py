@@ -35,7 +35,7 @@ Read: TypeAlias = Callable[[Ints], Columns]
 def size_of_part(outline: Outline, tick: float) -> int:
     """The number of events in the part. Data that have no more are taken whole."""
     for_pairs = min(EVENTS_PER_PAIR * len(outline.type_labels) ** 2, MOST_FOR_PAIRS)
-    n_ticks = np.maximum((outline.ends - outline.starts) / tick, 1).sum()
+    n_ticks = np.maximum(outline.watched_times / tick, 1).sum()
     return max(LEAST_EVENTS, for_pairs, int(LEAST_TICKS * outline.n_events / n_ticks))
 
 
@@ -93,5 +93,5 @@ def stretches(like: Events, outline: Outline, offsets: Ints, read: Read) -> Tick
 
     history = assembled(is_kept & ~scored, outline.origins[parents], starts)
     events = assembled(is_kept & scored, starts, ends)
-    part = Ticked.of(trusted.replace(events, history=history, resolution=like.resolution))
+    part = Ticked.of(trusted.ticking_as(trusted.replace(events, history=history), like))
     return replace(part, timeline=replace(part.timeline, events=like, parents=parents))

@@ -59,7 +59,8 @@ def fit_rounded(options: Options, events: Rounded) -> Fitted:
     """Choose what the options leave open, and fit the ticks."""
     part = events.part
     pairs = part.pairs_apart()
-    if rounding.are_simultaneous(*pairs) and not _has_steep_decay(options, part.tick):
+    may_keep_ties = np.ptp(part.widths) == 0 and not _has_steep_decay(options, part.tick)  # unequal bins are no clock
+    if may_keep_ties and rounding.are_simultaneous(*pairs):
         return _with_ties(options, events)
 
     spread = events.spread()
@@ -70,7 +71,7 @@ def fit_rounded(options: Options, events: Rounded) -> Fitted:
     fit, data, run = _alternate(options, events, _simplest(options, spread, fit))
     if run is None:
         return Fitted(fit.with_notes(spread_note(part.tick, fit.process.clock)), data)
-    if _has_spike(options, run.estimate, part) and pairs[1] < SPARSE * len(part.keys):
+    if may_keep_ties and _has_spike(options, run.estimate, part) and pairs[1] < SPARSE * len(part.keys):
         return _with_ties(options, events)
 
     n_events = fit.result.n_events
