@@ -5,7 +5,7 @@ To write a kernel or a baseline of your own, see `pointproc.hawkes.kernels` and 
 
 from pointproc.hawkes.baselines import Baseline, Fading, Periodic, PerSequence, Piecewise
 from pointproc.hawkes.kernels import Exponential, Free, Kernel, Parameter, PowerLaw
-from pointproc.hawkes.model.mark_laws import Empirical, GutenbergRichter, Pareto
+from pointproc.hawkes.model.mark_laws import Empirical, GutenbergRichter, Pareto, Tailed
 
 __all__ = [
     "Baseline",
@@ -21,4 +21,5 @@ __all__ = [
     "Periodic",
     "Piecewise",
     "PowerLaw",
+    "Tailed",
 ]

@@ -17,6 +17,7 @@ from pointproc.hawkes.model import curves, intervals
 from pointproc.hawkes.model.baselines.base import Baseline
 from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.layout import MOST_DENSE_TYPES
+from pointproc.hawkes.model.mark_laws import Law
 from pointproc.hawkes.model.posterior import Posterior
 from pointproc.hawkes.model.process import Figures, Process
 from pointproc.utils import checks
@@ -89,6 +90,13 @@ class Attributes(EventModel):
     def background_(self) -> Baseline:
         """The form of the baseline, with its parameters."""
         return read_only(self._process.shape.baseline)
+
+    @property
+    def mark_law_(self) -> Law:
+        """The law of future marks. A fitted one has a `tail`, and its upper limit as `maximum`."""
+        if self._process.law is None:
+            raise AttributeError("This model has no mark_law_: it needs marks=, and a fit or mark_law=.")
+        return read_only(self._process.law)
 
     @property
     def type_labels_(self) -> Labels:

@@ -70,8 +70,8 @@ class Hawkes(Attributes):
         (mark / mark_reference)^a, as for follower counts. The exponent a is learned.
     mark_reference : float, optional
         By default the smallest mark for `"exp"`, and 1 for `"power"`.
-    mark_law : GutenbergRichter, Pareto or Empirical, optional
-        The law of future marks; by default that of the training events.
+    mark_law : GutenbergRichter, Pareto, Empirical or Tailed, optional
+        The law of future marks. By default that of the training events, with a fitted tail unless the method is exact.
     bounds : dict, optional
         By parameter name, a number that fixes it or `(low, high)`, with None for no bound.
     mask : dense or sparse matrix, optional

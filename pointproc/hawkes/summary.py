@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from pointproc.hawkes import table
 from pointproc.hawkes.fitting.assessment import Assessment, Record
 from pointproc.hawkes.fitting.result import Result
 from pointproc.hawkes.model import intervals
+from pointproc.hawkes.model.mark_laws import Pareto, Tailed
 from pointproc.hawkes.model.posterior import Posterior
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import units
@@ -46,6 +48,8 @@ def text(process: Process, fit: Assessment | None) -> Summary:
             below.append(_radius_line(process, radius))
         if wait := _median_wait(process, posterior):
             below.append(_wait_line(process, wait))
+        if isinstance(process.law, Tailed):
+            below.append(_tail_line(process.law))
         in_words = [row for row in (radius, wait) if row is not None]
     if fit is not None and record is not None:
         below += _fit_lines(process, fit.result, record)
@@ -78,12 +82,31 @@ def as_json(process: Process, fit: Assessment | None) -> dict[str, Any]:
         shown["spectral_radius"] = process.spectral_radius
     if not is_approximate and (wait := _median_wait(process, None)):
         shown["median_wait"] = wait.figures[0, 0]
+    if isinstance(process.law, Tailed):
+        shown["mark_law"] = _tail_values(process.law)
     if fit is not None:
         shown |= _fit_values(process, fit.result, fit.record())
     if (posterior := _posterior_of(fit)) is not None:
         shown["intervals"] = _intervals(posterior)
     values: dict[str, Any] = json_values(shown)
     return values
+
+
+def _tail_values(law: Tailed) -> dict[str, Any]:
+    name = "pareto" if isinstance(law.tail, Pareto) else "gutenberg_richter"
+    return {"tail": name, **asdict(law.tail), "tail_share": law.tail_share}
+
+
+def _tail_line(law: Tailed) -> str:
+    tail = law.tail
+    if isinstance(tail, Pareto):
+        name = f"Pareto law with an exponent of {tail.exponent:.3g}"
+    else:
+        name = f"Gutenberg-Richter law with b = {tail.b:.3g}"
+    return (
+        f"Future marks are like those seen, and above {tail.minimum:.4g} follow a {name}, up to an upper limit of "
+        f"{law.maximum:.4g}. That limit is an assumption, which bears on the radius; mark_law= sets another."
+    )
 
 
 def _fit_values(process: Process, result: Result, record: Record) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pointproc.hawkes.fitting import mark_tail
 from pointproc.hawkes.fitting.ending import judge, note_on_thin_data
 from pointproc.hawkes.fitting.floor import with_floor
 from pointproc.hawkes.fitting.options import AUTO, Options
@@ -14,6 +15,7 @@ from pointproc.hawkes.fitting.search import CLOSE, Search
 from pointproc.hawkes.likelihood.in_memory import InMemory
 from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.hawkes.model.mark_laws import Empirical, Law
+from pointproc.hawkes.model.marks import Marks
 from pointproc.hawkes.model.process import Process
 from pointproc.utils.errors import InputError
 
@@ -70,7 +72,7 @@ def finish(options: Options, data: Data, plan: Plan, solution: Solution, notes: 
         # The shape is then no optimum of the penalised likelihood, and gets no standard errors.
         learned=() if _learns_unpenalised(plan) else tuple(ending.learned),
     )
-    outline, law = data.outline, _future_marks(options, data)
+    outline, law = data.outline, _future_marks(options, data, solution.shape.marks)
     process = Process(plan.layout, solution.shape, solution.theta, outline.type_labels, outline.clock, law)
     return Fit(process, result, plan.rules)
 
@@ -136,8 +138,8 @@ def _with_unwatched_pieces(solution: Solution, plan: Plan) -> tuple[Solution, li
     return solution._replace(theta=theta), [note]
 
 
-def _future_marks(options: Options, data: Data) -> Law | None:
-    """The law of future marks: the one given, or that of the events."""
-    if options.marks is None or options.mark_law is not None:
+def _future_marks(options: Options, data: Data, effect: Marks | None) -> Law | None:
+    """The law of future marks: the one given, or that of the events, to which the default adds a tail."""
+    if effect is None or options.mark_law is not None:
         return options.mark_law
-    return Empirical(data.some_marks())
+    return mark_tail.future_marks(data, effect) if options.method == AUTO else Empirical(data.some_marks())

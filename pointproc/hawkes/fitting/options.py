@@ -51,7 +51,8 @@ class Options:
         refuse_above(checks.count("n_components", self.n_components), MAX_COMPONENTS, "components")
         parallel.resolve_jobs(self.n_jobs)
         if not isinstance(self.mark_law, Law | None):
-            raise InputTypeError(f"mark_law must be Empirical, GutenbergRichter or Pareto, but is {self.mark_law!r}.")
+            laws = "Empirical, GutenbergRichter, Pareto or Tailed"
+            raise InputTypeError(f"mark_law must be {laws}, but is {self.mark_law!r}.")
         if clash := self._kernel_clash() or self._marks_clash() or self._method_clash():
             raise InputError(f"Hawkes does not support {clash}.")
 
