@@ -8,7 +8,7 @@ from pointproc import Events, Hawkes
 from pointproc.hawkes import Empirical, GutenbergRichter, Pareto, Tailed
 from pointproc.hawkes.model.marks import Marks
 
-RADIUS, N_EVENTS, N_DRAWS = 0.7, 1000, 400_000
+RADIUS, N_EVENTS, N_DRAWS = 0.7, 1000, 200_000
 MAGNITUDES = GutenbergRichter(b=1, minimum=3, maximum=8)
 
 

@@ -61,15 +61,18 @@ def future_marks(data: Data, effect: Marks) -> Empirical | Tailed:
 def fit_law(marks: Floats, effect: Marks, largest: float, sampling: float = 1.0) -> Empirical | Tailed:
     """Each of the `marks` stands for `sampling` events. The `largest` may be outside them, as in a history."""
     values, counts = np.unique(marks, return_counts=True)
-    scale = _Scale(effect.kind == "power")
-    n_sizeless = int(np.count_nonzero(values <= 0)) if scale.is_logarithmic else 0
-    sizes = scale.size(values[n_sizeless:])
-    if len(sizes) < LEAST_VALUES or counts[-1] >= CEILING:
+    scale, step = _Scale(effect.kind == "power"), _step(values)
+    # Marks that are more precise than the largest would put thresholds between the steps.
+    rounded = (marks / step).round() * step if step else marks
+    levels, level_counts = np.unique(rounded, return_counts=True)
+    is_used = levels > 0 if scale.is_logarithmic else np.ones(len(levels), dtype=bool)
+    is_used[0] &= len(levels) == len(values)  # else the lowest step may be only partly filled
+    if is_used.sum() < LEAST_VALUES or counts[-1] >= CEILING:
         return Empirical(values, counts)
 
-    found, step = _tail(sizes, counts[n_sizeless:]), _step(values)
-    body = slice(n_sizeless + found.last + 1)
-    share = found.n_above / (counts[body].sum() + found.n_above)
+    found = _tail(scale.size(levels[is_used]), level_counts[is_used])
+    body = Empirical(*np.unique(marks[rounded <= levels[is_used][found.last]], return_counts=True))
+    share = float(found.n_above / (body.counts.sum() + found.n_above))
     seen = float(scale.size(np.array(largest)))
     least = max(seen, found.start) + 1 / max(found.slope, 2 * effect.mark_exponent)
     rare = found.start + math.log(RARITY * sampling * found.n_above) / found.slope
@@ -77,14 +80,14 @@ def fit_law(marks: Floats, effect: Marks, largest: float, sampling: float = 1.0)
         rare = min(rare, seen + math.log(MOST_FACTOR))
 
     def up_to(limit: float) -> Tailed:
-        return Tailed(Empirical(values[body], counts[body]), scale.law(found, limit), share, step)
+        return Tailed(body, scale.law(found, limit), share, step)
 
     # Where weights grow faster than chances fall, marks that nobody has seen would else decide the radius.
     law = up_to(least)
-    as_seen = up_to(seen) if seen > found.start else law.body
+    as_seen = up_to(seen) if seen > found.start else body
     most_weight = MOST_GROWTH * as_seen.mean_weight(effect)
     for limit in np.linspace(least, max(rare, least), N_LIMITS)[1:]:
-        higher = replace(law, tail=scale.law(found, limit))
+        higher = up_to(limit)
         if higher.mean_weight(effect) > most_weight:
             break
         law = higher

@@ -23,7 +23,7 @@ def expected_above(law, mark, n):
 
 def test_a_record_gets_about_its_chance_and_the_radius_comes_near_the_truth():
     case = bench.Case(bench.MAGNITUDES, "exp", 2.3)
-    exact, default, true, found = np.array([bench.measured(case, seed) for seed in range(8)]).T
+    exact, default, true, found = np.array([bench.measured(case, seed) for seed in range(30)]).T
     assert np.median(exact) < 0.55
     assert np.median(default) == pytest.approx(bench.RADIUS, abs=0.1)
     assert np.abs(found - true).mean() < 0.1

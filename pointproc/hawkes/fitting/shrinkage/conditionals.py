@@ -19,6 +19,7 @@ NUDGE = 1e-6  # the relative step of a difference of gradients
 LEAST_CURVATURE = 1e-4  # of a weight's own: what is left to it if its feature is all but constant
 LEAST_COST = 0.1  # of a weight's own, which only a baseline far from its optimum would undercut
 LEAST_KEPT = 0.1  # of its posterior mean, which a step leaves to every weight
+MOST_COMPENSATION = 0.5  # in one step: a baseline that is crushed takes long to recover
 MOST_EXPECTED = 1e7  # coincidences; a log-likelihood that is all but straight would else be lost in rounding
 TINY = 1e-12  # expected events; stands for 0 under a logarithm
 
@@ -138,9 +139,11 @@ class Expansion:
         """Theta after a step of the weights towards these posterior means, and of the rates after them."""
         unknowns, theta = self.unknowns, self.theta.copy()
         steps = means - self.weights
-        theta[unknowns.weights] = np.maximum(means - self._overshoot(steps, variances), LEAST_KEPT * means)
-        pressure = unknowns.over_sources(self.coupling * (theta[unknowns.weights] - self.weights))
-        compensation = np.where(self.is_held, 0, pressure / self.stiffness)
+        steps = np.maximum(steps - self._overshoot(steps, variances), LEAST_KEPT * means - self.weights)
+        compensation = unknowns.over_sources(self.coupling * steps) / self.stiffness
+        lengths = MOST_COMPENSATION / np.maximum(compensation, MOST_COMPENSATION)
+        theta[unknowns.weights] += steps * lengths[unknowns.targets]
+        compensation = np.where(self.is_held, 0, compensation * lengths)
         theta[unknowns.rates] *= 1 + _within_reach(self.rate_steps - compensation[unknowns.rate_targets])
         return unknowns.clipped(theta)
 

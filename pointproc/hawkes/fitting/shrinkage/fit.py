@@ -22,6 +22,7 @@ from pointproc.utils.checks import Floats, Ints
 DECISIVE = 20.0  # nats of evidence, below which the exact kernel may fit nothing but chance coincidences
 LEAST_EVIDENCE = 3.0  # nats, below which there is no excitation
 NEGLIGIBLE_SHARE = 0.005  # of all children: the smallest weights that explain no more together are set to 0
+MOST_MISSING = 2.0  # times the events that are found to be missing; any more are missing because of bounds
 NOTABLE = 1.0  # nats by which a weight must beat 0 to be a candidate for an edge
 
 
@@ -52,7 +53,7 @@ def shrink(data: Data, plan: Plan, exact: Solution) -> Shrunk:
     """Learn the prior of the weights and the shape by their evidence, and take the posterior means."""
     unknowns = Unknowns(plan, exact.cost, data.counts)
     shrinker = Shrinker(data, plan, unknowns)
-    estimate = shrinker.solve(exact.shape, shrinker.start(exact), shapes.ROUGH if plan.learned else shapes.PRECISE)
+    estimate = shrinker.solve(exact.shape, shrinker.start(exact), shapes.ROUGH)
     if estimate.value < unexcited_value(unknowns, estimate.sums) + DECISIVE:
         estimate = shapes.scan_slower(shrinker, estimate)
     estimate, shape_errors = shapes.climb(shrinker, estimate)
@@ -104,11 +105,15 @@ def _with_all_events(estimate: Estimate) -> Floats:
     """
     expansion, moments, unknowns = estimate.expansion, estimate.update.moments, estimate.expansion.unknowns
     missing = unknowns.over_sources(moments.means * expansion.conditionals.slopes(moments.means) - moments.scores)
+    missing = np.maximum(missing, 0)
+    if not unknowns.rules.is_penalised and missing.any():
+        shortage = unknowns.counts.sum() - estimate.next.children.sum()
+        missing *= np.clip(shortage / missing.sum(), 0, MOST_MISSING)
     takers = np.zeros(unknowns.layout.size)
     takers[unknowns.rates] = 1
     takers[unknowns.weights] = np.maximum(1 - moments.variances * expansion.curvature, 0)
     taken = unknowns.by_target(takers * estimate.next.children)
-    growth = np.maximum(missing, 0) / np.maximum(taken, 1)
+    growth = missing / np.maximum(taken, 1)
     return np.asarray(estimate.theta * (1 + takers * growth[unknowns.layout.row_targets]))
 
 

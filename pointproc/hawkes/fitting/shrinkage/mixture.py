@@ -114,6 +114,14 @@ class Mixture:
         Solver(masses, cost, least, most, None, np.array([0, size]), TOLERANCE, MOST_STEPS).maximise(sums, 1)
         return replace(self, masses=masses / masses.sum())
 
+    def if_evident(self, table: Table, least_gain: float) -> "Mixture":
+        """With the masses moved to 0, as far as they gain fewer nats than this over it."""
+        gain = np.log(self.masses @ table.likelihoods / table.likelihoods[0]).sum()
+        presence = (1 + np.tanh((gain - least_gain) / 2)) / 2
+        masses = presence * self.masses
+        masses[0] += 1 - presence
+        return replace(self, masses=masses)
+
     def moments(self, table: Table, conditionals: Conditionals, scales: Floats) -> Moments:
         found = Moments.empty(len(scales))
         for rows, part, bells in self._blocks(conditionals, scales):

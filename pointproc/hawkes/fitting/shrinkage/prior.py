@@ -12,6 +12,7 @@ from pointproc.utils.checks import Floats
 
 LEAST_TOTAL = 0.1  # children: a grid starts where all of a source's weights together would bring so many
 FEW_PAIRS = 4  # for each type; a smaller group, such as the diagonal, starts its grid as if it had so many
+LEAST_GAIN = 3.0  # nats, without which a component of a sum fades out; a slow one would else count drift as children
 GROUP_CHARGE = 1.0  # nats of evidence, for learning the masses of one mixture
 
 
@@ -57,6 +58,8 @@ class Prior:
             part, part_scales = conditionals.take(members), scales[members]
             table = earlier.table(part, part_scales)
             mixture = earlier.fitted(table)
+            if unknowns.layout.n_slots > 1:
+                mixture = mixture.if_evident(table, LEAST_GAIN)
             mixtures.append(mixture)
             log_marginals[members] = mixture.log_marginals(table)
             for whole, some in zip(moments, mixture.moments(table, part, part_scales), strict=True):
