@@ -127,5 +127,5 @@ class Assessment:
         """With all that a summary shows worked out now, and without the data unless standard errors still need them."""
         record = self.record()
         if record.standard_errors is None:
-            return replace(self, recorded=record)
+            return replace(self, recorded=record, drawn=self.posterior)
         return Assessment(self.process, self.result, self.rules, recorded=record, drawn=self.posterior)
