@@ -346,8 +346,8 @@ class Hawkes(Attributes):
         The posterior holds up to 1,000 draws, so more than that repeat. A draw may have another kernel or background
         than this model, if the fit nearly chose that one.
         """
-        posterior, rng = self._posterior, np.random.default_rng(seed)
-        n_weights = checks.count("n", n) * self._process.layout.size
+        posterior, rng = self._posterior.compact, np.random.default_rng(seed)
+        n_weights = checks.count("n", n) * posterior.size
         limits.refuse_above(n_weights, limits.MAX_WEIGHTS, "weights in the drawn models", "Ask for fewer.")
         draws = np.resize(rng.permutation(len(posterior)), n)
         return [self._with_process(process) for process in posterior.processes(draws)]

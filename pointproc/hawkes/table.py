@@ -21,7 +21,15 @@ MAX_COVARIED = 4000  # parameters
 
 
 class Covariance(NamedTuple):
-    """The posterior covariance `matrix` of the parameters with these `names`."""
+    """The posterior covariance `matrix` of the parameters with these `names`.
+
+    Examples
+    --------
+    >>> from pointproc import Hawkes
+    >>> events = Hawkes.from_params(0.5, 0.6, 2.0).simulate(2000, seed=0)
+    >>> Hawkes().fit(events).covariance().names
+    ['baseline', 'influence', 'decay']
+    """
 
     names: list[str]
     matrix: Floats

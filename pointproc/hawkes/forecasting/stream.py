@@ -137,7 +137,7 @@ class Stream:
         n_cells = checks.count("n_samples", n_samples) * (len(bounds) - 1) * len(self.counts)
         limits.refuse_above(n_cells, limits.MAX_FORECAST_CELLS, "simulated counts", "Ask for fewer bins or samples.")
         courses, mean = self._courses_and_mean(bounds)
-        Simulation.of(self._course, bounds[-1], n_samples, rng).check_size(n_samples * mean.sum())
+        Simulation.of(courses[len(courses) // 2], bounds[-1], n_samples, rng).check_size(n_samples * mean.sum())
         samples, largest = simulated_counts(courses, bounds, n_samples, mean.sum(), rng)
         return Forecast(given, mean[1:], samples, self._course.process.type_labels, self.clock, largest)
 

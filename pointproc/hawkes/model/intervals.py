@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pointproc.hawkes.model import curves
-from pointproc.hawkes.model.posterior import Draws, Posterior
+from pointproc.hawkes.model.posterior import SOME_DRAWS, Draws, Posterior
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.limits import refuse_above
 
-SOME_DRAWS = 250  # for a figure that is worked out draw by draw
 MAX_NUMBERS = 200_000_000  # in the draws of one figure
 
 Figure: TypeAlias = Any  # a number, an array or a sparse matrix, as the model's attribute is
@@ -119,8 +118,6 @@ def drawn(posterior: Posterior, name: str) -> Drawn:
 
 def _baseline(posterior: Posterior) -> Drawn:
     estimate = posterior.estimate.estimates.baseline
-    if any(part.values.keys() & part.shape.baseline.values for part in posterior.parts):
-        return Drawn.whole(estimate, np.array([each.estimates.baseline for each in posterior.some(SOME_DRAWS)]))
     return Drawn.whole(estimate, np.concatenate([part.at(part.layout.baseline_index) for part in posterior.parts]))
 
 
@@ -152,19 +149,9 @@ def _amplitude(posterior: Posterior) -> Drawn:
     return replace(children, estimate=children.estimate * factor(laws.estimate), values=amplitudes, may_vanish=False)
 
 
-def _with_excitation(posterior: Posterior) -> Posterior:
-    """Without the models in which the kernel means nothing, unless there are no others."""
-    return replace(posterior, parts=tuple(part for part in posterior.parts if len(part.pairs)) or posterior.parts)
-
-
 def overall_decay(posterior: Posterior) -> Drawn:
     """ln 2 over the median wait for a child."""
-    excited = _with_excitation(posterior)
-    if all(curves.is_one_exponential(part.shape.kernel) for part in excited.parts):
-        values = np.concatenate([part.value("decay").ravel() for part in excited.parts])
-    else:
-        values = np.array([each.overall_decay for each in excited.some(SOME_DRAWS)])
-    return Drawn.whole(posterior.estimate.overall_decay, values)
+    return Drawn.whole(posterior.estimate.overall_decay, posterior.with_excitation.overall_decays)
 
 
 def median_wait(posterior: Posterior) -> Drawn:
@@ -183,7 +170,7 @@ def _value(posterior: Posterior, name: str) -> Drawn:
             return name in part.values and _is_like(part.shape.baseline, process.shape.baseline)
         return name in part.shape.values and np.shape(part.shape.values[name]) == np.shape(estimate)
 
-    parts = [part for part in (posterior if of_baseline else _with_excitation(posterior)).parts if has_it(part)]
+    parts = [part for part in (posterior if of_baseline else posterior.with_excitation).parts if has_it(part)]
     values = np.concatenate([part.value(name) for part in parts]) if parts else np.array([estimate])
     by_pair = name in process.shape.kernel.values and process.shape.kernel.owner == "pair"
     return Drawn.whole(estimate, values, partial(process.layout.matrix, fill=np.nan) if by_pair else None)
@@ -214,4 +201,4 @@ def curve(posterior: Posterior, of_process: Callable[[Process], Floats]) -> Draw
     """Any array that follows from a process, such as its background at some times."""
     estimate = of_process(posterior.estimate)
     refuse_above(estimate.size * SOME_DRAWS, MAX_NUMBERS, "drawn values of a curve", "Ask for fewer times.")
-    return Drawn.whole(estimate, np.array([of_process(each) for each in posterior.some(SOME_DRAWS)]))
+    return Drawn.whole(estimate, np.array([of_process(each) for each in posterior.compact.some(SOME_DRAWS)]))

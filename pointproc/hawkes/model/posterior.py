@@ -6,14 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from pointproc.hawkes.model import spectrum
-from pointproc.hawkes.model.layout import Layout
+from pointproc.hawkes.model import curves, spectrum
+from pointproc.hawkes.model.layout import SPARSE_SHARE, Layout
 from pointproc.hawkes.model.marks import EXPONENT
 from pointproc.hawkes.model.process import Process
 from pointproc.hawkes.model.shape import Shape
 from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.codec import saved_as
 
+SOME_DRAWS = 250  # for a figure that is worked out draw by draw
 EXPONENT_STEP = 0.05  # between the exponents at which the mean weight is exact, in log weights of the mean
 MOST_EXPONENTS = 65
 
@@ -77,6 +78,16 @@ class Draws:
         """[draw, ...]: a value of the shape, drawn or not."""
         fixed = self.shape.values[name]
         return self.values.get(name, np.broadcast_to(fixed, (len(self), *np.shape(fixed))))
+
+    def compact(self) -> "Draws":
+        """The same draws in a layout that lists only their pairs, if those are few."""
+        layout, pairs = self.layout, self.pairs
+        if self.shape.kernel.owner != "shared" or not 0 < len(pairs) <= SPARSE_SHARE * layout.n_pairs:
+            return self
+        starts = np.searchsorted(layout.targets[pairs], np.arange(layout.n_types + 1))
+        listed = replace(layout, pair_start=starts, pair_source=layout.sources[pairs])
+        index = listed.pack(layout.baseline_index, layout.weight_index[:, pairs]).astype(np.int64)
+        return replace(self, layout=listed, places=np.arange(listed.size), theta=self.at(index))
 
     @property
     def future_factors(self) -> Floats:
@@ -156,6 +167,28 @@ class Posterior:
         for draw, part in zip(draws, np.searchsorted(starts, draws, side="right") - 1, strict=True):
             yield self.parts[part].process(draw - starts[part], self.estimate)
 
+    @cached_property
+    def compact(self) -> "Posterior":
+        """For draws that are used on their own: their cost then follows the pairs that have influence."""
+        return replace(self, parts=tuple(part.compact() for part in self.parts))
+
+    @property
+    def size(self) -> int:
+        """The most weights in a draw."""
+        return max(part.layout.size for part in self.parts)
+
+    @cached_property
+    def with_excitation(self) -> "Posterior":
+        """Without the models in which the kernel means nothing, unless there are no others."""
+        return replace(self, parts=tuple(part for part in self.parts if len(part.pairs)) or self.parts)
+
+    @cached_property
+    def overall_decays(self) -> Floats:
+        """ln 2 over the median wait for a child, in some draws or all."""
+        if all(curves.is_one_exponential(part.shape.kernel) for part in self.parts):
+            return np.concatenate([part.value("decay").ravel() for part in self.parts])
+        return np.array([each.overall_decay for each in self.compact.some(SOME_DRAWS)])
+
     def some(self, most: int) -> Iterator[Process]:
         """Evenly spaced draws."""
         return self.processes(np.linspace(0, len(self) - 1, min(most, len(self))).astype(np.int64))
@@ -187,22 +220,19 @@ class Posterior:
         if not len(usable):
             return [self.estimate]
         factors = np.maximum(self.radii, 1) ** -2.0 if is_stable else np.ones(len(self))
-        n_members = np.clip(MEMBER_WEIGHTS // self.estimate.layout.size, FEWEST_MEMBERS, MOST_MEMBERS)
-        strata = np.array_split(
-            usable[np.argsort(self.radii[usable] * factors[usable], kind="stable")], min(n_members, len(usable))
-        )
-        baselines = np.concatenate(
-            [part.at(part.layout.baseline_index).mean(axis=1).sum(axis=1) for part in self.parts]
-        )
-        chosen = [
-            stratum[np.argsort(baselines[stratum])[int((0.5 + number * GOLDEN) % 1 * len(stratum))]]
-            for number, stratum in enumerate(strata)
-        ]
+        chosen = self._spread_evenly(usable[np.argsort(self.radii[usable] * factors[usable], kind="stable")])
         factors *= np.concatenate([part.future_factors for part in self.parts])
         return [
             replace(each, theta=each.theta * each.layout.pack(1, factor))
-            for each, factor in zip(self.processes(np.array(chosen)), factors[chosen], strict=True)
+            for each, factor in zip(self.compact.processes(chosen), factors[chosen], strict=True)
         ]
+
+    def _spread_evenly(self, ordered: Ints) -> Ints:
+        """One draw from each of equal runs of these, at ranks of the baseline that differ from run to run."""
+        n_members = min(max(MEMBER_WEIGHTS // self.compact.size, FEWEST_MEMBERS), MOST_MEMBERS, len(ordered))
+        baselines = np.concatenate([part.at(part.layout.baseline_index).mean(axis=(1, 2)) for part in self.parts])
+        runs = [run[np.argsort(baselines[run])] for run in np.array_split(ordered, n_members)]
+        return np.array([run[int((0.5 + number * GOLDEN) % 1 * len(run))] for number, run in enumerate(runs)])
 
     def is_sound(self) -> bool:
         return bool(self.parts) and all(isinstance(part, Draws) and part.is_sound(self.estimate) for part in self.parts)

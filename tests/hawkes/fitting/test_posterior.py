@@ -122,6 +122,14 @@ def test_pairs_without_influence_do_not_add_to_a_network_s_radius():
     assert len(model._posterior.parts[0].places) < 3 * is_edge.sum()
 
 
+def test_draws_of_a_sparse_network_list_only_their_pairs():
+    model = exact(1.5).fit(network(80, 1).simulate(1000, seed=0))
+    (draw,), (whole,) = model._posterior.compact.some(1), model._posterior.some(1)
+    assert draw.layout.size < whole.layout.size / 10 and draw.is_sound()
+    np.testing.assert_array_equal(draw.estimates.influence, whole.estimates.influence)
+    np.testing.assert_array_equal(draw.baseline, whole.baseline)
+
+
 def test_a_shrunk_network_draws_from_its_weights_own_posterior():
     truth = network(30, 3)
     model = Hawkes().fit(truth.simulate(200, seed=0))
