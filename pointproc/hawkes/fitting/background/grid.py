@@ -18,7 +18,8 @@ DAYS_IN_WEEK = 7
 LEAST_TURNS = 2  # of a rhythm within the data, for it to be told from a trend
 MOST_SEGMENTS = 500_000  # that a rhythm may cut the data's span into
 SLOT_COUNTS = (24, 96, 288)  # in a day: the coarsest is taken that holds few events at a time
-EVENTS_IN_SLOT = 8
+FINE_SLOTS = 2.0  # events in a slot, on average: a rush hour has several times as many
+ROUGH_SLOTS = 8.0  # for a test
 TICKS_IN_DAY = (1, 24, 48, 96, 144, 288, 1440)  # coarse clocks: days, hours, and so on down to minutes
 EARLY_EDGES = 2.0 ** -np.arange(1, 9)  # within the first cell, since a background can begin with a burst
 SILENCES = 8
@@ -71,7 +72,15 @@ class Grid:
     factors: Floats  # on each sequence's background
 
     @classmethod
-    def of(cls, outline: Outline, rows: Rows, n_events: float, rhythm: Rhythm | None, by_age: bool) -> "Grid":
+    def of(
+        cls,
+        outline: Outline,
+        rows: Rows,
+        n_events: float,
+        rhythm: Rhythm | None,
+        by_age: bool,
+        events_in_slot: float = FINE_SLOTS,
+    ) -> "Grid":
         """Cells so fine that no kernel could gain from the steps which they leave in a smooth background."""
         shifts = outline.origins if by_age else 0
         start, end = (outline.starts - shifts).min(), (outline.ends - shifts).max()
@@ -79,7 +88,9 @@ class Grid:
         shares = np.union1d(shares, shares[1] * EARLY_EDGES)
         n_slots, finest = 1, 1.0
         if rhythm is not None:
-            n_slots, finest = _slots(rows.times / rhythm.day, n_events, (end - start) / rhythm.day, outline, rhythm)
+            n_slots, finest = _slots(
+                rows.times / rhythm.day, n_events / events_in_slot, (end - start) / rhythm.day, outline, rhythm
+            )
         times = rows.times - outline.origins[rows.sequences] if by_age else rows.times
         trend_edges = np.union1d(start + shares * (end - start), _around_silences(times))
         slot_edges = np.linspace(0, 1, n_slots + 1)
@@ -239,13 +250,13 @@ def _around_silences(times: Floats) -> Floats:
     return np.concatenate([ordered[longest] + gaps.mean() / 2, ordered[longest + 1] - gaps.mean() / 2])
 
 
-def _slots(days: Floats, n_events: float, n_days: float, outline: Outline, rhythm: Rhythm) -> tuple[int, float]:
-    """The number of slots in a day, and the finest slot as a share of it.
+def _slots(days: Floats, n_wanted: float, n_days: float, outline: Outline, rhythm: Rhythm) -> tuple[int, float]:
+    """The number of slots in a day, given how many are wanted in all, and the finest slot as a share of it.
 
     Times that lie on a coarse clock, without enough ties to be taken as rounded, say nothing of the time within a tick.
     """
     watched_days = min(outline.watched.length / rhythm.day, n_days)
-    n_slots = next((n for n in SLOT_COUNTS if n_events / watched_days / n <= EVENTS_IN_SLOT), SLOT_COUNTS[-1])
+    n_slots = next((n for n in SLOT_COUNTS if n * watched_days >= n_wanted), SLOT_COUNTS[-1])
     n_slots = max((n for n in SLOT_COUNTS if n <= n_slots and n * n_days <= MOST_SEGMENTS), default=1)
     ticks = np.multiply.outer(TICKS_IN_DAY, np.diff(days[:: len(days) // 64 + 1]))
     is_coarse = (np.abs(ticks - np.rint(ticks)) < 1e-4).sum(axis=1) > ticks.shape[1] / 2

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pointproc.hawkes.fitting.background import sequences
-from pointproc.hawkes.fitting.background.grid import Grid, Rhythm
+from pointproc.hawkes.fitting.background.grid import FINE_SLOTS, Grid, Rhythm
 from pointproc.hawkes.fitting.background.periods import PERIOD_PRICE, hidden_rhythm
 from pointproc.hawkes.fitting.background.proposals import Catalogue
 from pointproc.hawkes.fitting.background.regression import Regression, constant_rate
 from pointproc.hawkes.fitting.background.stepwise import (
     Order,
     Priced,
-    by_gain,
-    by_value,
+    cheap_first,
     promising,
+    steps_first,
     stepwise,
     with_full_rhythm,
 )
@@ -75,10 +75,19 @@ def kernel_price(fit: Regression) -> float:
     return excitation_price(fit.design.table.n_weights) + MIXTURE_PRICE if fit.weights.any() else 0.0
 
 
-def first_grids(table: Table) -> list[Grid]:
+def first_grids(table: Table, events_in_slot: float = FINE_SLOTS) -> list[Grid]:
     """Over the calendar or plain time; and over the age of the sequences, if they began at different times."""
     outline = table.outline
-    grids = [Grid.of(outline, table.rows, table.n_events, Rhythm.of_calendar(outline), by_age=False)]
+    grids = [
+        Grid.of(
+            outline,
+            table.rows,
+            table.n_events,
+            Rhythm.of_calendar(outline),
+            by_age=False,
+            events_in_slot=events_in_slot,
+        )
+    ]
     if np.ptp(outline.origins):
         grids.append(Grid.of(outline, table.rows, table.n_events, None, by_age=True))
     return grids
@@ -116,14 +125,14 @@ def _on_grid(table: Table, grid: Grid, may_add_factors: bool) -> list[Outcome]:
         if has_factors:
             features = table.fast_features
             excited = poisson.with_features(features).with_fitted_type_shares()
-        forward = _route(Priced(excited), catalogue, has_factors, by_value)
+        forward = _route(Priced(excited), catalogue, has_factors, cheap_first)
         found.append(forward)
         if could_replace or has_factors:
-            orders = (by_value, by_gain)
+            orders = (cheap_first, steps_first)
             ends = [_route(Priced(poisson), catalogue, has_factors, order, forward.model.score) for order in orders]
             alone = max(ends, key=lambda outcome: outcome.score)
             joined = replace(alone.model, fit=alone.fit.with_features(features).with_fitted_type_shares())
-            found += [alone, _route(joined, catalogue, has_factors, by_gain)]
+            found += [alone, _route(joined, catalogue, has_factors, cheap_first)]
     # Terms that were found beside the kernels may have left them nothing to do.
     idle = [
         each for each in found[2:] if len(each.fit.weights) and each.fit.weights.sum() < IDLE and not each.is_constant

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pointproc.hawkes.fitting.background import by_type, sequences
-from pointproc.hawkes.fitting.background.grid import Grid
+from pointproc.hawkes.fitting.background.grid import ROUGH_SLOTS, Grid
 from pointproc.hawkes.fitting.background.paths import first_grids
 from pointproc.hawkes.fitting.background.periods import hidden_rhythm
 from pointproc.hawkes.fitting.background.proposals import Catalogue
@@ -21,7 +21,7 @@ RIVAL_SHARE = 0.25  # of the kernel's gain, which one term without it must have
 
 def calls_for_search(table: Table, rates: Floats, cluster_time: float, shortest_gap: float) -> bool:
     """Given a table of the fit's own excitation, and the fit's background rate for each type."""
-    return any(_doubts(table, grid, rates, cluster_time, shortest_gap) for grid in first_grids(table))
+    return any(_doubts(table, grid, rates, cluster_time, shortest_gap) for grid in first_grids(table, ROUGH_SLOTS))
 
 
 def _doubts(table: Table, grid: Grid, rates: Floats, cluster_time: float, shortest_gap: float) -> bool:

@@ -11,7 +11,16 @@ from pointproc.hawkes.fitting.background.grid import Axis
 from pointproc.hawkes.fitting.background.placing import sharpened
 from pointproc.hawkes.fitting.background.proposals import Catalogue, Proposal, proposals
 from pointproc.hawkes.fitting.background.regression import Regression
-from pointproc.hawkes.fitting.background.terms import EVERY_DAY, HARMONICS, Harmonic, Spell, Step, Term, has_daily_shape
+from pointproc.hawkes.fitting.background.terms import (
+    EVERY_DAY,
+    HARMONICS,
+    Box,
+    Harmonic,
+    Spell,
+    Step,
+    Term,
+    has_daily_shape,
+)
 
 MOST_TERMS = 48
 FIRST_TERMS = 4  # which are always tried
@@ -21,8 +30,8 @@ BY_CHANCE = 0.8  # of its due: what the other days still show of a true rhythm, 
 WORTH_A_FIT = 0.7  # the share of its price that a proposal must promise
 MOST_TRIALS = 3  # proposals that may fail in a row
 
-# The rank of a proposal by its gain and its price. Which is right depends on the truth, so both are tried.
-Order: TypeAlias = Callable[[float, float], float]
+# The rank of a proposal with its price. Which is right depends on the truth, so both are tried.
+Order: TypeAlias = Callable[[Proposal, float], tuple[float, ...]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,14 +80,15 @@ def _recurrence(fit: Regression, term: Term) -> float:
     return float(np.clip(left / max(BY_CHANCE * usually_left, 1e-9), 1e-3, 1) ** 2)
 
 
-def by_gain(gain: float, price: float) -> float:
-    """Boxes tend to come first, as one can do some of the work of several smooth terms."""
-    return price - gain
+def cheap_first(proposal: Proposal, price: float) -> tuple[float, ...]:
+    """By value for the price. Smooth terms tend to come first; by gain alone a box would, as it can imitate several."""
+    return (price / proposal.gain,)
 
 
-def by_value(gain: float, price: float) -> float:
-    """Smooth terms tend to come first, as they are cheap."""
-    return price / gain
+def steps_first(proposal: Proposal, price: float) -> tuple[float, ...]:
+    """The trend's smooth terms come last. A few of them can imitate steps well enough for no step to earn its price."""
+    is_smooth_trend = proposal.term.axis is Axis.TREND and not isinstance(proposal.term, Box)
+    return is_smooth_trend, price - proposal.gain
 
 
 def promising(fit: Regression, catalogue: Catalogue) -> list[tuple[Proposal, float]]:
@@ -91,9 +101,9 @@ def promising(fit: Regression, catalogue: Catalogue) -> list[tuple[Proposal, flo
     return [(each, price) for each, price in priced if each.gain > WORTH_A_FIT * price]
 
 
-def with_one_more(model: Priced, catalogue: Catalogue, order: Order = by_gain) -> Priced | None:
+def with_one_more(model: Priced, catalogue: Catalogue, order: Order = cheap_first) -> Priced | None:
     """None if no term earns its price."""
-    ranked = sorted(promising(model.fit, catalogue), key=lambda pair: order(pair[0].gain, pair[1]))
+    ranked = sorted(promising(model.fit, catalogue), key=lambda pair: order(*pair))
     for proposal, price in ranked[:MOST_TRIALS]:
         fit = model.fit.with_term(proposal.term, proposal.start).fitted()
         if fit.value - model.fit.value > WORTH_A_FIT * price:
