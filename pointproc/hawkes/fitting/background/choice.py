@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from pointproc.hawkes.fitting.background import by_type, sequences
 from pointproc.hawkes.fitting.background.grid import Axis
-from pointproc.hawkes.fitting.background.paths import ENTRY_PRICE, Outcome, first_grids, kernel_price, outcomes
+from pointproc.hawkes.fitting.background.paths import Outcome, first_grids, kernel_price, outcomes
 from pointproc.hawkes.fitting.background.placing import sharpened
 from pointproc.hawkes.fitting.background.proposals import Catalogue
 from pointproc.hawkes.fitting.background.regression import Regression
 from pointproc.hawkes.fitting.background.screening import RIVAL_SHARE
 from pointproc.hawkes.fitting.background.table import Table
-from pointproc.hawkes.fitting.background.terms import Box
+from pointproc.hawkes.fitting.background.terms import ENTRY_PRICE, Box
 from pointproc.hawkes.model.baselines.base import CONSTANT, Baseline
 from pointproc.hawkes.model.baselines.learned import Learned, Pattern
 from pointproc.utils.checks import Floats

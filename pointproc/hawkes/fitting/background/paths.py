@@ -19,10 +19,9 @@ from pointproc.hawkes.fitting.background.stepwise import (
     with_full_rhythm,
 )
 from pointproc.hawkes.fitting.background.table import Table
-from pointproc.hawkes.fitting.background.terms import SURGE_UNITS
+from pointproc.hawkes.fitting.background.terms import ENTRY_PRICE, SURGE_UNITS
 from pointproc.hawkes.fitting.prices import excitation_price
 
-ENTRY_PRICE = 1.5  # nats for leaving the constant background at all
 MIXTURE_PRICE = 1.0  # nats that many time scales gain by chance over the best one
 IDLE = 0.25  # a share of the events that kernels can come to explain by chance
 COULD_REPLACE = 0.1  # the share of the excitation's gain that a first term must have, for terms to be tried without it
@@ -78,16 +77,8 @@ def kernel_price(fit: Regression) -> float:
 def first_grids(table: Table, events_in_slot: float = FINE_SLOTS) -> list[Grid]:
     """Over the calendar or plain time; and over the age of the sequences, if they began at different times."""
     outline = table.outline
-    grids = [
-        Grid.of(
-            outline,
-            table.rows,
-            table.n_events,
-            Rhythm.of_calendar(outline),
-            by_age=False,
-            events_in_slot=events_in_slot,
-        )
-    ]
+    calendar = Rhythm.of_calendar(outline)
+    grids = [Grid.of(outline, table.rows, table.n_events, calendar, by_age=False, events_in_slot=events_in_slot)]
     if np.ptp(outline.origins):
         grids.append(Grid.of(outline, table.rows, table.n_events, None, by_age=True))
     return grids

@@ -18,6 +18,7 @@ from pointproc.hawkes.fitting.prices import SLOWEST_KERNEL
 from pointproc.utils.checks import Floats
 from pointproc.utils.units import in_words
 
+ENTRY_PRICE = 1.5  # nats for leaving the constant background at all
 SURGE_UNITS = 3  # added to the price of what is as short as a burst of children
 OUTAGE = np.log(0.1)  # a level below this share of the usual one is called so
 
@@ -47,8 +48,9 @@ class Term(ABC):
         """In nats, for each member."""
 
     def price_beside(self, others: Sequence["Term"], unit: float) -> Any:
-        """The price in a background that has these terms already."""
-        return self.price(unit)
+        """The price in a background that has these terms already. A trend makes no rhythm cheaper, nor the reverse."""
+        opens_second_axis = bool(others) and all(other.axis is not self.axis for other in others)
+        return self.price(unit) + ENTRY_PRICE * opens_second_axis
 
     def word(self, grid: Grid, coefficient: float) -> str:
         """How a summary names it."""
@@ -200,7 +202,7 @@ class Harmonic(CycleTerm):
     def price_beside(self, others: Sequence[Term], unit: float) -> Any:
         """Once there is a rhythm, its finer shape comes cheap: what is left out of it would pass for children."""
         is_cheap = not self.is_weekly and has_daily_shape(others)
-        return self.price(min(unit, SHAPE_UNIT) if is_cheap else unit)
+        return super().price_beside(others, min(unit, SHAPE_UNIT) if is_cheap else unit)
 
 
 @dataclass(frozen=True)

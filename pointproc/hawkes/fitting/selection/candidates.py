@@ -1,5 +1,6 @@
 """The models among which the default chooses, each fitted to all the data."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -66,6 +67,12 @@ class Fitter:
         self.watched = data.outline.watched.length
         self.unit_price = float(np.log(self.n_events) / 2)
         self.shrinks = False  # once one candidate is shrunk all are, so that their scores compare
+
+    def on_part(self, part: Data) -> "Fitter":
+        """For a subsample, with the prices and time scales of the whole."""
+        fitter = copy(self)
+        fitter.data, fitter.shrinks = part, False
+        return fitter
 
     @cached_property
     def first_kernel(self) -> Kernel:
@@ -171,8 +178,8 @@ class Fitter:
 
     def cluster_time(self, solution: Solution, layout: Layout) -> float:
         """About the mean time from a typical immigrant to a descendant: the generations, times the wait for each."""
-        shape = solution.shape
-        children = solution.theta[layout.weight_index] @ self.data.counts[layout.sources] / self.n_events  # by slot
+        shape, counts = solution.shape, self.data.counts
+        children = solution.theta[layout.weight_index] @ counts[layout.sources] / counts.sum()  # by slot
         if shape.marks is not None:
             children = children * np.exp(shape.marks.mark_exponent * shape.marks.sizes(self._median_mark).item())
         if children.sum() >= 1:

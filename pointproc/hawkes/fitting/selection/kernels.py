@@ -3,7 +3,6 @@
 import numpy as np
 
 from pointproc.hawkes.fitting.ending import judge
-from pointproc.hawkes.fitting.search import Search
 from pointproc.hawkes.fitting.selection.candidates import Candidate, Fitter
 from pointproc.hawkes.fitting.selection.probes import Probes
 from pointproc.hawkes.model.kernels.base import Kernel
@@ -15,6 +14,8 @@ NEIGHBOUR = 1.25  # times the fitted decay: a kernel whose difference from it st
 OTHER_SCALES = np.array([1 / 64, 1 / 8, 6])  # times the fitted decay
 CALLS_FOR_MORE = 2.3  # a z-score, a little below what a further parameter needs to earn its price
 FURTHER_RATIO = 6.0  # between the time scales at which a sum is tested
+FAR_APART = 30.0  # the ratio of two decays between which a power law would leave a trace that the test finds
+PLAIN_GAIN = 30.0  # nats of a second decay, from which on the test for a third has that power
 DECISIVE = 10.0  # nats by which a subsample must prefer the power law, for no sum to be fitted to all the data
 
 
@@ -44,41 +45,55 @@ def richer(fitter: Fitter, simple: Candidate, with_sums: bool) -> list[Candidate
     bounded = set(fitter.options.bounds or ())
     power_law, two = PowerLaw(horizon=fitter.options.horizon), Exponential(n_components=2)
     has_decay_bound, has_power_bound = (bool(bounded & set(kernel.values)) for kernel in (two, power_law))
-    kernels: list[Kernel] = []
-    if has_power_bound or not has_decay_bound:
-        kernels.append(power_law)
-    if (
-        with_sums and not has_decay_bound and "influence" not in bounded
-    ):  # which would hold for each component, and not for the sum
-        kernels.append(two)
+    try_power_law = has_power_bound or not has_decay_bound
+    # A bound of the influence would hold for each component, and not for their sum.
+    try_sums = with_sums and not has_decay_bound and "influence" not in bounded
+    if try_power_law and try_sums:
+        try_power_law, try_sums = _screened(fitter, simple, power_law, two)
 
-    found = [fitter.fit(kernel, simple.background) for kernel in _screened(fitter, simple, kernels)]
+    found = [fitter.fit(two, simple.background)] if try_sums else []
+    if found and _are_two_scales(fitter, simple, found[0]):
+        return found
+    if try_power_law:
+        found.insert(0, fitter.fit(power_law, simple.background))
+
     previous = simple
-    for kernel in (Exponential(n_components=3), Free()) if found and found[-1].kernel is two else ():
+    for kernel in (Exponential(n_components=3), Free()) if try_sums else ():
         last = found[-1]
         gain, deficit = last.score - previous.score, max(each.score for each in found) - last.score
-        probes = Probes.of(fitter.data, last.plan, fitter.process(last), tested_rates(fitter, last))
-        if gain < deficit or not calls_for_more(last, probes):
+        if gain < deficit or not _lacks_a_scale(fitter, last):
             break
         found.append(fitter.fit(kernel, simple.background))
         previous = last
     return [each for each in found if not judge(each.solution, each.plan).problem]
 
 
-def _screened(fitter: Fitter, simple: Candidate, kernels: list[Kernel]) -> list[Kernel]:
-    """Of the power law and a sum, those that are worth a fit of large data."""
+def _lacks_a_scale(fitter: Fitter, candidate: Candidate) -> bool:
+    probes = Probes.of(fitter.data, candidate.plan, fitter.process(candidate), tested_rates(fitter, candidate))
+    return calls_for_more(candidate, probes)
+
+
+def _are_two_scales(fitter: Fitter, simple: Candidate, two: Candidate) -> bool:
+    """Whether the lags are plainly on two scales with nothing between them, where a power law would have its mass."""
+    if two.score < simple.score + PLAIN_GAIN or judge(two.solution, two.plan).problem:
+        return False
+    decays = two.solution.shape.kernel.terms(fitter.scales.span).rates
+    return bool(decays.max() > FAR_APART * decays.min()) and not _lacks_a_scale(fitter, two)
+
+
+def _screened(fitter: Fitter, simple: Candidate, power_law: Kernel, two: Kernel) -> tuple[bool, bool]:
+    """Whether the power law is worth a fit of large data, and whether a sum is."""
     part = fitter.data.subsample(simple.plan.layout)
-    if part is None or len(kernels) < 2:
-        return kernels
-    scores = []
-    for kernel in (simple.kernel, *kernels):
-        plan = fitter.plan(kernel, simple.background)
-        solution = Search(part, plan).run().solution
-        scores.append(solution.value - fitter.price(plan, solution))
-    of_one, of_power_law, of_two = scores
-    if of_power_law < max(of_one, of_two):
-        return kernels[1:]
-    return kernels[:1] if of_power_law > of_two + DECISIVE else kernels
+    if part is None:
+        return True, True
+    on_part = fitter.on_part(part)
+    of_one, of_two = (on_part.fit(kernel, simple.background) for kernel in (simple.kernel, two))
+    if _are_two_scales(on_part, of_one, of_two):
+        return False, True
+    score = on_part.fit(power_law, simple.background).score
+    if score < max(of_one.score, of_two.score):
+        return False, True
+    return True, score <= of_two.score + DECISIVE
 
 
 def without_idle_slow_components(fitter: Fitter, free: Candidate) -> Candidate:
