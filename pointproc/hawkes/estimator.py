@@ -22,8 +22,9 @@ from pointproc.hawkes.fitting.from_events import fit_events, starting_likelihood
 from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.forecasting import simulation
 from pointproc.hawkes.forecasting.ensemble import Doubt
-from pointproc.hawkes.forecasting.stream import Stream, simulate_afresh, simulate_onward
+from pointproc.hawkes.forecasting.stream import Stream, simulate_afresh
 from pointproc.hawkes.forecasting.unseen import until_last_watched
+from pointproc.hawkes.forecasting.watch import simulate_onward
 from pointproc.hawkes.likelihood import diagnostics, rounded
 from pointproc.hawkes.likelihood.causes import Causes, causes
 from pointproc.hawkes.likelihood.linear import Likelihood
@@ -298,7 +299,7 @@ class Hawkes(Attributes):
         checks.one_of("method", method, simulation.METHODS)
         if history is None:
             return simulate_afresh(process, end, n_sequences, rng, method)
-        return simulate_onward(process, as_events(history), end, n_sequences, rng, method)
+        return simulate_onward(process, partial(Stream, process), as_events(history), end, n_sequences, rng, method)
 
     def _stream_inputs(
         self, history: Events | Times | None, uncertainty: bool

@@ -36,13 +36,19 @@ WINDOW_WAITS = 100  # mean waits for a child: the window that is drawn for a mod
 
 def intensity(process: Process, sequence: Events, n_jobs: int | None, ax: "Axes | None") -> "Axes":
     """The intensity over the window of one sequence."""
+    shown = Timeline.under(process, sequence).events
+    return intensity_curves(shown, lambda grid: diagnostics.at_times(process, shown, grid, False, n_jobs), ax)
+
+
+def intensity_curves(shown: Events, intensity_at: Callable[[Floats], Floats], ax: "Axes | None") -> "Axes":
+    """An intensity [time, type] over the window of one sequence, which has the model's types."""
     from pointproc.base import plots
 
-    shown, names = Timeline.under(process, sequence).events, process.type_labels
+    names = shown.type_labels
     grid = np.linspace(shown.starts[0], shown.ends[0], GRID_POINTS)
     if len(shown) <= MOST_JUMPS and len(names) <= MOST_CURVES:
         grid = np.sort(np.r_[grid, shown.times, np.nextafter(shown.times, np.inf)])
-    values = diagnostics.at_times(process, shown, grid, False, n_jobs)
+    values = intensity_at(grid)
     if len(names) > MOST_CURVES:
         values, names = values.sum(axis=1), names[:1]
     return plots.intensity(grid, values, names, shown.times, shown.clock, ax)

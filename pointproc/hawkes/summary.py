@@ -10,6 +10,7 @@ import numpy as np
 
 from pointproc.base import residuals
 from pointproc.base.summary import LEVEL, Rows, Summary
+from pointproc.events.clock import Clock
 from pointproc.hawkes import table
 from pointproc.hawkes.fitting.assessment import Assessment, Record
 from pointproc.hawkes.fitting.result import Result
@@ -85,7 +86,7 @@ def as_json(process: Process, fit: Assessment | None) -> dict[str, Any]:
     if isinstance(process.law, Tailed):
         shown["mark_law"] = _tail_values(process.law)
     if fit is not None:
-        shown |= _fit_values(process, fit.result, fit.record())
+        shown |= fit_values(process.clock, fit.result, fit.record())
     if (posterior := _posterior_of(fit)) is not None:
         shown["intervals"] = _intervals(posterior)
     values: dict[str, Any] = json_values(shown)
@@ -109,10 +110,11 @@ def _tail_line(law: Tailed) -> str:
     )
 
 
-def _fit_values(process: Process, result: Result, record: Record) -> dict[str, Any]:
+def fit_values(clock: Clock, result: Result, record: Record) -> dict[str, Any]:
+    """The figures of a fit, as `to_dict` names them."""
     shown = {
         "n_events": result.n_events,
-        "window": process.clock.to_datetimes(record.window),
+        "window": clock.to_datetimes(record.window),
         "log_likelihood": result.log_likelihood,
     }
     if not result.approximate:

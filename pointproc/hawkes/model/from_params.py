@@ -71,7 +71,7 @@ def given_process(
         )
         if isinstance(kernel, Exponential):
             kernel = replace(kernel, decay=by_type.decays(kernel.decay, kernel.owner, names))
-    rates = _rates_by_piece(baseline, form.n_pieces)
+    rates = rates_by_piece(checks.non_negative("baseline", baseline), form.n_pieces)
     n_types = rates.shape[1]
     slots = _influence_by_slot(influence, kernel, n_types)
     allowed = sum(slots[1:], slots[0]) if all(hasattr(slot, "tocsr") for slot in slots) else None
@@ -87,9 +87,9 @@ def given_process(
     return Process(layout, replace(shape, kernel=kernel.laid_out(layout)), theta, names, rounded_times=IMPUTED)
 
 
-def _rates_by_piece(baseline: Any, n_pieces: int) -> Floats:
+def rates_by_piece(baseline: Floats, n_pieces: int) -> Floats:
     """[piece, type]. A flat list will do if there is one piece, or one type."""
-    rates = np.atleast_1d(checks.non_negative("baseline", baseline))
+    rates = np.atleast_1d(baseline)
     n_types = rates.size // n_pieces
     may_be_flat = n_pieces == 1 or rates.size == n_pieces
     if not n_types or not (rates.shape == (n_pieces, n_types) or (rates.ndim == 1 and may_be_flat)):
