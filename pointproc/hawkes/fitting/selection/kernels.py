@@ -48,12 +48,12 @@ def richer(fitter: Fitter, simple: Candidate, with_sums: bool) -> list[Candidate
     try_power_law = has_power_bound or not has_decay_bound
     # A bound of the influence would hold for each component, and not for their sum.
     try_sums = with_sums and not has_decay_bound and "influence" not in bounded
-    if try_power_law and try_sums:
-        try_power_law, try_sums = _screened(fitter, simple, power_law, two)
 
     found = [fitter.fit(two, simple.background)] if try_sums else []
     if found and _are_two_scales(fitter, simple, found[0]):
         return found
+    if try_power_law and try_sums:
+        try_power_law, try_sums = _screened(fitter, simple, power_law, two)
     if try_power_law:
         found.insert(0, fitter.fit(power_law, simple.background))
 
@@ -82,18 +82,16 @@ def _are_two_scales(fitter: Fitter, simple: Candidate, two: Candidate) -> bool:
 
 
 def _screened(fitter: Fitter, simple: Candidate, power_law: Kernel, two: Kernel) -> tuple[bool, bool]:
-    """Whether the power law is worth a fit of large data, and whether a sum is."""
+    """Whether the power law is worth a fit of large data, and whether longer sums are."""
     part = fitter.data.subsample(simple.plan.layout)
     if part is None:
         return True, True
     on_part = fitter.on_part(part)
-    of_one, of_two = (on_part.fit(kernel, simple.background) for kernel in (simple.kernel, two))
-    if _are_two_scales(on_part, of_one, of_two):
+    kernels = (simple.kernel, two, power_law)
+    of_one, of_two, of_power_law = (on_part.fit(kernel, simple.background).score for kernel in kernels)
+    if of_power_law < max(of_one, of_two):
         return False, True
-    score = on_part.fit(power_law, simple.background).score
-    if score < max(of_one.score, of_two.score):
-        return False, True
-    return True, score <= of_two.score + DECISIVE
+    return True, of_power_law <= of_two + DECISIVE
 
 
 def without_idle_slow_components(fitter: Fitter, free: Candidate) -> Candidate:
