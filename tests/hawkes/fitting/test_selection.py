@@ -55,6 +55,11 @@ def test_the_decay_of_a_chosen_kernel_gives_the_median_wait():
     assert model.kernel_.cumulative(np.log(2) / model.decay_) == pytest.approx(0.5)
 
 
+@pytest.mark.parametrize(("truth", "expected"), [(POWER_LAW, ("power_law", 1)), (TWO_SCALES, ("exp", 2))])
+def test_kernels_are_told_apart_in_data_that_are_screened_on_a_subsample(truth, expected):
+    assert chosen(Hawkes().fit(truth.simulate(300_000, seed=0))) == expected
+
+
 def test_a_faint_slow_component_is_found_in_large_data():
     truth = Hawkes.from_params(0.4, [0.1, 0.5], [0.02, 1])
     assert Hawkes().fit(truth.simulate(1_000_000, seed=0)).spectral_radius_ == pytest.approx(0.6, abs=0.03)

@@ -14,8 +14,8 @@ NEIGHBOUR = 1.25  # times the fitted decay: a kernel whose difference from it st
 OTHER_SCALES = np.array([1 / 64, 1 / 8, 6])  # times the fitted decay
 CALLS_FOR_MORE = 2.3  # a z-score, a little below what a further parameter needs to earn its price
 FURTHER_RATIO = 6.0  # between the time scales at which a sum is tested
-FAR_APART = 30.0  # the ratio of two decays between which a power law would leave a trace that the test finds
-PLAIN_GAIN = 30.0  # nats of a second decay, from which on the test for a third has that power
+FAR_APART = 12.0  # the ratio of two decays between which a power law would leave a trace that the test finds
+PLAIN_GAIN = 50.0  # nats of a second decay, from which on the test for a third has that power
 DECISIVE = 10.0  # nats by which a subsample must prefer the power law, for no sum to be fitted to all the data
 
 
