@@ -1,12 +1,19 @@
-"""How many threads the compiled loops may use."""
+"""How many threads may be used, and work spread over them."""
 
 import math
 import os
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from numbers import Integral
 from pathlib import Path
+from typing import TypeVar
 
 from pointproc.utils import checks
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+MOST_PYTHON_THREADS = 4  # more would wait for the interpreter's lock, each with its memory
 
 
 def resolve_jobs(n_jobs: int | None) -> int:
@@ -16,6 +23,18 @@ def resolve_jobs(n_jobs: int | None) -> int:
     if isinstance(n_jobs, Integral) and n_jobs < 0:
         return max(1, available_cores() + 1 + int(n_jobs))
     return checks.count("n_jobs", n_jobs)
+
+
+def in_threads(function: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+    """Like `map`, for a function that spends its time in libraries that release the interpreter's lock."""
+    n_threads = min(len(items), available_cores(), MOST_PYTHON_THREADS)
+    if n_threads < 2:
+        yield from map(function, items)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(n_threads) as pool:
+        yield from pool.map(function, items)
 
 
 def available_cores() -> int:

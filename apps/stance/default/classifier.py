@@ -14,11 +14,12 @@ from pointproc.apps.stance.default.temporal import TemporalPrior
 from pointproc.apps.stance.methods import Features, Prediction, softmax
 from pointproc.apps.stance.threads import N_STANCES, UNLABELLED, Floats, Rows, Threads
 from pointproc.utils.codec import saved_as
+from pointproc.utils.parallel import in_threads
 from pointproc.utils.progress import track
 
 # A stance counts as much in macro-F1 when it grows rarer, so decisions ignore this share of a change in the mix.
 _UNDONE = 0.75
-_CHUNK = 10_000  # posts whose features are held at once
+_CHUNK = 10_000  # posts whose features a thread holds at once
 
 
 @saved_as("stance.Borrowed", scorer="scorer", shift="shift", weight="weight")
@@ -121,11 +122,14 @@ class Classifier:
             weights, change_of_mix = adapt(taught, features, self.logits(taught, features))
             change = LinearScorer(features.columns, weights, np.zeros(N_STANCES))
 
-        logits = np.zeros((len(threads), N_STANCES))
-        chunks = [unknown[start : start + _CHUNK] for start in range(0, len(unknown), _CHUNK)]
-        for rows in track(chunks, "labelling", len(chunks)) if len(chunks) > 1 else chunks:
+        def logits_of(rows: Rows) -> Floats:
             features = encode(rows)
-            logits[rows] = self.logits(threads.take(rows), features)
-            if change is not None:
-                logits[rows] += change.logits(features)
+            logits = self.logits(threads.take(rows), features)
+            return logits if change is None else logits + change.logits(features)
+
+        chunks = [unknown[start : start + _CHUNK] for start in range(0, len(unknown), _CHUNK)]
+        by_chunk = track(in_threads(logits_of, chunks), "labelling", len(chunks))
+        logits = np.zeros((len(threads), N_STANCES))
+        for found, rows in zip(by_chunk, chunks, strict=True):
+            logits[rows] = found
         return logits, change_of_mix
