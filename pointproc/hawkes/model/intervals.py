@@ -23,7 +23,7 @@ Figure: TypeAlias = Any  # a number, an array or a sparse matrix, as the model's
 
 @dataclass(frozen=True, eq=False)
 class Drawn:
-    """A figure in every draw: `values[draw]` holds its entries `listed`; the others are as in the `estimate`."""
+    """A figure in every draw: `values[draw]` holds its entries `listed`; the others are 0 in all draws."""
 
     estimate: Floats
     listed: Ints  # positions in the flattened estimate
@@ -42,16 +42,16 @@ class Drawn:
     def ends(self, level: float) -> tuple[Floats, Floats]:
         """The interval with equal tails, widened to hold the estimate and to undo the `bias`."""
         if not self.values.size:
-            return self.estimate, self.estimate
+            return np.zeros(self.estimate.shape), self.estimate
         low, high = _quantiles(self.values, list(checks.tails(level)))
-        lower, upper = self.estimate.flatten(), self.estimate.flatten()
+        lower, upper = np.zeros(self.estimate.size), self.estimate.flatten()
         if self.may_vanish:
             low = np.where(_reaches_zero(self.values, low, high, level), 0, low)
         if self.is_shrunk:
             high += np.fmax(upper[self.listed] - _medians_above_zero(self.values), 0)
         if self.bias:
             low, high = np.maximum(low - 2 * max(self.bias, 0), 0), high - 2 * min(self.bias, 0)
-        lower[self.listed] = np.minimum(low, lower[self.listed])
+        lower[self.listed] = np.minimum(low, upper[self.listed])
         upper[self.listed] = np.maximum(high, upper[self.listed])
         return lower.reshape(self.estimate.shape), upper.reshape(self.estimate.shape)
 
@@ -183,7 +183,7 @@ def _is_like(one: Any, other: Any) -> bool:
 
 
 def kernel_ends(posterior: Posterior, lags: Floats, level: float, pairs: Ints | None = None) -> tuple[Floats, Floats]:
-    """[lag, pair]: the band about the kernel's curve. It is as the estimate for all but these `pairs`."""
+    """[lag, pair]: the band about the kernel's curve. For these `pairs`, or for all."""
     listed = _pairs_with_influence(posterior) if pairs is None else pairs
     n_draws = len(posterior) if len(lags) * len(listed) * len(posterior) < MAX_NUMBERS // 20 else SOME_DRAWS
     refuse_above(len(lags) * len(listed) * n_draws, MAX_NUMBERS, "drawn values of the kernel", "Ask for fewer lags.")
@@ -192,7 +192,8 @@ def kernel_ends(posterior: Posterior, lags: Floats, level: float, pairs: Ints | 
     low[:, influence(posterior, by_slot=False).ends(level)[0][listed] == 0] = 0
     if pairs is not None:
         return low, high
-    lower, upper = np.tile(curves.kernel_at(posterior.estimate, lags), (2, 1, 1))
+    upper = curves.kernel_at(posterior.estimate, lags)
+    lower = np.zeros(upper.shape)
     lower[:, listed], upper[:, listed] = low, high
     return lower, upper
 

@@ -13,6 +13,7 @@ from pointproc.base.estimator import NotFittedError
 from pointproc.hawkes import Periodic, PerSequence, Piecewise
 from pointproc.hawkes.fitting.result import Fit, Rival
 from pointproc.hawkes.model import spectrum
+from pointproc.hawkes.model.posterior import Draws
 from pointproc.utils.errors import InputError
 from tests.hawkes.simulated import exact, network
 from tests.test_saved_models import HAWKES_OPTIONS, RICH, SAVED
@@ -119,12 +120,14 @@ def test_pairs_without_influence_do_not_add_to_a_network_s_radius():
     lower, upper = model.interval("influence")
     is_edge = truth.influence_ > 0
     assert np.mean(((lower <= truth.influence_) & (truth.influence_ <= upper))[is_edge]) > 0.88
+    assert np.mean(lower[~is_edge] == 0) > 0.97
     assert len(model._posterior.parts[0].places) < 3 * is_edge.sum()
 
 
 def test_draws_of_a_sparse_network_list_only_their_pairs():
-    model = exact(1.5).fit(network(80, 1).simulate(1000, seed=0))
-    (draw,), (whole,) = model._posterior.compact.some(1), model._posterior.some(1)
+    whole = Hawkes.from_params(np.arange(1, 81), network(80, 1).influence_, 1.5)._process
+    places = np.flatnonzero(whole.theta)
+    draw = Draws(whole.layout, whole.shape, places, whole.theta[None, places], {}).compact().process(0, whole)
     assert draw.layout.size < whole.layout.size / 10 and draw.is_sound()
     np.testing.assert_array_equal(draw.estimates.influence, whole.estimates.influence)
     np.testing.assert_array_equal(draw.baseline, whole.baseline)

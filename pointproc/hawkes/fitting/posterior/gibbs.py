@@ -4,17 +4,19 @@ Targets are independent. Within one, the weights that are far from their bounds 
 few sweeps of Gibbs sampling, with one chain for each draw, started at the estimate.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pointproc.hawkes.fitting import uncertainty
 from pointproc.hawkes.fitting.posterior import priors
-from pointproc.hawkes.fitting.posterior.laplace import covariance_from, normals, root_of
+from pointproc.hawkes.fitting.posterior.laplace import covariance_from, diagonals, normals, outer, root_of
 from pointproc.hawkes.fitting.posterior.priors import WeightPrior
 from pointproc.hawkes.fitting.profile import ROUGH, Profile
 from pointproc.hawkes.fitting.result import Fit
+from pointproc.hawkes.fitting.uncertainty import Block, hessians
 from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.utils.checks import Floats, Ints
 
@@ -76,7 +78,7 @@ def _without_negligible(fit: Fit, data: Data, log_odds: Floats) -> Fit:
 
 @dataclass(frozen=True, eq=False)
 class Quadratic:
-    """One target's counts, whose log density is `slope @ x - x @ curvature @ x / 2` in the step x from `start`."""
+    """Counts [target, weight], whose log density is `slope @ x - x @ curvature @ x / 2` in the step x from `start`."""
 
     start: Floats
     slope: Floats
@@ -86,53 +88,66 @@ class Quadratic:
     log_spike: Floats
 
     def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
-        """[draw, weight]"""
+        """[target, weight, draw]"""
         room = np.minimum(self.start - self.low, self.high - self.start)
-        is_clear = room > CLEAR * np.sqrt(_inverse(self.curvature).diagonal())
-        clear, near = np.flatnonzero(is_clear), np.flatnonzero(~is_clear)
-        covariance = _inverse(self.curvature[np.ix_(clear, clear)])
-        coupling = self.curvature[np.ix_(near, clear)]
-        response = coupling @ covariance
+        is_clear = room > CLEAR * np.sqrt(diagonals(_inverse(self.curvature)))
+        covariance = _inverse(_restricted(self.curvature, is_clear)) * outer(1.0 * is_clear)
 
-        steps = np.empty((n_draws, len(self.start)))
-        slope = self.slope[near] - response @ self.slope[clear]
-        curvature = self.curvature[np.ix_(near, near)] - response @ coupling.T
-        bounded = Quadratic(self.start[near], slope, curvature, self.low[near], self.high[near], self.log_spike[near])
-        steps[:, near] = bounded._chains(n_draws, rng)
-        steps[:, clear] = covariance @ self.slope[clear] - steps[:, near] @ response
-        steps[:, clear] += normals(rng, n_draws, len(clear)) @ root_of(covariance).T
-        return np.clip(self.start + steps, self.low, self.high)
+        # The chains run on the other weights, with the clear ones integrated out.
+        response = self.curvature @ covariance
+        slope = self.slope - (response @ self.slope[..., None])[..., 0]
+        curvature = _restricted(self.curvature - response @ self.curvature, ~is_clear)
+        steps = replace(self, slope=slope, curvature=curvature)._chains(~is_clear, n_draws, rng)
 
-    def _n_sweeps(self) -> int:
-        """A chain takes about one over the least eigenvalue of the correlations to cross the posterior."""
-        scale = np.sqrt(self.curvature.diagonal())
-        least = np.linalg.eigvalsh(self.curvature / np.outer(scale, scale))[0]
-        return int(max(FEWEST_SWEEPS, min(2 / max(least, 1 / MOST_UPDATES), MOST_UPDATES / len(scale))))
+        noise = np.zeros(steps.shape)
+        noise[is_clear] = normals(rng, n_draws, int(is_clear.sum())).T
+        steps += covariance @ self.slope[..., None] - response.mT @ steps * is_clear[..., None]
+        steps += root_of(covariance) @ noise
+        return np.clip(self.start[..., None] + steps, self.low[..., None], self.high[..., None])
 
-    def _chains(self, n_draws: int, rng: np.random.Generator) -> Floats:
-        """[draw, weight]: steps from the start."""
-        steps = np.zeros((len(self.start), n_draws))
-        for _ in range(self._n_sweeps() if len(steps) else 0):
-            for k, row in enumerate(self.curvature):
-                slope_at_zero = self.slope[k] - row @ steps + row[k] * (steps[k] + self.start[k])
-                steps[k] = self._given_others(k, slope_at_zero, rng) - self.start[k]
-        return steps.T
+    def _n_sweeps(self, moves: NDArray[np.bool_]) -> Floats:
+        """By target. A chain takes about one over the least eigenvalue of the correlations to cross the posterior."""
+        least = np.linalg.eigvalsh(self.curvature / outer(np.sqrt(diagonals(self.curvature))))[:, 0]
+        needed, affordable = 2 / np.maximum(least, 1 / MOST_UPDATES), MOST_UPDATES / np.maximum(moves.sum(axis=1), 1)
+        return np.asarray(np.maximum(FEWEST_SWEEPS, np.minimum(needed, affordable)))
 
-    def _given_others(self, k: int, slope_at_zero: Floats, rng: np.random.Generator) -> Floats:
-        curvature = self.curvature[k, k]
-        counts, is_in_slab = np.zeros(len(slope_at_zero)), np.ones(len(slope_at_zero), bool)
-        if self.log_spike[k] > -np.inf:
-            is_in_slab = rng.logistic(size=len(counts)) < priors.log_slab(slope_at_zero, curvature) - self.log_spike[k]
-        means = slope_at_zero[is_in_slab] / curvature
-        counts[is_in_slab] = _truncated_normal(means, curvature**-0.5, self.low[k], self.high[k], rng)
-        return counts
+    def _chains(self, moves: NDArray[np.bool_], n_draws: int, rng: np.random.Generator) -> Floats:
+        """[target, weight, draw]: steps from the start, which are 0 for a weight that does not move."""
+        steps, n_sweeps = np.zeros((*moves.shape, n_draws)), self._n_sweeps(moves)
+        for sweep in range(1, int(n_sweeps.max()) + 1):
+            for k in range(moves.shape[1]):
+                if not len(targets := np.flatnonzero(moves[:, k] & (sweep <= n_sweeps))):
+                    continue
+                start, pull = self.start[targets, k, None], (self.curvature[:, k, None] @ steps)[targets, 0]
+                curvature = self.curvature[targets, k, k, None]
+                slope_at_zero = self.slope[targets, k, None] - pull + curvature * (start + steps[targets, k])
+                limits = (array[targets, k, None] for array in (self.low, self.high, self.log_spike))
+                steps[targets, k] = _spike_or_slab(slope_at_zero, curvature, *limits, rng=rng) - start
+        return steps
 
 
-def _inverse(matrix: Floats) -> Floats:
-    return np.asarray(np.linalg.inv(matrix), dtype=float)
+def _inverse(matrices: Floats) -> Floats:
+    return np.asarray(np.linalg.inv(matrices), dtype=float)
 
 
-def _truncated_normal(means: Floats, spread: float, low: float, high: float, rng: np.random.Generator) -> Floats:
+def _restricted(matrices: Floats, kept: NDArray[np.bool_]) -> Floats:
+    """With the identity's entries outside the kept rows and columns."""
+    return np.where(kept[..., :, None] & kept[..., None, :], matrices, np.eye(kept.shape[-1]))
+
+
+def _spike_or_slab(
+    slope_at_zero: Floats, curvature: Floats, low: Floats, high: Floats, log_spike: Floats, *, rng: np.random.Generator
+) -> Floats:
+    """One count for each slope."""
+    is_in_slab = rng.logistic(size=slope_at_zero.shape) < priors.log_slab(slope_at_zero, curvature) - log_spike
+    rows, counts = np.nonzero(is_in_slab)[0], np.zeros(slope_at_zero.shape)
+    precision = curvature[rows, 0]
+    means = slope_at_zero[is_in_slab] / precision
+    counts[is_in_slab] = _truncated_normal(means, precision**-0.5, low[rows, 0], high[rows, 0], rng)
+    return counts
+
+
+def _truncated_normal(means: Floats, spread: Floats, low: Floats, high: Floats, rng: np.random.Generator) -> Floats:
     """By inversion, in the logarithm of the tail on the side of the interval, which keeps its digits far out."""
     from scipy.special import log_ndtr, ndtri_exp
 
@@ -143,30 +158,35 @@ def _truncated_normal(means: Floats, spread: float, low: float, high: float, rng
     return np.asarray(np.clip(means + side * spread * ndtri_exp(tails), low, high))
 
 
+def _stacked(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Blocks of one size as one, with a leading axis over their targets."""
+    for _, alike in groupby(sorted(blocks, key=lambda block: len(block.places)), key=lambda block: len(block.places)):
+        places, information = zip(*alike, strict=True)
+        yield Block(np.array(places), np.array(information))
+
+
 def draw_weights(
     fit: Fit, data: Data, prior: WeightPrior, places: Ints, n_draws: int, rng: np.random.Generator
 ) -> Floats:
     """[draw, place]. A penalty counts as a part of the prior, and what is fixed keeps its value."""
     layout, theta, rules = fit.process.layout, fit.process.theta, fit.rules
     sums, (low, high) = data.at(layout, fit.process.shape), rules.limits(layout)
-    gradient = (
-        sums.sums(theta)[layout.n_types :] - sums.cost - layout.pack(0, rules.l1 + rules.l2 * fit.process.weights)
-    )
+    penalty_slope = layout.pack(0, rules.l1 + rules.l2 * fit.process.weights)
+    gradient = sums.sums(theta)[layout.n_types :] - sums.cost - penalty_slope
     is_piece = layout.pack(layout.n_pieces > 1, 0) > 0
     drawn = np.tile(theta[places], (n_draws, 1))
-    for at, information in uncertainty.hessians(sums, fit.process, (low < high) & (sums.cost > 0), rules.l2):
-        cost, total = sums.cost[at], data.counts[layout.row_targets[at[0]]] + 1
-        curvature = _inverse(covariance_from(information / np.outer(cost, cost), np.full(len(at), total**-2.0)))
+    for at, information in _stacked(hessians(sums, fit.process, (low < high) & (sums.cost > 0), rules.l2)):
+        cost, totals = sums.cost[at], data.counts[layout.row_targets[at]] + 1
+        curvature = _inverse(covariance_from(information / outer(cost), totals**-2.0))
         slope, start = gradient[at] / cost - prior.tilt[at], theta[at] * cost
-        counts = Quadratic(start, slope, curvature, low[at] * cost, high[at] * cost, prior.log_spike[at]).draw(
-            n_draws, rng
-        )
-        pieces = is_piece[at] & (start > 1)
-        counts[:, pieces] = _skewed(counts[:, pieces], start[pieces])
-        drawn[:, np.searchsorted(places, at)] = counts / cost
+        quadratic = Quadratic(start, slope, curvature, low[at] * cost, high[at] * cost, prior.log_spike[at])
+        counts, pieces = quadratic.draw(n_draws, rng), is_piece[at] & (start > 1)
+        counts[pieces] = _skewed(counts[pieces], start[pieces][:, None])
+        drawn[:, np.searchsorted(places, at)] = np.moveaxis(counts, 2, 0) / cost
     return drawn
 
 
 def _skewed(counts: Floats, estimates: Floats) -> Floats:
-    """Normal counts, bent towards the gamma law of a piece with few events (Wilson and Hilferty, 1931)."""
-    return np.asarray(counts + (counts - estimates) ** 2 / (3 * np.maximum(counts.var(axis=0), estimates)))
+    """Normal counts [piece, draw], bent towards the gamma law of few events (Wilson and Hilferty, 1931)."""
+    variances = np.maximum(counts.var(axis=1, keepdims=True), estimates)
+    return np.asarray(counts + (counts - estimates) ** 2 / (3 * variances))

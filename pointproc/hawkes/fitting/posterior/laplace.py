@@ -28,20 +28,29 @@ def normals(rng: np.random.Generator, n_draws: int, size: int) -> Floats:
     return rng.permuted(np.tile(quantiles, (size, 1)), axis=1).T
 
 
+def outer(vectors: Floats) -> Floats:
+    """Each vector's outer product with itself."""
+    return vectors[..., :, None] * vectors[..., None, :]
+
+
+def diagonals(matrices: Floats) -> Floats:
+    return matrices.diagonal(axis1=-2, axis2=-1)
+
+
 def covariance_from(information: Floats, prior_precision: Floats) -> Floats:
-    """The posterior covariance. A direction in which the likelihood curves upward counts as one of no information."""
-    scale = np.sqrt(np.abs(information.diagonal()) + prior_precision)
-    scales = np.outer(scale, scale)
-    sizes, vectors = np.linalg.eigh(np.nan_to_num((information + information.T) / 2 / scales))
-    mended = (vectors * np.maximum(sizes, LEAST_EIGENVALUE)) @ vectors.T
-    return np.asarray(np.linalg.inv(mended + np.diag(prior_precision / scale**2)) / scales)
+    """The posterior covariance, or a stack of them. Where the likelihood curves upward, it gives no information."""
+    scale = np.sqrt(np.abs(diagonals(information)) + prior_precision)
+    sizes, vectors = np.linalg.eigh(np.nan_to_num((information + information.mT) / 2 / outer(scale)))
+    mended = (vectors * np.maximum(sizes, LEAST_EIGENVALUE)[..., None, :]) @ vectors.mT
+    of_prior = (prior_precision / scale**2)[..., None] * np.eye(scale.shape[-1])
+    return np.asarray(np.linalg.inv(mended + of_prior) / outer(scale))
 
 
 def root_of(covariance: Floats) -> Floats:
-    """A matrix R with `R @ R.T == covariance`, which may be singular."""
-    scale = np.sqrt(covariance.diagonal())
-    sizes, vectors = np.linalg.eigh(covariance / np.outer(scale, scale))
-    return np.asarray(scale[:, None] * (vectors * np.sqrt(np.maximum(sizes, 0))) @ vectors.T)
+    """A matrix R, or a stack of them, with `R @ R.T == covariance`, which may be singular."""
+    scale = np.sqrt(diagonals(covariance))
+    sizes, vectors = np.linalg.eigh(covariance / outer(np.where(scale > 0, scale, 1)))
+    return np.asarray(scale[..., None] * (vectors * np.sqrt(np.maximum(sizes, 0))[..., None, :]) @ vectors.mT)
 
 
 class ShapeDraws(NamedTuple):

@@ -10,7 +10,7 @@ from pointproc.hawkes.fitting.posterior import gibbs, priors
 from pointproc.hawkes.fitting.posterior.importance import Importance, Sample, affords_exact
 from pointproc.hawkes.fitting.posterior.laplace import Laplace, normals
 from pointproc.hawkes.fitting.posterior.priors import ShapePrior, SharedLevel
-from pointproc.hawkes.fitting.posterior.shrunk import ShrunkSampler
+from pointproc.hawkes.fitting.posterior.shrunk import shrunk_sampler
 from pointproc.hawkes.fitting.result import Fit, Rival
 from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.hawkes.model.mark_laws import GutenbergRichter, Pareto
@@ -40,7 +40,8 @@ def posterior_of(process: Process, fits: Sequence[tuple[Fit, Data]]) -> Posterio
     for fit, data in fits:
         shares = _shares(fit)
         candidates = [fit, *(rival.fit for rival in fit.rivals)]
-        samplers = [_sampler(each, data) for each, share in zip(candidates, shares, strict=True) if share]
+        worthwhile = [each for each, share in zip(candidates, shares, strict=True) if share]
+        samplers = [shrunk_sampler(each, data) or _Sampler(each, data) for each in worthwhile]
         n_draws = np.clip(MOST_NUMBERS // max(sampler.size for sampler in samplers), FEWEST_DRAWS, MOST_DRAWS)
         for sampler, share in zip(samplers, shares[shares > 0], strict=True):
             draws = sampler.draw(max(round(share * n_draws / len(fits)), 2), rng)
@@ -75,10 +76,6 @@ def _shares(fit: Fit) -> Floats:
     shares = np.exp(log_odds - np.logaddexp.reduce(log_odds))
     shares[1:][shares[1:] < LEAST_SHARE] = 0
     return np.asarray(shares / shares.sum())
-
-
-def _sampler(fit: Fit, data: Data) -> "_Sampler | ShrunkSampler":
-    return _Sampler(fit, data) if fit.result.shrinkage is None else ShrunkSampler(fit, data, fit.result.shrinkage)
 
 
 class _Sampler:

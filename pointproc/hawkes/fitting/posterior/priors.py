@@ -36,6 +36,7 @@ FEWEST_LEARNED = 25  # weights that may be 0, from which their prior is learned
 MOST_LEARNED = 20_000  # of them are enough to learn it
 LARGEST_SHARE = 1 / 3  # of a target's events: the mean of the widest slab
 SLAB_RATIO = 3.0  # between the means of neighbouring slabs
+CLEAR_SCORE = 2.0  # standard errors above 0, at which a weight feels half of its slab's pull
 EM_STEPS = 100
 
 
@@ -210,6 +211,8 @@ def learned_prior(slope: Floats, curvature: Floats, totals: Floats, n_sources: f
     by_slab = gains + np.log(chances[1:] / chances[0])[:, None]
     log_odds = logsumexp(by_slab, axis=0)
     tilt = np.exp((np.exp(by_slab - log_odds) * log_tilts).sum(axis=0))
+    # Slabs can only fall, so they would pull down even weights that are all alike. A clear weight is spared that.
+    tilt /= 1 + np.maximum(slope, 0) ** 2 / curvature / CLEAR_SCORE**2
     return WeightPrior(log_slab(slope - tilt, curvature) - log_odds, tilt), log_odds
 
 

@@ -1,13 +1,17 @@
-"""Draws of a shrunk network, whose fit has found each weight's posterior already."""
+"""Draws of a thin network, from the posterior that shrinkage finds for each weight."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from pointproc.hawkes.fitting.plan import Plan, time_scales
 from pointproc.hawkes.fitting.posterior.laplace import normals
 from pointproc.hawkes.fitting.posterior.priors import ShapePrior
+from pointproc.hawkes.fitting.profile import Solution
 from pointproc.hawkes.fitting.result import Fit
+from pointproc.hawkes.fitting.shrinkage import is_thin, shrink
+from pointproc.hawkes.fitting.shrinkage.thinness import LEAST_PAIRS
 from pointproc.hawkes.fitting.weight_posterior import WeightPosterior
 from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.hawkes.model.marks import EXPONENT
@@ -54,3 +58,21 @@ class ShrunkSampler:
         assert marks is not None
         typical_size = np.average(marks.sizes(seen), weights=marks.weights(seen))
         return np.asarray(np.exp((marks.mark_exponent - exponents) * typical_size))
+
+
+def shrunk_sampler(fit: Fit, data: Data) -> ShrunkSampler | None:
+    """For a fit that was shrunk, or that is so thin that its maximum is far from its posterior. Else None."""
+    if fit.result.shrinkage is not None:
+        return ShrunkSampler(fit, data, fit.result.shrinkage)
+    process = fit.process
+    if fit.rules.is_penalised or process.layout.n_pairs < LEAST_PAIRS:
+        return None
+    held = {name: (value, value) for name, value in process.shape.baseline.values.items() if np.ndim(value)}
+    plan = Plan(process.layout, process.shape, fit.rules.with_bounds(held), time_scales(data), frozenset())
+    sums = data.at(process.layout, process.shape)
+    by_target = np.zeros(process.layout.n_types)  # which only a search over decays by target reads
+    exact = Solution(process.shape, process.theta, sums.cost, sums, by_target, fit.result.log_likelihood, True)
+    if not is_thin(data, plan, exact) or (shrunk := shrink(data, plan, exact)).posterior is None:
+        return None
+    means = replace(process, shape=shrunk.solution.shape, theta=shrunk.solution.theta)
+    return ShrunkSampler(replace(fit, process=means), data, shrunk.posterior)
