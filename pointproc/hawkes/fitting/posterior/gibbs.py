@@ -91,7 +91,7 @@ class Quadratic:
         """[target, weight, draw]"""
         room = np.minimum(self.start - self.low, self.high - self.start)
         is_clear = room > CLEAR * np.sqrt(diagonals(_inverse(self.curvature)))
-        covariance = _inverse(_restricted(self.curvature, is_clear)) * outer(1.0 * is_clear)
+        covariance = _inverse(_restricted(self.curvature, is_clear)) * outer(is_clear.astype(np.float64))
 
         # The chains run on the other weights, with the clear ones integrated out.
         response = self.curvature @ covariance
