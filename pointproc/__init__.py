@@ -8,7 +8,9 @@ if TYPE_CHECKING:
     from pointproc.base.estimator import ConvergenceWarning as ConvergenceWarning
     from pointproc.base.forecast import Forecast as Forecast
     from pointproc.base.model import EventModel as EventModel
+    from pointproc.base.next_event import NextEvent as NextEvent
     from pointproc.base.residuals import Residuals as Residuals
+    from pointproc.base.steps import Steps as Steps
     from pointproc.base.storage import load as load
     from pointproc.events import Events as Events
     from pointproc.hawkes.distributed import Partitioned as Partitioned
@@ -26,9 +28,11 @@ _HOMES = {
     "Forecast": "base.forecast",
     "Hawkes": "hawkes.estimator",
     "InputError": "utils.errors",
+    "NextEvent": "base.next_event",
     "Partitioned": "hawkes.distributed",
     "Poisson": "poisson",
     "Residuals": "base.residuals",
+    "Steps": "base.steps",
     "load": "base.storage",
     "saved_as": "utils.codec",
 }

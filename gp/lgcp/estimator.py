@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from pointproc.base.arrivals import Arrivals
 from pointproc.base.distributions import CountLaw, Mixture, PoissonLognormal
-from pointproc.base.next_event import Arrivals
 from pointproc.events import Events, as_events, binning
 from pointproc.events.clock import Clock
 from pointproc.events.gaps import Gaps, Unobserved

@@ -29,6 +29,9 @@ cdef class Population:
     """
 
     cdef object draw, draw_lags, make_room, arrays, held_draws, held_lags, held_ends
+    cdef object held_parents
+    cdef int64_t *parent_of
+    cdef int64_t n_parents
     cdef double *times
     cdef int32_t *types
     cdef int32_t *sequences
@@ -140,6 +143,8 @@ cdef class Population:
                     lag = fmod(lag, horizon)  # which leaves an exponential cut off at the horizon
                 if self.times[parent] + lag <= self.ends[self.sequences[parent]]:
                     self.add(self.times[parent] + lag, target[edge], self.sequences[parent])
+                    if self.parent_of:
+                        self.record(parent)
 
     def thin(self, const int64_t[::1] edge_start, const int64_t[::1] cells, const double[::1] heights,
              const double[::1] cell_rates, const int32_t[::1] cell_targets):
@@ -182,6 +187,27 @@ cdef class Population:
                         level = heights[edge] * (self.weights[latest] if self.weights else 1)
                         levels[cells[edge]] += level
                         bound += max(level, 0)
+
+    def keep_parents(self, of_roots):
+        """Before `branch`: record each event's parent, by its place of birth. The given events get these entries."""
+        self.held_parents = of_roots
+        self.make_room_for_parents()
+
+    cdef int make_room_for_parents(self) except -1 with gil:
+        self.held_parents = np.resize(np.asarray(self.held_parents, np.int64), self.capacity)
+        self.parent_of, self.n_parents = <int64_t *>pointer(self.held_parents, 8, self.capacity), self.capacity
+        return 0
+
+    cdef int record(self, int64_t parent) except -1 nogil:
+        """The parent of the latest event."""
+        if self.n > self.n_parents:
+            self.make_room_for_parents()
+        self.parent_of[self.n - 1] = parent
+        return 0
+
+    def parents(self):
+        """After `keep_parents`, in the order of birth."""
+        return self.held_parents[: self.n]
 
     def events(self):
         """The times, types and sequences, in the order of birth."""

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pointproc.base.estimator import Estimator
 from pointproc.base.forecast import Forecast
+from pointproc.base.next_event import NextEvent
 from pointproc.base.residuals import Residuals
+from pointproc.base.steps import Steps
 from pointproc.base.storage import Stored
 from pointproc.events import Events
 from pointproc.events.clock import Clock
@@ -50,6 +52,14 @@ class EventModel(Estimator, Stored, ABC):
     @abstractmethod
     def forecast(self, history: Events | Times, edges: Times, seed: Seed = None, *, n_samples: int = 1000) -> Forecast:
         """Counts in the bins between `edges`, after one sequence's `history`."""
+
+    @abstractmethod
+    def one_step(self, events: Events | Times) -> Steps:
+        """For each event, from those before it: its log-likelihood, its expected time and the chance of each type."""
+
+    @abstractmethod
+    def next_event(self, history: Events | Times) -> NextEvent:
+        """The time and the type of the first event after the window of one sequence's `history`."""
 
     @abstractmethod
     def simulate(self, end: Times, n_sequences: int = 1, seed: Seed = None) -> Events:

@@ -1,61 +1,129 @@
-"""The expected time of the next event, by importance sampling (Algorithm 3.1 of Lukasik's thesis)."""
+"""When the next event will come and of which type it will be, the same for every model."""
 
-from __future__ import annotations
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from pointproc._ext.waiting import Background
+from pointproc.base.steps import converted
+from pointproc.events.clock import Clock
+from pointproc.events.labels import Labels
+from pointproc.events.moments import Times
 from pointproc.utils import checks
-from pointproc.utils.checks import Floats, Seed
-from pointproc.utils.limits import refuse_above
+from pointproc.utils.checks import Floats
 
-MAX_ARRIVALS = 100_000
-_LEAST_RATE = 1e-100  # keeps logarithms and waits finite
-_PROPOSAL_EVENTS = 6  # once this many events are expected, the wait for the first is over with a chance of 99.8%
+CELLS_IN_OCTAVE = 256  # within each the intensity counts as constant, which leaves errors of about 1e-6
+GAUSS_PLACES = 0.5 + np.array([-0.5, 0.5]) / np.sqrt(3)  # within a cell
+SURE_EVENTS = 36.0  # once so many are expected, the chance of still waiting is below the precision of a float
+FOR_EVER = 2.0**40  # times the slowest time scale
+
+Intensity: TypeAlias = Callable[[Floats], Floats]  # from lags to [lag, type]
+Breaks: TypeAlias = Callable[[float, float], Floats]  # from a first and a last lag to those at which it may jump
 
 
-class Arrivals:
-    """Waiting times under an intensity that is linear between `rates` at the points of `grid`, and constant beyond."""
+@dataclass(frozen=True, eq=False)
+class NextEvent:
+    """The law of the first event after `start`. Times are numbers on `clock`, which is that of the history.
 
-    def __init__(
-        self, grid: Floats, rates: Floats, method: str, scale: float | None, n_samples: int, seed: Seed
-    ) -> None:
-        self.method = checks.one_of("method", method, ("exact", "midpoint"))
-        self.scale = None if scale is None else float(checks.positive("scale", scale))
-        self.n_samples, self.rng = checks.count("n_samples", n_samples), np.random.default_rng(seed)
-        self.grid, self.rates = grid, np.maximum(rates, _LEAST_RATE)
-        self.slopes = np.r_[np.diff(self.rates) / np.diff(grid), 0]
-        self.totals = np.r_[0, np.cumsum(np.diff(grid) * (self.rates[1:] + self.rates[:-1]) / 2)]
+    Where the intensity dies away, as in a cascade, no event may come. `probability` tells, and all else is given that
+    one does. If none can come, the times are infinite.
 
-    def _at(self, times: Floats) -> tuple[Floats, Floats]:
-        """The intensity and its integral."""
-        cell = np.searchsorted(self.grid[1:], times, "right")
-        along = times - self.grid[cell]
-        rates = self.rates[cell] + along * self.slopes[cell]
-        return rates, self.totals[cell] + along * (self.rates[cell] + rates) / 2
+    Attributes
+    ----------
+    mean : float
+        Its expected time. The expected wait is `mean - start`.
+    type_probabilities : ndarray [type]
+        The chance of each of `type_labels`, whenever it comes.
 
-    def _proposal_scale(self, time: float, before: float) -> float:
-        """A third of the wait in which six events are expected: a heavier tail than the true wait has."""
-        total = before + _PROPOSAL_EVENTS
-        beyond = max(total - self.totals[-1], 0) / self.rates[-1]
-        return float(np.interp(total, self.totals, self.grid) + beyond - time) / 3
+    Examples
+    --------
+    >>> from pointproc import Events, Poisson
+    >>> coming = Poisson.from_params([1.0, 3.0]).next_event(Events([], window=(0, 10)))
+    >>> round(coming.mean, 6), np.round(coming.interval(0.9), 2), coming.type_probabilities
+    (10.25, array([10.01, 10.75]), array([0.25, 0.75]))
 
-    def next(self, time: float) -> float:
-        """The expected time of the first event after `time`."""
-        before = float(self._at(np.array(time))[1])
-        scale = self.scale or self._proposal_scale(time, before)
-        strata = (np.arange(self.n_samples) + self.rng.random(self.n_samples)) / self.n_samples
-        waits = -scale * np.log1p(-strata)
-        rates, totals = self._at(time + waits)
-        passed = totals - before if self.method == "exact" else waits * self._at(time + waits / 2)[0]
-        log_weights = np.log(np.maximum(rates, _LEAST_RATE)) - passed + waits / scale
-        return time + float(np.average(waits, weights=np.exp(log_weights - log_weights.max())))
+    References
+    ----------
+    D. J. Daley and D. Vere-Jones (2003). An Introduction to the Theory of Point Processes, Volume I, chapter 7.
+    """
 
-    def until(self, start: float, end: float) -> Floats:
-        """Expected times, each after the last, up to `end`."""
-        advice = "Ask for a shorter time, or use forecast for counts."
-        refuse_above(float(np.ptp(self._at(np.array([start, end]))[1])), MAX_ARRIVALS, "expected arrivals", advice)
-        times: list[float] = []
-        while (start := self.next(start)) <= end:
-            times.append(start)
-            refuse_above(len(times), 2 * MAX_ARRIVALS, "arrivals", advice)
-        return np.array(times)
+    start: float
+    mean: float
+    type_probabilities: Floats
+    type_labels: Labels
+    clock: Clock
+    lags: Floats = field(repr=False)
+    integrals: Floats = field(repr=False)  # of the intensity of all types, up to each lag; linear in between
+
+    @classmethod
+    def from_intensity(
+        cls,
+        intensity: Intensity,
+        start: float,
+        shortest: float,
+        longest: float,
+        type_labels: Labels,
+        clock: Clock,
+        breaks: Breaks | None = None,
+    ) -> "NextEvent":
+        """From the intensity if nothing happens after `start`, whose time scales run from `shortest` to `longest`."""
+        at_start = float(intensity(np.zeros(1)).sum())
+        first, last = 0.0, min(shortest, 1 / at_start) if at_start > 0 else shortest
+        lags, integrals, chances = [np.zeros(1)], [np.zeros(1)], np.zeros(len(type_labels))
+        while integrals[-1][-1] < SURE_EVENTS and first < FOR_EVER * longest:
+            edges = np.linspace(first, last, CELLS_IN_OCTAVE + 1)
+            if breaks is not None:
+                edges = np.union1d(edges, np.clip(breaks(first, last), first, last))
+            widths = np.diff(edges)[:, None]
+            at_places = intensity((edges[:-1, None] + widths * GAUSS_PLACES).ravel())
+            by_type = np.maximum(at_places.reshape(len(widths), 2, -1).mean(axis=1), 0) * widths
+            expected = by_type.sum(axis=1)
+            running = integrals[-1][-1] + np.cumsum(expected)
+            per_expected = np.divide(-np.expm1(-expected), expected, out=np.ones(len(expected)), where=expected > 0)
+            chances += (np.exp(expected - running) * per_expected) @ by_type
+            lags.append(edges[1:])
+            integrals.append(running)
+            first, last = last, 2 * last
+        table = np.concatenate(lags), np.concatenate(integrals)
+        with np.errstate(invalid="ignore"):
+            return cls(start, start + _mean_wait(*table), chances / chances.sum(), type_labels, clock, *table)
+
+    @property
+    def probability(self) -> float:
+        """The chance that an event ever comes."""
+        return float(-np.expm1(-self.integrals[-1]))
+
+    def chance_by(self, times: Times) -> Floats:
+        """The chance that an event has come by each of these times."""
+        lags = self.clock.to_numbers(times) - self.start
+        return np.asarray(-np.expm1(-np.interp(lags, self.lags, self.integrals)))
+
+    def quantile(self, chances: ArrayLike) -> Floats:
+        """The times by which it has come with these chances."""
+        shares = checks.finite("chances", chances)
+        checks.require_all((shares > 0) & (shares < 1), "chances", shares, "lie between 0 and 1")
+        if not self.probability:
+            return np.full(shares.shape, np.inf)
+        return np.asarray(self.start + np.interp(-np.log1p(-shares * self.probability), self.integrals, self.lags))
+
+    def interval(self, level: float = 0.9) -> tuple[float, float]:
+        """The earliest and the latest time, between which it comes with this probability."""
+        earliest, latest = self.quantile(checks.tails(level)).tolist()
+        return earliest, latest
+
+    def on_clock(self, clock: Clock) -> "NextEvent":
+        """With its times on another clock."""
+        start, mean = converted(np.array([self.start, self.mean]), self.clock, clock).tolist()
+        return replace(self, start=start, mean=mean, clock=clock, lags=self.lags * self.clock.relative_to(clock)[0])
+
+
+def mean_waits(origins: Floats, changes: Floats, rates: Floats) -> Floats:
+    """From each origin, given that the wait ends, under `rates[j]` up to `changes[j]` and the last rate ever after."""
+    return Background(changes, rates).mean_waits(origins, np.zeros((len(origins), 0)), np.zeros(0))
+
+
+def _mean_wait(lags: Floats, integrals: Floats) -> float:
+    return float(mean_waits(np.zeros(1), lags[1:], np.r_[np.diff(integrals) / np.diff(lags), 0])[0])

@@ -30,6 +30,7 @@ class EventArrays:
     clock: Clock = Clock()
     has_sequence_labels: bool = True
     gaps: Gaps = NO_GAPS
+    parents: Ints | None = None
     _order: Ints | None = None  # None if the input was in order
     _resolution: float | None = None  # None if it is to be inferred
     _tick_edges: Floats | None = None  # of unequal ticks, such as months, of which `resolution` is the longest
@@ -63,6 +64,7 @@ class EventArrays:
             "times": self.times[rows],
             "type_codes": self.type_codes[rows],
             "marks": None if self.marks is None else self.marks[rows],
+            "parents": None,
             "_order": self.order[rows],
             "_resolution": self.resolution,  # a part has the clock of the whole, though it may show too few ties
         }
@@ -157,6 +159,7 @@ class EventArrays:
             starts=past.starts,
             gaps=self.gaps.joined(past.gaps),
             history=None,
+            parents=None,
             _order=None,
         )
 

@@ -72,7 +72,7 @@ def _numbers(values: Column) -> Floats:
     if containers.is_pandas(values):
         return np.asarray(values.to_numpy(dtype=float, na_value=np.nan))
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(float).filled(np.nan)
+        values = np.where(np.ma.getmaskarray(values), np.nan, np.ma.getdata(values))
     return np.asarray(values, dtype=float)
 
 

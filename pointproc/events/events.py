@@ -70,6 +70,9 @@ class Events(EventArrays):
         Each event's position in `type_labels`.
     offsets, starts, ends : ndarray
         Sequence i is `times[offsets[i]:offsets[i + 1]]`, watched from `starts[i]` to `ends[i]`.
+    parents : ndarray or None
+        After `Hawkes.simulate(parents=True)`: the position of each event's parent, -1 for an immigrant, and
+        `len(events) + i` for event i of the history. A part of the events has none.
     has_sequence_labels : bool
         False if no sequence was named. The label 0 is then a placeholder, and a model takes the sequence as new.
 

@@ -44,7 +44,7 @@ def attach(events: AnyEvents, history: EventArrays) -> AnyEvents:
     if events.n_sequences == 1:
         gaps = gaps.of_only(past.sequence_labels[0])
     joined = events._with(**rows, starts=starts, ends=events.starts, gaps=gaps, history=None, _resolution=0.0)
-    return events._with(history=joined)
+    return events._with(history=joined._with(parents=None))
 
 
 def starts_after_ticks(events: EventArrays, history: EventArrays) -> Floats:

@@ -46,6 +46,15 @@ def rows_in(events: Events, moved: Events) -> Ints:
     return row_of[moved.order]
 
 
+def rows_as_given(scored: Events, events: Events) -> Ints | slice:
+    """The rows of `scored`, which are some or all of the `events` with their times spread, in the order of those."""
+    if np.array_equal(scored.order, events.order):
+        return slice(None)
+    place_of = np.empty(events.order.max() + 1, np.int64)
+    place_of[events.order] = np.arange(len(events))
+    return np.lexsort((place_of[scored.order], scored.sequence_codes))
+
+
 def for_model(events: Events, clock: Clock, type_labels: Labels, keep_origin: bool = False) -> Events:
     """The events and their history on a model's clock and with its types. For `keep_origin`, see `Events.on_clock`."""
     return _with_types(events.on_clock(clock, keep_origin), type_labels)

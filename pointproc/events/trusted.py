@@ -22,6 +22,7 @@ def assemble(
     type_labels: Labels,
     sequence_labels: Labels | None,
     clock: Clock,
+    parents: Ints | None = None,
 ) -> Events:
     """Events with these attributes. Their times are exact, and in the order of sequence and time.
 
@@ -38,6 +39,7 @@ def assemble(
         sequence_labels=np.arange(len(starts)) if sequence_labels is None else sequence_labels,
         has_sequence_labels=sequence_labels is not None or len(starts) > 1,
         clock=clock,
+        parents=parents,
         _resolution=0.0,
     )
 

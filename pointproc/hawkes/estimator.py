@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike
 
 from pointproc.base.estimator import ConvergenceWarning
 from pointproc.base.forecast import Forecast
+from pointproc.base.next_event import NextEvent
 from pointproc.base.residuals import Residuals
+from pointproc.base.steps import Steps
 from pointproc.events import Events, as_events, matching
 from pointproc.events.moments import Times
 from pointproc.hawkes import figures, saving
@@ -22,6 +24,8 @@ from pointproc.hawkes.fitting.from_events import fit_events, starting_likelihood
 from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.forecasting import simulation
 from pointproc.hawkes.forecasting.ensemble import Doubt
+from pointproc.hawkes.forecasting.family import with_parents_in_history
+from pointproc.hawkes.forecasting.steps import one_step
 from pointproc.hawkes.forecasting.stream import Stream, simulate_afresh
 from pointproc.hawkes.forecasting.unseen import until_last_watched
 from pointproc.hawkes.forecasting.watch import simulate_onward
@@ -288,18 +292,28 @@ class Hawkes(Attributes):
         *,
         history: Events | Times | None = None,
         method: str = "branching",
+        parents: bool = False,
     ) -> Events:
         """Simulated events from time 0 to `end`, or onward from the end of one sequence's `history`.
 
         Both methods are exact: `"branching"` draws each event's children, and `"thinning"` is Ogata's. A baseline per
         sequence uses its gammas in order if `n_sequences` is their number, and otherwise their mean of 1.
+
+        With `parents`, the events' `parents` hold each one's true parent, numbered as in `causes`.
         """
         process, rng = self._additive("simulation"), np.random.default_rng(seed)
         limits.refuse_above(checks.count("n_sequences", n_sequences), limits.MAX_SIMULATED_EVENTS, "sequences")
         checks.one_of("method", method, simulation.METHODS)
+        if parents and method != "branching":
+            raise InputError(f'Hawkes does not support parents=True with method="{method}", which draws no children.')
         if history is None:
-            return simulate_afresh(process, end, n_sequences, rng, method)
-        return simulate_onward(process, partial(Stream, process), as_events(history), end, n_sequences, rng, method)
+            return simulate_afresh(process, end, n_sequences, rng, method, parents)
+        past = as_events(history)
+        if parents and past.with_history().gaps:
+            raise InputError("Hawkes does not support parents=True after a history with unobserved spans.")
+        follow = partial(Stream, process, keeps_parents=parents)
+        events = simulate_onward(process, follow, past, end, n_sequences, rng, method)
+        return with_parents_in_history(process, events, rng) if parents else events
 
     def _stream_inputs(
         self, history: Events | Times | None, uncertainty: bool
@@ -332,6 +346,14 @@ class Hawkes(Attributes):
         """
         history = None if history is None else until_last_watched(as_events(history))
         return Stream(*self._stream_inputs(history, uncertainty)).forecast(edges, seed, n_samples)
+
+    def one_step(self, events: Events | Times) -> Steps:
+        """For each event, from those before it: its log-likelihood, its expected time and the chance of each type."""
+        return one_step(self._additive("prediction"), as_events(events), self.n_jobs)
+
+    def next_event(self, history: Events | Times | None) -> NextEvent:
+        """The time and the type of the first event after the window of one sequence's `history`."""
+        return Stream(*self._stream_inputs(history, uncertainty=False)).next_event()
 
     def expected_size(self, history: Events | Times, *, uncertainty: bool = True) -> float:
         """The expected final size of a cascade: its events so far and all their descendants; inf if they explode.

@@ -8,11 +8,14 @@ import numpy as np
 
 from pointproc.base.forecast import Forecast
 from pointproc.base.model import EventModel
+from pointproc.base.next_event import NextEvent
 from pointproc.base.residuals import Residuals
+from pointproc.base.steps import Steps
 from pointproc.events import Events, as_events, binning, labels, matching, moments, trusted
 from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels, objects, plain_list
 from pointproc.events.moments import Times
+from pointproc.poisson.steps import steps_under
 from pointproc.poisson.training import Training
 from pointproc.utils import checks, limits
 from pointproc.utils.checks import Codes, Floats, Ints, Seed
@@ -21,6 +24,7 @@ from pointproc.utils.frozen import read_only
 
 NEW_SEQUENCE = "(a sequence without a label)"  # such a sequence is none of those that the model has seen
 _DRAWS_AT_ONCE = 10_000_000  # numbers
+_SPANS_AHEAD = 2  # of the bins: by then a Gaussian process has returned to its mean
 _LARGEST_MEAN = 1e18  # NumPy draws no Poisson count beyond about 9e18
 
 
@@ -158,6 +162,60 @@ class RateModel(EventModel):
         draws = (self._draws(middles(cells), sequence, len(batch), rng) * np.diff(cells) for batch in batches)
         return np.concatenate([np.add.reduceat(batch, firsts, axis=2) for batch in draws])
 
+    def _knowing(self, history: Events | Times | None, task: Hashable) -> tuple[Self, Hashable, Clock]:
+        """The model that knows a history, the sequence to predict, and the clock for answers."""
+        model, sequence, clock = self, task, self.clock_
+        if history is not None:
+            past = as_events(history).with_history()
+            if past.n_sequences == 1:
+                sequence = _sequence_labels(past)[0] if task is None else task
+                past = trusted.replace(
+                    past, sequence_labels=objects([sequence]), gaps=past.gaps.of_only(past.sequence_labels[0])
+                )
+            model, clock = self._given(self._read(past)), past.clock.completed_by(self.clock_)
+        return model, sequence, clock
+
+    def _cells_after(self, time: float) -> Floats:
+        """Cells from this time to well past it and the bins. After them the rate counts as constant."""
+        return self._cells(np.array([time, max(time, self.edges_[-1]) + _SPANS_AHEAD * np.ptp(self.edges_)]))
+
+    def one_step(self, events: Events | Times, task: Hashable = None) -> Steps:
+        """For each event: its log-likelihood, its expected time from the one before, and the chance of each type.
+
+        All are under the expected intensity, as `log_likelihood` is, and without the intervals that `fit` left out.
+        """
+        given = as_events(events)
+        scored = binning.leaving_out(self._read(given), self._training.gaps)
+        within = self._cells(np.array([scored.starts.min(), scored.ends.max()]))
+        cells = np.r_[within, self._cells_after(within[-1])[1:]]
+        rates = self._rates(middles(cells), _sequence_labels(scored) if task is None else [task])
+        return steps_under(rates, cells, scored).as_given(given, scored)
+
+    def next_event(self, history: Events | Times | None, task: Hashable = None) -> NextEvent:
+        """The first event after one sequence's `history`, or after the bins, under the expected intensity.
+
+        `history` and `task` are as for `forecast`.
+        """
+        start = float(self.edges_[-1])
+        if history is not None:
+            history = as_events(history)
+            if history.n_sequences > 1:
+                raise InputError(f"Expected one sequence, but got {history.n_sequences}: see events.take_sequences.")
+            start = history.clock.convert(history.ends, self.clock_).item()
+        model, sequence, clock = self._knowing(history, task)
+        cells = model._cells_after(start)
+        rates, changes = model._rates(middles(cells), [sequence])[0].T, cells[1:-1] - start
+
+        def intensity(lags: Floats) -> Floats:
+            return np.asarray(rates[np.searchsorted(changes, lags, "right")])
+
+        def breaks(first: float, last: float) -> Floats:
+            return changes[slice(*np.searchsorted(changes, [first, last]))]
+
+        reach = float(cells[-1] - start)
+        coming = NextEvent.from_intensity(intensity, start, reach, reach, self.type_labels_, self.clock_, breaks)
+        return coming.on_clock(clock)
+
     def forecast(
         self,
         history: Events | Times | None,
@@ -173,15 +231,7 @@ class RateModel(EventModel):
         data. Where sequences have intensities of their own, `task` names the one to forecast; by default it is the
         label that `history` has.
         """
-        model, sequence, clock = self, task, self.clock_
-        if history is not None:
-            past = as_events(history).with_history()
-            if past.n_sequences == 1:
-                sequence = _sequence_labels(past)[0] if task is None else task
-                past = trusted.replace(
-                    past, sequence_labels=objects([sequence]), gaps=past.gaps.of_only(past.sequence_labels[0])
-                )
-            model, clock = self._given(self._read(past)), past.clock.completed_by(self.clock_)
+        model, sequence, clock = self._knowing(history, task)
         given = checks.increasing("edges", clock.to_numbers(edges, "edges"))
         converted = checks.increasing("edges", clock.convert(edges, self.clock_, "edges"))
         rng = np.random.default_rng(seed)

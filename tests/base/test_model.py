@@ -76,12 +76,16 @@ def answers(model, events, spell=np.asarray):
         return next(iter(spell(np.array([moment]))))
 
     forecast = model.forecast(events, spell(EDGES), seed=0, n_samples=3)
+    steps, coming = model.one_step(events), model.next_event(events)
     found = {
         "log_likelihood": model.log_likelihood(events),
         "score": model.score(events.between(one(PROBES[-5]))),
         "residuals": np.sort(model.residuals(events).values),
         "forecast": forecast.mean,
         "edges": hours(forecast.clock, forecast.edges),
+        "one_step": [steps.log_likelihood.sum(), *steps.type_probabilities.sum(axis=0)],
+        "expected_time": hours(steps.clock, steps.expected_time)[np.diff(events.times, prepend=-np.inf) > 0],
+        "next_event": [*hours(coming.clock, [coming.mean, *coming.interval()]), *coming.type_probabilities],
     }
     if not isinstance(model, Hawkes):
         return found

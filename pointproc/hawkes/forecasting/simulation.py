@@ -12,6 +12,7 @@ from pointproc.events import Events, trusted
 from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
 from pointproc.hawkes.forecasting.expectation import Course, Past, expected_counts
+from pointproc.hawkes.forecasting.family import IMMIGRANT, IN_HISTORY, in_time_order
 from pointproc.hawkes.model.baselines.base import Rows, any_sequences, repeated
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import limits
@@ -63,6 +64,8 @@ class Simulation:
         self.length = end - past.time
         self.marks = np.zeros(0)  # of the events, in the order of birth
         self.has_checked_mean = False
+        self.keeps_parents = False
+        self.n_immigrants = 0
 
     @classmethod
     def of(cls, course: Course, end: float, n_sequences: int, rng: np.random.Generator) -> "Simulation":
@@ -126,6 +129,7 @@ class Simulation:
         rows = process.shape.baseline.draw(
             process.baseline, self.past.time, self.end, self.anchors, self.rng, self._pick
         )
+        self.n_immigrants = len(rows.times)
         if self.past.state is None:
             return rows
         return Rows.joined([rows, self._children_of_past()])
@@ -135,7 +139,10 @@ class Simulation:
         expected = len(roots.times) / max(1 - edges.mean_children, 0.1)
         capacity = min(int(1.02 * expected) + 256, limits.MAX_SIMULATED_EVENTS)
         ends = np.full(len(self.anchors), self.end)
-        return Population(*roots, ends, capacity, self.rng.standard_exponential, self._make_room)
+        population = Population(*roots, ends, capacity, self.rng.standard_exponential, self._make_room)
+        if self.keeps_parents:
+            population.keep_parents(np.where(np.arange(len(roots.times)) < self.n_immigrants, IMMIGRANT, IN_HISTORY))
+        return population
 
     def run(self, method: str = "branching") -> Population:
         """All the events, in the order of birth."""
@@ -163,19 +170,21 @@ class Simulation:
         population.thin(edges.start, cell_of_edge, edges.heights, cells.imag.copy(), cells.real.astype(np.int32))
         return population
 
-    def events(self, method: str, clock: Clock, sequence_labels: Labels | None) -> Events:
+    def events(self, method: str, clock: Clock, sequence_labels: Labels | None, keeps_parents: bool = False) -> Events:
         """One run, in the order of sequence and time."""
         if not self.length > 0:
             raise InputError(f"end must come after the start of the simulation, {self.past.time}, but is {self.end}.")
         process, n_sequences = self.process, len(self.anchors)
-        population, marks = self.run(method), None
-        if n_sequences == 1 and process.layout.n_types == 1 and process.shape.marks is None:
+        self.keeps_parents = keeps_parents
+        population, marks, parents = self.run(method), None, None
+        if n_sequences == 1 and process.layout.n_types == 1 and process.shape.marks is None and not keeps_parents:
             times, types, _ = population.events()
             times.sort()
             offsets = np.array([0, len(times)])
         else:
             times, types, births, offsets = population.ordered(self.past.time, self.end)
             marks = None if process.shape.marks is None else self.marks[births]
+            parents = in_time_order(population.parents(), births.view(np.int64)) if keeps_parents else None
         return trusted.assemble(
             times=times,
             type_codes=types,
@@ -186,6 +195,7 @@ class Simulation:
             type_labels=process.type_labels,
             sequence_labels=sequence_labels,
             clock=clock,
+            parents=parents,
         )
 
 

@@ -5,12 +5,14 @@ from typing import Self
 import numpy as np
 
 from pointproc.base.forecast import Forecast
+from pointproc.base.next_event import NextEvent
 from pointproc.events import Events
 from pointproc.events.labels import Labels
 from pointproc.events.moments import Times
 from pointproc.hawkes.forecasting.ensemble import Doubt, Ensemble, mean_descendants, start
 from pointproc.hawkes.forecasting.expectation import Course, Past, expected_counts, mean_counts
 from pointproc.hawkes.forecasting.simulation import Simulation, simulated_counts
+from pointproc.hawkes.forecasting.steps import next_event
 from pointproc.hawkes.forecasting.watch import Watch, one_history, one_time
 from pointproc.hawkes.likelihood import rounded
 from pointproc.hawkes.likelihood.timeline import Timeline
@@ -36,7 +38,10 @@ class Stream(Watch):
     array([1.3])
     """
 
-    def __init__(self, process: Process, history: Events | None, doubt: Doubt | None = None) -> None:
+    def __init__(
+        self, process: Process, history: Events | None, doubt: Doubt | None = None, keeps_parents: bool = False
+    ) -> None:
+        self._keeps_parents = keeps_parents
         history = one_history(history)
         timeline = Timeline.under(process, rounded.as_history(process, history.with_history(), None))
         super().__init__(history, timeline, process.clock)
@@ -79,6 +84,10 @@ class Stream(Watch):
         )[0]
         return np.asarray(background + np.bincount(process.layout.targets, excited, len(self.counts)))
 
+    def next_event(self) -> NextEvent:
+        """The time and the type of the first event after `time`, under the estimate."""
+        return next_event(self._course, self._inner_clock).on_clock(self.clock)
+
     def forecast(self, edges: Times, seed: Seed = None, n_samples: int = 1000) -> Forecast:
         """Counts in the bins between `edges`. Time before the first edge is simulated, not taken as empty."""
         given, rng = self._checked_edges(edges, n_samples), np.random.default_rng(seed)
@@ -104,7 +113,8 @@ class Stream(Watch):
     def _simulated(
         self, end: float, n_sequences: int, rng: np.random.Generator, method: str, names: Labels | None
     ) -> Events:
-        return Simulation.of(self._course, end, n_sequences, rng).events(method, self._inner_clock, names)
+        simulation = Simulation.of(self._course, end, n_sequences, rng)
+        return simulation.events(method, self._inner_clock, names, self._keeps_parents)
 
     def expected_size(self) -> float:
         """The events so far, their expected descendants and those of a fading baseline; inf if they explode."""
@@ -114,9 +124,11 @@ class Stream(Watch):
         return float(self.counts.sum() + to_come)
 
 
-def simulate_afresh(process: Process, end: Times, n_sequences: int, rng: np.random.Generator, method: str) -> Events:
+def simulate_afresh(
+    process: Process, end: Times, n_sequences: int, rng: np.random.Generator, method: str, parents: bool
+) -> Events:
     """Sequences that start empty at time 0."""
     is_plain = isinstance(end, int | float) and abs(end) < np.inf  # which is quicker to read
     stop = float(end) if is_plain else one_time(process.clock.to_numbers(end, "end"))
     anchors, names = process.shape.baseline.simulated_sequences(n_sequences, process.clock)
-    return Simulation(process, Past(0.0, stop), stop, anchors, rng).events(method, process.clock, names)
+    return Simulation(process, Past(0.0, stop), stop, anchors, rng).events(method, process.clock, names, parents)

@@ -148,4 +148,7 @@ def simulate_onward(
     events = stream.futures(end, n_sequences, rng, method, names)
     past = history.with_history().take_sequences(np.zeros(n_sequences, int))
     marks = None if events.marks is None else past.marks
-    return trusted.with_past(events, trusted.replace(past, sequence_labels=events.sequence_labels, marks=marks))
+    gaps = past.gaps.of_only(past.sequence_labels[0])
+    return trusted.with_past(
+        events, trusted.replace(past, sequence_labels=events.sequence_labels, marks=marks, gaps=gaps)
+    )

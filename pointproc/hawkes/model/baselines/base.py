@@ -83,6 +83,7 @@ class Baseline(Part, ABC):
 
     is_constant: ClassVar[bool] = False
     is_listed: ClassVar[bool] = True  # whether a summary lists its parameters
+    is_steady: ClassVar[bool] = False  # whether each sequence keeps one level at all times
     n_constraints: ClassVar[int] = 0  # that `normalised` puts on the parameters
 
     @abstractmethod
@@ -173,6 +174,13 @@ class Baseline(Part, ABC):
             sequences = rows.sequences[batch] if len(windows.starts) > 1 else slice(None)
             amounts = self._amounts_between(windows.starts[sequences], rows.times[batch], windows.anchors[sequences])
             found[batch] = np.einsum("np,np->n", amounts, rates.T[rows.types[batch]])
+        return found
+
+    def expected_totals(self, rates: Floats, windows: Windows) -> Floats:
+        """For each window, the expected immigrants of all types."""
+        found = np.empty(len(windows.starts))
+        for batch in self._batches(len(found)):
+            found[batch] = self._amounts_between(*(array[batch] for array in windows)) @ rates.sum(axis=1)
         return found
 
     def _amounts_between(self, starts: Floats, ends: Floats, anchors: Floats) -> Floats:
@@ -283,6 +291,7 @@ class Constant(Baseline):
     """
 
     is_constant = True
+    is_steady = True
 
     @property
     def title(self) -> str:

@@ -244,6 +244,13 @@ class Learned(Baseline):
             found[chosen] = level.integral(rows.times[chosen] + shifts[sequences]) - at_starts[sequences]
         return np.asarray(found * factors[rows.sequences] * rates[0, rows.types])
 
+    def expected_totals(self, rates: Floats, windows: Windows) -> Floats:
+        shifts, factors = windows.anchors.T
+        amounts = [
+            each.integral(windows.ends + shifts) - each.integral(windows.starts + shifts) for each in self._levels
+        ]
+        return np.asarray(np.bincount(self.pattern_of_type, rates[0], len(self.patterns)) @ amounts * factors)
+
     def slope(self, parameter: Parameter, rates: Floats, windows: Windows, rows: Rows, shares: Floats) -> Floats:
         shifted = rows.times + windows.anchors[rows.sequences, SHIFT]
         rate_by_pattern = np.bincount(self.pattern_of_type, rates[0], len(self.patterns))

@@ -47,6 +47,7 @@ class PerSequence(Baseline):
     labels: Labels | None = None
 
     parameters = (SequenceFactor("gamma", low=1e-9, high=1e9),)
+    is_steady = True
     n_constraints = 1
 
     @property
