@@ -31,8 +31,8 @@ class Shape:
     def parameters(self) -> dict[str, Parameter]:
         return {parameter.name: parameter for part in self.parts for parameter in part.parameters}
 
-    @property
-    def values(self) -> Values:
+    @cached_property
+    def values(self) -> Mapping[str, Value]:
         return {name: value for part in self.parts for name, value in part.values.items()}
 
     def with_values(self, values: Mapping[str, Value]) -> "Shape":
