@@ -8,6 +8,9 @@ from pointproc.hawkes.fitting.background.regression import Regression
 from pointproc.utils.checks import Floats
 
 LEAST_ROWS = 30  # of a type, for a background of its own
+# The best of many types gains by chance, and a type that leaves the others pays for that too.
+FEW_TYPES = 2
+SEARCH_PRICE = 1.75  # nats for each factor of e in their number
 
 
 def surpluses(fit: Regression, catalogue: Catalogue, least_gains: Floats | float = 0.0) -> Floats:
@@ -37,4 +40,5 @@ def surpluses(fit: Regression, catalogue: Catalogue, least_gains: Floats | float
         best = np.maximum(
             best, ((gains - least_gains) / inflation - fixed[:, None] - np.outer(by_unit, prices)).max(axis=0)
         )
-    return np.where(n_rows >= LEAST_ROWS, best, -np.inf)
+    by_chance = SEARCH_PRICE * np.log(max(n_types / FEW_TYPES, 1))
+    return np.where(n_rows >= LEAST_ROWS, best - by_chance, -np.inf)

@@ -22,8 +22,8 @@ GRID_RATIO = 1.8
 MOST_BELLS = 24
 WIDTH = 0.3  # of a bell, relative to its centre: neighbours then merge into a smooth density
 LEAST_MEMBERS = 0.02  # weights that each mass keeps, so that no size is ruled out
-TOLERANCE = 1e-3  # nats that better masses may still promise
-MOST_STEPS = 50
+TOLERANCE = 0.02  # nats that better masses may still promise
+MOST_STEPS = 4  # in one round; the next goes on from there
 BLOCK = 1024  # weights whose tables stay in the cache
 
 
