@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import click
 import numpy as np
@@ -30,7 +29,7 @@ def fit_saved(folder: Path) -> None:
     with np.load(folder / "events.npz") as saved:
         labels = np.arange(truth.shape[0])
         events = Events(saved["times"], saved["types"], window=(0, float(saved["end"])), type_labels=labels)
-    model = Hawkes(mask=sp.load_npz(mask) if mask.exists() else None)
+    model = Hawkes(mask=sp.load_npz(mask) if mask.exists() else None, method="exact")
     start = time.perf_counter()
     model.fit(events)
     cost = {"seconds": time.perf_counter() - start, "megabytes": peak_megabytes()}
@@ -76,14 +75,14 @@ def recovery(n_events: float) -> Iterator[list[str]]:
     baseline, influence = network(100, 0.05)
     truth = Hawkes.from_params(baseline, influence, DECAY)
     events = truth.simulate(time_for(truth, n_events), seed=1)
-    ways: dict[str, tuple[Any, float | None]] = {
-        "`Hawkes()`, every pair above 0": (0.0, None),
-        f"`Hawkes()`, `influence_graph({FALSE_DISCOVERY_RATE})`": (0.0, FALSE_DISCOVERY_RATE),
-        '`Hawkes(l1="auto")`, every pair above 0': ("auto", None),
+    ways: dict[str, tuple[str, float | None]] = {
+        "Exact, every pair above 0": ("exact", None),
+        f"Exact, `influence_graph({FALSE_DISCOVERY_RATE})`": ("exact", FALSE_DISCOVERY_RATE),
+        f"Default, `influence_graph({FALSE_DISCOVERY_RATE})`": ("auto", FALSE_DISCOVERY_RATE),
     }
-    for way, (l1, rate) in ways.items():
+    for way, (method, rate) in ways.items():
         start = time.perf_counter()
-        found = Hawkes(l1=l1).fit(events).influence_graph(rate).toarray() > 0
+        found = Hawkes(method=method).fit(events).influence_graph(rate).toarray() > 0
         seconds, right = time.perf_counter() - start, found & (influence > 0)
         shares = (
             right.sum() / found.sum(),

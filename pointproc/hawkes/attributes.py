@@ -250,7 +250,8 @@ class Attributes(EventModel):
     def influence_graph(self, false_discovery_rate: float | None = None) -> Matrix:
         """Expected children as a SciPy sparse array [source, target], summed over components.
 
-        With a `false_discovery_rate`, only the pairs that stand out from 0 by the Benjamini-Hochberg rule.
+        With a `false_discovery_rate`, only the pairs that stand out from 0 by the Benjamini-Hochberg rule. Without
+        one, every positive entry of `influence_`, which after shrinkage is a posterior mean and no claim of an edge.
         """
         process = self._additive("influence graph")
         children = process.weights.sum(axis=0)

@@ -83,6 +83,7 @@ class Hawkes(Attributes):
         [source, target], 0 where there can be no influence.
     l1, l2 : float or "auto"
         Penalties `l1 * sum(influence) + l2 / 2 * sum(influence^2)` in nats. The kernel is learned without them.
+        `"auto"` shrinks a thin network by empirical Bayes, as the default does if neither is given.
     method : {"auto", "exact", "approx"}
         `"exact"` is plain maximum likelihood, with one exponential and a constant baseline unless others are named.
         `"approx"` is the thesis' closed-form updates, which serve classification only.

@@ -70,7 +70,7 @@ def fit_law(marks: Floats, effect: Marks, largest: float, sampling: float = 1.0)
     if is_used.sum() < LEAST_VALUES or counts[-1] >= CEILING:
         return Empirical(values, counts)
 
-    found = _tail(scale.size(levels[is_used]), level_counts[is_used])
+    found = _tail(scale.size(levels[is_used]), level_counts[is_used].astype(float))
     body = Empirical(*np.unique(marks[rounded <= levels[is_used][found.last]], return_counts=True))
     share = float(found.n_above / (body.counts.sum() + found.n_above))
     seen = float(scale.size(np.array(largest)))

@@ -53,6 +53,7 @@ def test_a_kernel_that_fits_only_coincidences_is_left_behind():
     assert bench.share_of_gain(model, truth, events, fresh) > 0.3
 
 
+@pytest.mark.filterwarnings("ignore:The model is not identified")  # a power law, as the truth is an exponential
 @pytest.mark.parametrize(
     ("truth", "options", "n_sequences"),
     [

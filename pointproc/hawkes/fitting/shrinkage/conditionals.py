@@ -20,6 +20,9 @@ LEAST_CURVATURE = 1e-4  # of a weight's own: what is left to it if its feature i
 LEAST_COST = 0.1  # of a weight's own, which only a baseline far from its optimum would undercut
 LEAST_KEPT = 0.1  # of its posterior mean, which a step leaves to every weight
 MOST_COMPENSATION = 0.5  # in one step: a baseline that is crushed takes long to recover
+# Coincidences of unequal closeness are more skewed than a Poisson count. The right figure is 0 for one coincidence,
+# and 1/4 for many under an exponential kernel. In simulated networks, half of that leaves the radius the least bias.
+EXTRA_SKEW = 1 / 8
 MOST_EXPECTED = 1e7  # coincidences; a log-likelihood that is all but straight would else be lost in rounding
 TINY = 1e-12  # expected events; stands for 0 under a logarithm
 
@@ -36,6 +39,10 @@ class Conditionals(NamedTuple):
         """Those that have the slope `gain - cost` and this curvature at these weights."""
         curvature = curvature + gain * cost / MOST_EXPECTED
         reach = np.divide(gain, curvature, out=np.zeros(len(gain)), where=curvature > 0)  # the offset plus the weight
+        # Less of both gain and cost keeps the slope and the curvature, and adds skew. Only the offset gives way.
+        offset_share = 1 - np.divide(weights, reach, out=np.ones(len(gain)), where=reach > weights)
+        cut = EXTRA_SKEW * offset_share * cost / np.maximum(cost, gain / 2)
+        cost, gain, reach = cost - cut * gain, gain * (1 - cut), reach * (1 - cut)
         return Conditionals(np.maximum(gain * reach, TINY), np.maximum((reach - weights) * cost, TINY), cost)
 
     def take(self, rows: Ints | slice) -> "Conditionals":
@@ -134,6 +141,12 @@ class Expansion:
     def common_information(self) -> float:
         """In the logarithm of a factor on all weights."""
         return float(self.weights @ (self.curvature * self.weights + self.overlap))
+
+    def counted_twice(self, means: Floats) -> float:
+        """The nats by which the conditionals overstate what all weights gain by moving to these means at once."""
+        pressure = self.unknowns.over_sources(self.overlap * (means - self.weights))
+        shared = self.unknowns.over_sources(self.overlap * self.weights)
+        return float(np.sum(pressure[shared > 0] ** 2 / shared[shared > 0]) / 2)
 
     def moved(self, means: Floats, variances: Floats) -> Floats:
         """Theta after a step of the weights towards these posterior means, and of the rates after them."""

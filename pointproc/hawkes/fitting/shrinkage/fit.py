@@ -19,7 +19,6 @@ from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.hawkes.model.parameters import Values
 from pointproc.utils.checks import Floats, Ints
 
-DECISIVE = 20.0  # nats of evidence, below which the exact kernel may fit nothing but chance coincidences
 LEAST_EVIDENCE = 3.0  # nats, below which there is no excitation
 NEGLIGIBLE_SHARE = 0.005  # of all children: the smallest weights that explain no more together are set to 0
 MOST_MISSING = 2.0  # times the events that are found to be missing; any more are missing because of bounds
@@ -54,7 +53,7 @@ def shrink(data: Data, plan: Plan, exact: Solution) -> Shrunk:
     unknowns = Unknowns(plan, exact.cost, data.counts)
     shrinker = Shrinker(data, plan, unknowns)
     estimate = shrinker.solve(exact.shape, shrinker.start(exact), shapes.ROUGH)
-    if estimate.value < unexcited_value(unknowns, estimate.sums) + DECISIVE:
+    if estimate.value < unexcited_value(unknowns, estimate.sums) + shapes.DECISIVE:  # it may fit only coincidences
         estimate = shapes.scan_slower(shrinker, estimate)
     estimate, shape_errors = shapes.climb(shrinker, estimate)
 
@@ -74,7 +73,7 @@ def shrink(data: Data, plan: Plan, exact: Solution) -> Shrunk:
     solution = solution._replace(converged=exact.converged)
     scores = float(slopes[plan.layout.baseline_index].sum()), float(slopes.sum())
     posterior = _posterior(plan, estimate, solution, shape_errors)
-    n_weights = round(float(np.minimum(estimate.update.moments.variances * estimate.expansion.curvature, 1).sum()))
+    n_weights = round(float(estimate.freedom.sum()))
     return Shrunk(solution, posterior, estimate.value, evidence, n_others + n_weights, note, scores)
 
 
@@ -111,7 +110,7 @@ def _with_all_events(estimate: Estimate) -> Floats:
         missing *= np.clip(shortage / missing.sum(), 0, MOST_MISSING)
     takers = np.zeros(unknowns.layout.size)
     takers[unknowns.rates] = 1
-    takers[unknowns.weights] = np.maximum(1 - moments.variances * expansion.curvature, 0)
+    takers[unknowns.weights] = 1 - estimate.freedom
     taken = unknowns.by_target(takers * estimate.next.children)
     growth = missing / np.maximum(taken, 1)
     return np.asarray(estimate.theta * (1 + takers * growth[unknowns.layout.row_targets]))
@@ -154,9 +153,6 @@ def _posterior(plan: Plan, estimate: Estimate, solution: Solution, shape_errors:
         by_slot = {name: np.asarray(errors) for name, errors in shape_errors.items() if name in kernel.values}
         shape_errors = shape_errors | {name: errors[kernel.in_order()[1]] for name, errors in by_slot.items()}
 
-    conditionals = expansion.conditionals
-    is_notable = conditionals.shortfall(conditionals.chance) > NOTABLE
-    notable = conditionals.take(np.flatnonzero(is_notable))
     return WeightPosterior(
         places,
         spreads=np.sqrt(variances[listed]) / solution.theta[listed],
@@ -164,5 +160,18 @@ def _posterior(plan: Plan, estimate: Estimate, solution: Solution, shape_errors:
         # The prior's level is as uncertain as the sum of the weights, and as much again through the time scale.
         common_variance=(2 if shape_errors else 1) / max(expansion.common_information, 1),
         shape_errors=shape_errors,
-        coincidences=Coincidences(unknowns.pairs[is_notable], notable.observed, notable.chance, unknowns.n_pairs),
+        coincidences=_coincidences(estimate),
     )
+
+
+def _coincidences(estimate: Estimate) -> Coincidences:
+    """Of the weights that might be edges.
+
+    A target's other weights are uncertain, so chance varies more than a Poisson count: by their degrees of freedom
+    for each of its events.
+    """
+    unknowns, conditionals = estimate.expansion.unknowns, estimate.expansion.conditionals
+    dispersion = 1 + unknowns.over_sources(estimate.freedom) / (unknowns.counts + 1)
+    rows = np.flatnonzero(conditionals.shortfall(conditionals.chance) > NOTABLE)
+    notable, by_row = conditionals.take(rows), dispersion[unknowns.targets[rows]]
+    return Coincidences(unknowns.pairs[rows], notable.observed / by_row, notable.chance / by_row, unknowns.n_pairs)

@@ -19,6 +19,7 @@ FEW_CHILDREN = 4.0  # a weight with fewer starts at 0: from its exact value it w
 DAMPING = 0.7  # of a step, since weights that move at once overshoot together
 MEMORY = 5  # steps from which the next is extrapolated
 MOST_STEPS = 25
+SLACK = 1e-3  # nats: a weight is then within a twentieth of its standard error
 LEAST_KEPT = 0.2  # of what a plain step leaves to an entry of theta, which an extrapolation must leave too
 OVERSHOOT = 4.0  # the growth of a step's worth from which it is taken back
 
@@ -52,7 +53,8 @@ class Estimate:
     @cached_property
     def value(self) -> float:
         """The log-likelihood with the weights integrated out."""
-        return self.expansion.log_likelihood + float(self.surplus.sum()) - self.update.charge
+        gain = float(self.surplus.sum()) - self.expansion.counted_twice(self.update.moments.means)
+        return self.expansion.log_likelihood + gain - self.update.charge
 
     @cached_property
     def theta(self) -> Floats:
@@ -62,6 +64,11 @@ class Estimate:
     @cached_property
     def next(self) -> State:
         return State(self.theta * self.sums.cost, self.update.prior)
+
+    @property
+    def freedom(self) -> Floats:
+        """By weight: its degree of freedom, which is how far the data and not the prior determine it."""
+        return np.minimum(self.update.moments.variances * self.expansion.curvature, 1)
 
     def units(self) -> Floats:
         """For each entry of a flat state, about the inverse of its standard error."""
@@ -97,13 +104,13 @@ class Shrinker:
         return Estimate(shape, sums, expansion, scales, state.prior.updated(expansion, scales))
 
     def solve(self, shape: Shape, state: State, tolerance: float, most_steps: int = MOST_STEPS) -> Estimate:
-        """Go round until a step is worth under `tolerance` nats."""
+        """Go round until a step is worth under `tolerance` nats, and a little for each degree of freedom."""
         sums = self.data.at(self.plan.layout, shape)
         estimate = self._round(shape, sums, state)
         steps = Steps(estimate.units())
         for _ in range(most_steps):
             here = State(estimate.expansion.theta * sums.cost, state.prior).flat
-            if steps.add(here, estimate.next.flat - here) < tolerance:
+            if steps.add(here, estimate.next.flat - here) < tolerance + SLACK * estimate.freedom.sum():
                 break
             children, effects = np.split(steps.extrapolated(), [len(sums.cost)])
             children = np.maximum(children, LEAST_KEPT * steps.plain()[: len(children)])

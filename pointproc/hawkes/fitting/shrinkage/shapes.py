@@ -24,6 +24,7 @@ LEFT_OVER = 0.02  # nats for each value, which is then within a fifth of its sta
 PRECISE = 0.1  # nats that the means may still be worth where the slopes are taken
 ROUGH = 0.5  # the same elsewhere
 SETBACK = 3.0  # nats; a step that loses more is taken back
+DECISIVE = 20.0  # nats of evidence
 SCAN_STEPS = 2
 FEW_VALUES = 4  # up to so many, their curvature is measured
 SLOWEST_SHARE = 1 / 20  # of the window: a scan stops at kernels this slow, which may be a trend
@@ -42,6 +43,8 @@ def scan_slower(shrinker: Shrinker, estimate: Estimate) -> Estimate:
             break
         estimate = shrinker.solve(estimate.shape.with_values(slower), estimate.next, ROUGH, SCAN_STEPS)
         best = max(best, estimate, key=lambda each: each.value)
+        if estimate.value < best.value - DECISIVE:
+            break
     return best
 
 

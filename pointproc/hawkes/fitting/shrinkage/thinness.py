@@ -9,7 +9,7 @@ from pointproc.hawkes.likelihood.protocols import Data, Sums
 
 LEAST_PAIRS = 25  # from fewer, no prior can be learned
 WEIGHTS_PER_NAT = 0.02  # each positive weight wastes half a nat on new data: at this ratio, 1% of the gain
-SPURIOUS_SHARE = 0.04  # of the events, put down to weights that are positive by chance; the radius is too high by that
+SPURIOUS_SHARE = 0.09  # of the events, for weights that are positive by chance; the radius is then about 0.04 too high
 
 
 def is_thin(data: Data, plan: Plan, exact: Solution) -> bool:
