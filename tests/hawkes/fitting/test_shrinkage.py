@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from benches.accuracy import networks as bench
 from benches.accuracy.networks import Network
 from pointproc import Events, Hawkes, load
-from pointproc.hawkes import GutenbergRichter, Periodic, PerSequence, Piecewise
+from pointproc.hawkes import Fading, GutenbergRichter, Periodic, PerSequence, Piecewise
 from pointproc.hawkes.fitting.shrinkage.conditionals import Conditionals
 from pointproc.hawkes.fitting.shrinkage.mixture import WIDTH, Mixture
 from tests.hawkes.simulated import exact
@@ -83,6 +83,17 @@ def test_every_shape_is_shrunk(truth, options, n_sequences):
     assert abs(model.spectral_radius_ - 0.6) < min(0.1, abs(unshrunk.spectral_radius_ - 0.6))
     low, high = options.get("bounds", {}).get("influence", (0, np.inf))
     assert low <= model.influence_.min() <= model.influence_.max() <= high
+
+
+def test_cascades_without_a_baseline_are_shrunk():
+    influence = replace(SPARSE, n_types=10).simulated(0)[0].influence_
+    truth = Hawkes.from_params(np.full(10, 100.0), influence, 1.5, baseline_form=Fading(1e-3))
+    runs = [truth.simulate(30, 200, seed=seed) for seed in (0, 1)]
+    events, fresh = (each.take_sequences(np.diff(each.offsets) > 0).between(start=0.02) for each in runs)
+    model = Hawkes(kernel="exp", baseline=0).fit(events)
+    assert is_shrunk(model)
+    assert model.spectral_radius_ == pytest.approx(bench.RADIUS, abs=0.1)
+    assert model.log_likelihood(fresh) > exact(baseline=0).fit(events).log_likelihood(fresh)
 
 
 def test_a_shrunk_fit_says_so_and_expects_as_many_events_as_it_saw():

@@ -1,7 +1,7 @@
 """Empirical Bayes for networks with too many weights for their events.
 
-`conditionals` reduces the likelihood to three numbers for each weight. From those, `prior` is learned, which is made of
-`mixture` and `effects`. `means` iterates to the posterior means at one shape, and `shapes` moves the shape.
+`expansion` reduces the likelihood to `conditionals`, three numbers for each weight. From those `prior` is learned,
+made of `mixture` and `effects`. `means` iterates to the posterior means at one shape, and `shapes` moves the shape.
 """
 
 from pointproc.hawkes.fitting.shrinkage.fit import Shrunk, shrink

@@ -8,8 +8,9 @@ import numpy as np
 
 from pointproc.hawkes.fitting.plan import Plan
 from pointproc.hawkes.fitting.profile import Solution
-from pointproc.hawkes.fitting.shrinkage.conditionals import Expansion, Unknowns, expand
+from pointproc.hawkes.fitting.shrinkage.expansion import Expansion, expand
 from pointproc.hawkes.fitting.shrinkage.prior import Prior, Update
+from pointproc.hawkes.fitting.shrinkage.unknowns import Unknowns
 from pointproc.hawkes.likelihood.protocols import Data, Sums
 from pointproc.hawkes.model.shape import Shape
 from pointproc.utils.checks import Floats
@@ -92,7 +93,9 @@ class Shrinker:
         unknowns, cost = self.unknowns, exact.cost
         theta = exact.theta.copy()
         children = (theta * cost)[unknowns.weights]
-        theta[unknowns.weights] *= STARTING_SHARE * (1 - FEW_CHILDREN / np.maximum(children, FEW_CHILDREN))
+        doubt = FEW_CHILDREN / np.maximum(children, FEW_CHILDREN)
+        # Without a baseline, an event may have nothing else to explain it.
+        theta[unknowns.weights] *= STARTING_SHARE * (1 - doubt * unknowns.has_free_rate[unknowns.targets])
         unexplained = unknowns.by_target((exact.theta - theta) * cost) + 1
         theta[unknowns.rates] += unexplained[unknowns.rate_targets] / unknowns.exposures(cost)
         return State(theta * cost, Prior.flat(unknowns, children))

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pointproc.hawkes.fitting.shrinkage import effects
-from pointproc.hawkes.fitting.shrinkage.conditionals import Conditionals, Expansion, Unknowns
+from pointproc.hawkes.fitting.shrinkage.conditionals import Conditionals
+from pointproc.hawkes.fitting.shrinkage.expansion import Expansion
 from pointproc.hawkes.fitting.shrinkage.mixture import Mixture, Moments
+from pointproc.hawkes.fitting.shrinkage.unknowns import Unknowns
 from pointproc.utils.checks import Floats
 
 LEAST_TOTAL = 0.1  # children: a grid starts where all of a source's weights together would bring so many

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pointproc.hawkes.fitting.lbfgs import Curvature
 from pointproc.hawkes.fitting.profile import CHILDREN_PER_INFORMATION
-from pointproc.hawkes.fitting.shrinkage.conditionals import expand
+from pointproc.hawkes.fitting.shrinkage.expansion import expand
 from pointproc.hawkes.fitting.shrinkage.means import Estimate, Shrinker
 from pointproc.hawkes.model.parameters import Values
 from pointproc.hawkes.model.shape import Coordinates, Shape

@@ -4,7 +4,8 @@ import numpy as np
 
 from pointproc.hawkes.fitting.plan import Plan
 from pointproc.hawkes.fitting.profile import Solution
-from pointproc.hawkes.fitting.shrinkage.conditionals import Unknowns, expand
+from pointproc.hawkes.fitting.shrinkage.expansion import expand
+from pointproc.hawkes.fitting.shrinkage.unknowns import Unknowns
 from pointproc.hawkes.likelihood.protocols import Data, Sums
 
 LEAST_PAIRS = 25  # from fewer, no prior can be learned
