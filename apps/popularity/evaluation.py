@@ -18,7 +18,7 @@ from pointproc.apps.popularity.task import Answer, Task
 from pointproc.apps.popularity.threads import ThreadAges, as_timed_posts
 from pointproc.apps.posts import PostsLike
 from pointproc.base.distributions import CountLaw
-from pointproc.base.residuals import distance_from_uniform
+from pointproc.base.gap_tests import distance_from_uniform
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.errors import InputError

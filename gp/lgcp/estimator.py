@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from copy import copy, deepcopy
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -86,6 +86,10 @@ class LGCP(RateModel):
     """
 
     _intensity: Intensity
+
+    _remedies: ClassVar[dict[str, str]] = {
+        "clustering": "Try more bins if bursts are shorter than one, or Hawkes if events trigger one another."
+    }
 
     def __init__(
         self,
@@ -310,6 +314,11 @@ class LGCP(RateModel):
         grid = np.interp(steps, np.arange(len(cells)), cells)
         return Arrivals(grid, self.intensity(grid, table.one_task(task)), method, scale, n_samples, seed)
 
+    def _count_fitted(self) -> float:
+        """Smoothing leaves far fewer than the bins: as a rule, no more than the root of the events."""
+        n_cells = (len(self.edges_) - 1) * len(self.type_labels_)
+        return float(min(n_cells, np.sqrt(self._training.described.get("events", 0))))
+
     def _cells(self, edges: Floats) -> Floats:
         bins = self._intensity.table.edges
         n_fine = max(_CELLS_OUTSIDE, len(bins))
@@ -349,8 +358,7 @@ class LGCP(RateModel):
     def summary(self) -> str:
         """The fit in a few lines."""
         lines = report.lines(self._fitted(), self.clock_) + report.notes(self._intensity)
-        advice = "Try more bins if events come in bursts shorter than one, or Hawkes if events trigger one another."
-        return self._training.summary("Log-Gaussian Cox process", lines, advice)
+        return self._training.summary("Log-Gaussian Cox process", lines)
 
     def to_dict(self) -> dict[str, Any]:
         """The fit as JSON values, with the intensity and its 90% band as [bin, task]."""

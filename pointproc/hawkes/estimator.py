@@ -32,6 +32,7 @@ from pointproc.hawkes.forecasting.watch import simulate_onward
 from pointproc.hawkes.likelihood import diagnostics, rounded
 from pointproc.hawkes.likelihood.causes import Causes, causes
 from pointproc.hawkes.likelihood.linear import Likelihood
+from pointproc.hawkes.likelihood.origin import Origin
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model import by_type
 from pointproc.hawkes.model.baselines.base import Baseline
@@ -278,8 +279,10 @@ class Hawkes(Attributes):
         return self._fit.events
 
     def residuals(self, events: Events | Times | None = None) -> Residuals:
-        """The time-rescaled gaps of these events, or of the training events, with their Kolmogorov-Smirnov test."""
-        return diagnostics.residuals(self._additive("residual test"), self._or_training(events), self.n_jobs)
+        """The time-rescaled gaps of these events, or of the training events, with the verdict of all the tests."""
+        process, tested, fit = self._additive("residual test"), self._or_training(events), self._fit_if_any
+        origin = Origin() if fit is None else fit.origin(None if events is None else tested)
+        return diagnostics.residuals(process, tested, origin, self.n_jobs)
 
     def causes(self, events: Events | Times) -> Causes:
         """Each event's probability of being background, and its likeliest parent."""

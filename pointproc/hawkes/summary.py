@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pointproc.base import residuals
+from pointproc.base import verdict
 from pointproc.base.summary import LEVEL, Rows, Summary
 from pointproc.events.clock import Clock
 from pointproc.hawkes import table
@@ -163,7 +163,7 @@ def _fit_lines(process: Process, result: Result, record: Record) -> Iterator[str
     yield from (_candidate_line(row) for row in result.comparison if "held_out" in row)  # of a version-1 file
     yield from result.notes
     if record.residual_test is not None:
-        yield residuals.verdict(record.residual_test, _advice(process))
+        yield verdict.sentences(record.residual_test)
 
 
 def _candidate_line(row: dict[str, Any]) -> str:
@@ -171,15 +171,3 @@ def _candidate_line(row: dict[str, Any]) -> str:
     parts += [f"{name}={row[name]:.3g}" for name in ("l1", "l2") if row[name]]
     line = f"held out {row['held_out']:.2f}: {', '.join(parts)}"
     return f"{line} (chosen)" if row["chosen"] else line
-
-
-def _advice(process: Process) -> str:
-    """What to try if the residual test fails."""
-    shape, tries = process.shape, []
-    if shape.kernel.power_form is None:
-        tries.append('another kernel (kernel="auto")')
-    if shape.baseline.is_constant:
-        tries.append("a baseline that varies (baseline=)")
-    if shape.marks is None:
-        tries.append("marks, if events differ in size (marks=)")
-    return f"Try {'; or '.join(tries or ['more types, or a shorter window'])}."

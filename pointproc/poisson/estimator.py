@@ -1,7 +1,7 @@
 """Poisson processes: a constant rate, a rate for each bin, or any function of time."""
 
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,6 +50,10 @@ class Poisson(RateModel):
     _rate: Floats
     _exposure: Floats | None = None  # the time for which each bin was watched; None where the rates count as known
     _log_likelihood: float | None = None
+    _remedies: ClassVar[dict[str, str]] = {
+        "trend": "Try LGCP, or more bins.",
+        "clustering": "Try LGCP if the rate drifts, or Hawkes if events trigger one another.",
+    }
 
     def __init__(self, bins: int | Times = 1) -> None:
         self.bins = bins
@@ -117,6 +121,9 @@ class Poisson(RateModel):
         """Events at the rates `rate_`, from the start of the first bin to `end`: a time, or a duration."""
         return self._simulate(end, n_sequences, seed, None)
 
+    def _count_fitted(self) -> float:
+        return self._rate.size
+
     def _bins_of(self, times: Floats) -> Ints:
         return np.searchsorted(self.edges_[1:-1], times, "right")
 
@@ -164,8 +171,7 @@ class Poisson(RateModel):
         title = "Homogeneous Poisson process"
         if n_bins > 1:
             title = f"Poisson process with a rate for each of {n_bins:,} bins"
-        advice = "Try LGCP if the rate drifts, or Hawkes if events trigger one another."
-        return self._training.summary(title, lines, advice)
+        return self._training.summary(title, lines)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the rate of each type."""

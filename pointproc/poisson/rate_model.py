@@ -2,15 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Hashable
-from typing import NamedTuple, Self
+from dataclasses import replace
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from pointproc.base.forecast import Forecast
+from pointproc.base.gap_tests import Gaps
 from pointproc.base.model import EventModel
 from pointproc.base.next_event import NextEvent
-from pointproc.base.residuals import Residuals
+from pointproc.base.residuals import Residuals, rescaled_gaps
 from pointproc.base.steps import Steps
+from pointproc.base.verdict import Verdict
 from pointproc.events import Events, as_events, binning, labels, matching, moments, trusted
 from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels, objects, plain_list
@@ -41,6 +44,11 @@ class RateModel(EventModel):
     """Forecasts, simulation and residuals, from the rates in cells of time that a subclass gives."""
 
     _training: Training
+    _remedies: ClassVar[dict[str, str]]  # by the fault that a residual test finds
+
+    @abstractmethod
+    def _count_fitted(self) -> float:
+        """About how many numbers were fitted to the training events."""
 
     @abstractmethod
     def _cells(self, edges: Floats) -> Floats:
@@ -137,13 +145,23 @@ class RateModel(EventModel):
             return float(np.log(compensator.rates).sum() - compensator.totals.sum())
 
     def residuals(self, events: Events | Times, task: Hashable = None) -> Residuals:
-        """The time-rescaling test under the expected intensity. Unobserved intervals are left out.
+        """The rescaled gaps and their tests, under the expected intensity. Unobserved intervals are left out.
 
         Where sequences have intensities of their own, each is tested against that of its label, or all against `task`.
         """
         _, integrals, runs, totals = self._compensator(self._read(events).spread(), task)
         order = np.argsort(runs.astype(np.min_scalar_type(len(totals))), kind="stable")  # a radix sort, if they are few
-        return Residuals.from_compensator(integrals[order], runs[order], totals)
+        integrals, runs = integrals[order], runs[order]
+        values = rescaled_gaps(integrals, runs, totals)
+        type_labels, remedies = self.type_labels_, self._remedies
+        n_fitted = self._count_fitted() * min(len(values) / (self._training.described.get("events") or np.inf), 1)
+
+        def verdict() -> Verdict:
+            places = np.divide(integrals, totals[runs], out=np.zeros(len(runs)), where=totals[runs] > 0)
+            found = Verdict.of(Gaps(values, runs % len(type_labels), type_labels, places, n_fitted).all_tests())
+            return replace(found, advice=" ".join(remedies.get(finding.fault, "") for finding in found.findings))
+
+        return Residuals(values, verdict)
 
     def _integrals(self, edges: Floats, sequence: Hashable) -> Floats:
         """The expected counts [type, bin]."""

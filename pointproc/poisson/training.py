@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from pointproc.base.residuals import Residuals, verdict
+from pointproc.base.residuals import Residuals
+from pointproc.base.verdict import sentences
 from pointproc.events import Events
 from pointproc.events.clock import Clock
 from pointproc.events.gaps import NO_GAPS, Gaps
@@ -27,6 +28,7 @@ class Training:
     described: dict[str, Any]  # JSON values: "data", "resolution", "residual_test", and maybe "events" and "window"
     gaps: Gaps = NO_GAPS
     spreads: bool = False  # whether rounded times are spread within their ticks, as they are for equal bins
+    residuals: Residuals | None = None  # of a fresh fit, which are tested only when someone asks
 
     @classmethod
     def of_events(cls, events: Events, edges: Floats, gaps: Gaps, spreads: bool) -> Self:
@@ -47,27 +49,30 @@ class Training:
         return cls(edges, np.arange(n_types), clock, described, spreads=spreads)
 
     def tested(self, residuals: Residuals) -> Self:
-        """With the outcome of the residual test."""
-        if not len(residuals):
-            return self
-        return replace(self, described=self.described | {"residual_test": residuals.to_dict()})
+        """With the residuals of the training events."""
+        return replace(self, residuals=residuals) if len(residuals) else self
+
+    def _with_verdict(self) -> dict[str, Any]:
+        return (
+            self.described if self.residuals is None else self.described | {"residual_test": self.residuals.to_dict()}
+        )
 
     def notes(self) -> list[str]:
         """Remarks on how the data were read."""
         tick, unit = self.described["resolution"], self.clock.unit or "units"
         return [f"Times are rounded to {tick:.4g} {unit}; events were spread within their ticks."] if tick else []
 
-    def summary(self, title: str, lines: list[str], advice: str) -> str:
-        """A model's own lines, between the data and the verdict. `advice` is for a model that is rejected."""
+    def summary(self, title: str, lines: list[str]) -> str:
+        """A model's own lines, between the data and the verdict."""
         text = [title, self.described["data"], *self.notes(), *lines]
-        if test := self.described["residual_test"]:
-            text.append(verdict(test, advice))
+        if test := self._with_verdict()["residual_test"]:
+            text.append(sentences(test))
         return "\n".join(text)
 
     def to_dict(self) -> dict[str, Any]:
         """The part of a model's `to_dict` that is about the data."""
         return {
-            **deepcopy(self.described),
+            **deepcopy(self._with_verdict()),
             "types": [json_label(label) for label in self.type_labels.tolist()],
             "unit": self.clock.unit,
             "origin": None if self.clock.origin is None else self.clock.show(0),
@@ -81,7 +86,7 @@ class Training:
             "types": self.type_labels,
             "clock": {"origin": self.clock.origin, "unit": self.clock.unit, "zone": self.clock.zone},
             "gaps": {"owners": objects(self.gaps.owners), "spans": self.gaps.spans},
-            "data": self.described,
+            "data": self._with_verdict(),
             "spreads": self.spreads,
         }
 

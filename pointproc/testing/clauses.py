@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal, assert_array_less
 
-from pointproc.base.residuals import distance_from_uniform
+from pointproc.base.gap_tests import distance_from_uniform
 from pointproc.base.storage import load
 from pointproc.hawkes.estimator import Hawkes
 from pointproc.hawkes.model.baselines.base import Rows, Windows

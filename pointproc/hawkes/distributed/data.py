@@ -12,6 +12,7 @@ from pointproc.hawkes.distributed import parts, tasks
 from pointproc.hawkes.distributed.parts import Pieces
 from pointproc.hawkes.distributed.runs import Runs, positions_by
 from pointproc.hawkes.likelihood import subsample
+from pointproc.hawkes.likelihood.origin import Origin
 from pointproc.hawkes.likelihood.protocols import HessianRequest, Sample
 from pointproc.hawkes.model.baselines.base import Rows
 from pointproc.hawkes.model.layout import Layout
@@ -108,10 +109,10 @@ class Remote:
         events = Rows(np.concatenate(times)[order], np.concatenate(types)[order], sequences)
         return Sample(events, np.hstack(intensities)[:, order], np.sum(ratios, axis=0), np.sum(children, axis=0))
 
-    def residual_test(self, process: Process) -> tuple[dict[str, Any], int]:
+    def residual_test(self, process: Process, origin: Origin) -> tuple[dict[str, Any], int]:
         """The test's outcome and its number of events, in the part with the most events that open a sequence."""
         opening = np.bincount(self.owners, self.pieces["size"] * self.pieces["opens"])
-        outcome, n_events = tasks.each(partial(parts.residual_test, process), [self.parts[opening.argmax()]])[0]
+        outcome, n_events = tasks.each(partial(parts.residual_test, process, origin), [self.parts[opening.argmax()]])[0]
         return outcome, n_events
 
 

@@ -19,6 +19,7 @@ from pointproc.events.labels import Labels
 from pointproc.hawkes.distributed.chunks import Chunk
 from pointproc.hawkes.likelihood import diagnostics
 from pointproc.hawkes.likelihood.linear import Likelihood
+from pointproc.hawkes.likelihood.origin import Origin
 from pointproc.hawkes.likelihood.protocols import HessianRequest
 from pointproc.hawkes.likelihood.sample import measure
 from pointproc.hawkes.likelihood.timeline import Timeline
@@ -27,8 +28,6 @@ from pointproc.hawkes.model.process import Process
 from pointproc.hawkes.model.shape import Coordinates, Shape
 from pointproc.utils.checks import Codes, Floats, Ints
 from pointproc.utils.ragged import ranges
-
-TESTED_EVENTS = 500_000  # by the residual test, which then takes well under a second
 
 # A piece of a sequence is `size` rows from `begin`, of which the first `history` only excite. `start` and `end` are the
 # sequence's window, and `origin` is when it began. `opens` marks its first piece, and `until` is the first time of the
@@ -209,13 +208,10 @@ def sample(
     return Sampled(part.times[rows], part.types[rows], intensities, ratios, children)
 
 
-def residual_test(process: Process, part: Part) -> tuple[dict[str, Any], int]:
+def residual_test(process: Process, origin: Origin, part: Part) -> tuple[dict[str, Any], int]:
     """The test's outcome and its number of events, on the largest block here that needs no earlier events."""
     timeline, piece = max(part.blocks, key=lambda block: block[1]["opens"] * len(block[0].times))
     events = trusted.replace(timeline.events, type_labels=process.type_labels)
-    n_sequences = int(np.searchsorted(events.offsets[1:], TESTED_EVENTS, side="right"))
-    n_sequences = min(n_sequences, diagnostics.TESTED_RUNS // part.n_types)
-    events = events.take_sequences(slice(max(n_sequences, 1)))
-    if len(events) > TESTED_EVENTS or is_cut(piece):
-        events = events.between(None, events.times[:TESTED_EVENTS][-1])
-    return diagnostics.residuals(process, events, 1).to_dict(), len(events)
+    if is_cut(piece):
+        events = events.between(None, events.times[-1])
+    return diagnostics.residual_test(process, events, origin, 1), len(events)

@@ -12,6 +12,7 @@ from pointproc.hawkes.fitting.plan import Rules
 from pointproc.hawkes.fitting.posterior import posterior_of
 from pointproc.hawkes.fitting.result import Fit, Result, Rival
 from pointproc.hawkes.fitting.rounded.scatter import Scatter
+from pointproc.hawkes.likelihood.origin import Origin
 from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.hawkes.model import intervals
 from pointproc.hawkes.model.curves import is_one_exponential
@@ -104,7 +105,21 @@ class Assessment:
     def residual_test(self) -> tuple[dict[str, Any], int]:
         """The outcome, and the number of events that the test looked at."""
         assert self.data is not None
-        return self.data.residual_test(self.process)
+        return self.data.residual_test(self.process, self.origin(None))
+
+    def origin(self, tested: Events | None) -> Origin:
+        """How the process came about, for a test on these events; None stands for the training events."""
+        result = self.result
+        is_same = tested is None or (len(tested) == result.n_events and self._has_training_window(tested))
+        has_compared_kernels = len({row["kernel"] for row in result.comparison if "held_out" in row}) > 1  # version 1
+        chose_kernel = self.process.has_chosen_kernel or has_compared_kernels
+        return Origin(result.n_events, result.n_parameters, is_same, chose_kernel, result.has_chosen_background)
+
+    def _has_training_window(self, events: Events) -> bool:
+        """Within a thousandth, since rounded times widen a window by a tick."""
+        start, end = self.record().window if self.data is None else self.data.outline.window
+        window = events.clock.convert(np.array(events.outline.window), onto=self.process.clock, name="window")
+        return bool(np.allclose(window, [start, end], rtol=0, atol=(end - start) / 1000))
 
     def record(self) -> Record:
         """With standard errors if they are cheap, or have been asked for."""

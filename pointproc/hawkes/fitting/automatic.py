@@ -32,7 +32,12 @@ def fit_automatically(options: Options, data: Data) -> Fit:
     if not (options.chooses_background or options.chooses_kernel):
         return fit
     notes = (account.sentence(selection, options), *fit.result.notes)
-    result = replace(fit.result, notes=notes, comparison=account.comparison(selection))
+    result = replace(
+        fit.result,
+        notes=notes,
+        comparison=account.comparison(selection),
+        has_chosen_background=options.chooses_background,
+    )
     rivals = tuple(Rival(_finished(options, data, each), each.score - chosen.score) for each in _rivals(selection))
     return replace(fit, result=result, rivals=rivals)
 

@@ -21,6 +21,7 @@ from pointproc.utils.codec import saved_as
     approximate="approximate",
     learned="learned",
     comparison="comparison",
+    has_chosen_background="has_chosen_background",
     shrinkage="shrinkage",
 )
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class Result:
     learned: tuple[str, ...] = ()  # the shape's values that ended at a true optimum
     comparison: tuple[dict[str, Any], ...] = ()  # the candidates among which it chose
     shrinkage: WeightPosterior | None = None  # if the weights are posterior means
+    has_chosen_background: bool = False
 
     @property
     def remarks(self) -> list[str]:

@@ -1,15 +1,19 @@
 """What a process says about given events: intensity, compensator and residuals."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from pointproc.base.residuals import Residuals
+from pointproc.base.gap_tests import Gaps
+from pointproc.base.residuals import Residuals, rescaled_gaps
+from pointproc.base.verdict import Verdict
 from pointproc.events import Events
 from pointproc.events.moments import Times
 from pointproc.hawkes.likelihood import rounded
 from pointproc.hawkes.likelihood.linear import NO_DECAY, Likelihood
+from pointproc.hawkes.likelihood.misfit.examination import examine
+from pointproc.hawkes.likelihood.origin import Origin
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.process import SIMULTANEOUS, Process
 from pointproc.utils import checks
@@ -20,7 +24,8 @@ from pointproc.utils.limits import refuse_above
 MAX_LAG = 1e-16 / NO_DECAY  # beyond it, what is meant not to fade would
 MAX_PROBES = 100_000_000
 PROBES_AT_ONCE = 4_000_000
-TESTED_RUNS = 2_000_000  # (sequence, type) pairs that a residual test looks at unasked
+TESTED_GAPS = 30_000  # the most whose law a verdict tests; its score tests look at all events
+TESTED_RUNS = 500_000  # and the most (sequence, type) pairs in which it works them out
 
 # A figure at each scored event of a timeline, given the threads and the longest lag.
 Measure: TypeAlias = Callable[[Process, Timeline, int | None, float], Floats]
@@ -75,21 +80,54 @@ def at_times(process: Process, events: Events, times: Times, integrated: bool, n
     return found[1:] - found[0] if integrated else found[1:]
 
 
-def residuals(process: Process, events: Events, n_jobs: int | None) -> Residuals:
-    """The rescaled gaps of every type in every watched stretch."""
-    timeline = Timeline.under(process, rounded.as_scored(process, events, n_jobs))
+def residuals(process: Process, events: Events, origin: Origin, n_jobs: int | None) -> Residuals:
+    """The rescaled gaps of every type in every watched stretch, and the means to a verdict."""
+    scored = rounded.as_scored(process, events, n_jobs)
+    gaps = _gaps(process, scored, n_jobs)
+
+    def verdict() -> Verdict:
+        tested = _opening(scored, TESTED_GAPS)
+        some_gaps = gaps if tested is scored else _gaps(process, tested, n_jobs)
+        return examine(process, Timeline.under(process, scored), some_gaps, origin, n_jobs)
+
+    return Residuals(gaps.values, verdict)
+
+
+def residual_test(process: Process, events: Events, origin: Origin, n_jobs: int | None) -> dict[str, Any]:
+    """The same verdict as JSON values. Only the gaps that it looks at are worked out, and are in its "statistic"."""
+    scored = rounded.as_scored(process, events, n_jobs)
+    gaps = _gaps(process, _opening(scored, TESTED_GAPS), n_jobs)
+    verdict = examine(process, Timeline.under(process, scored), gaps, origin, n_jobs)
+    return {"statistic": gaps.distance, **verdict.to_dict()}
+
+
+def _opening(events: Events, n_events: int) -> Events:
+    """The events themselves if they are few; else their first sequences, or the beginning of the first with events."""
+    n_sequences = min(int(np.searchsorted(events.offsets[1:], n_events, side="right")), TESTED_RUNS // events.n_types)
+    if n_sequences == events.n_sequences:
+        return events
+    first = int(np.searchsorted(events.offsets[1:], 0, side="right"))
+    if events.n_sequences > 1:
+        events = events.take_sequences(slice(first, first + max(n_sequences - first, 1)))
+    return events.between(None, events.times[n_events]) if len(events) > n_events else events
+
+
+def _gaps(process: Process, events: Events, n_jobs: int | None) -> Gaps:
+    timeline = Timeline.under(process, events)
     watched = timeline.watched
     edges = np.column_stack([watched.starts, watched.ends]).ravel()
     at_edges = _probe(_antiderivative, process, timeline, edges, watched.owners.astype(np.int32).repeat(2), n_jobs)
     starts, ends = at_edges[0::2].T.ravel(), at_edges[1::2].T.ravel()
     order = timeline.type_order if timeline.n_types > 1 else np.arange(len(timeline.times))
     order = order if timeline.scored is None else order[timeline.scored[order]]
-    runs = timeline.types[order].astype(np.int64) * len(watched.owners) + timeline.watched_rows.sequences[order]
+    types = timeline.types[order]
+    runs = types.astype(np.int64) * len(watched.owners) + timeline.watched_rows.sequences[order]
     at_events, totals = _antiderivative(process, timeline, n_jobs)[order] - starts[runs], ends - starts
     if process.rounded_times == SIMULTANEOUS and len(order):
         # Simultaneous rows of a type count as one event, of a process that is rarer by as much.
         is_new = np.r_[True, (np.diff(timeline.times[order]) != 0) | (np.diff(runs) != 0)]
-        shares = np.bincount(timeline.types[order], is_new, timeline.n_types) / np.maximum(timeline.counts, 1)
+        shares = np.bincount(types, is_new, timeline.n_types) / np.maximum(timeline.counts, 1)
         shares = shares.repeat(len(watched.owners))
-        at_events, runs, totals = (at_events * shares[runs])[is_new], runs[is_new], totals * shares
-    return Residuals.from_compensator(at_events, runs, totals)
+        at_events, totals = (at_events * shares[runs])[is_new], totals * shares
+        runs, types = runs[is_new], types[is_new]
+    return Gaps(rescaled_gaps(at_events, runs, totals), types, process.type_labels)

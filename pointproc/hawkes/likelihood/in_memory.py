@@ -10,6 +10,7 @@ from pointproc.events import Events
 from pointproc.events.outline import Outline
 from pointproc.hawkes.likelihood import diagnostics, subsample
 from pointproc.hawkes.likelihood.linear import Likelihood
+from pointproc.hawkes.likelihood.origin import Origin
 from pointproc.hawkes.likelihood.protocols import Sample
 from pointproc.hawkes.likelihood.sample import measure
 from pointproc.hawkes.likelihood.timeline import Timeline
@@ -75,8 +76,5 @@ class InMemory:
         found = measure(likelihoods, [process.theta for process in processes], rows)
         return Sample(Rows(timeline.times[rows], timeline.types[rows], sequences), *found)
 
-    def residual_test(self, process: Process) -> tuple[dict[str, Any], int]:
-        events = self.events
-        every = events.n_sequences * events.n_types // diagnostics.TESTED_RUNS + 1
-        tested = events if every == 1 else events.take_sequences(slice(None, None, every))
-        return diagnostics.residuals(process, tested, self.n_jobs).to_dict(), len(tested)
+    def residual_test(self, process: Process, origin: Origin) -> tuple[dict[str, Any], int]:
+        return diagnostics.residual_test(process, self.events, origin, self.n_jobs), len(self.events)

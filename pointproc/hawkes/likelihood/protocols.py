@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeAlias
 
 from pointproc.events import Events
 from pointproc.events.outline import Outline
+from pointproc.hawkes.likelihood.origin import Origin
 from pointproc.hawkes.model.baselines.base import Rows
 from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.parameters import Values
@@ -81,5 +82,5 @@ class Data(Protocol):
     def sample(self, processes: Sequence[Process], rows: Ints) -> Sample:
         """The intensities of these processes at the scored events with these positions, which are in order."""
 
-    def residual_test(self, process: Process) -> tuple[dict[str, Any], int]:
+    def residual_test(self, process: Process, origin: Origin) -> tuple[dict[str, Any], int]:
         """The outcome of the residual test, and the number of events that it looked at."""

@@ -1,10 +1,13 @@
 """The intensities of several processes at a sample of the events, which is all that a choice of model looks at."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from pointproc.hawkes.likelihood.linear import Likelihood
+from pointproc.hawkes.model.kernels.exponential import Exponential
+from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Floats, Ints
 
 
@@ -17,6 +20,13 @@ def sampled_rows(n_events: int, n_rows: int) -> Ints:
         return np.arange(n_events)
     places = np.arange(n_rows) + np.random.default_rng(0).random(n_rows)
     return (places * (n_events / n_rows)).astype(np.int64)
+
+
+def with_exponential(process: Process, rate: float, weights: Floats) -> Process:
+    """A probe for another time scale: these weights by pair under one exponential, and no immigrants."""
+    layout = process.layout.with_slots(1)
+    shape = replace(process.shape, kernel=Exponential(np.array(rate)))
+    return replace(process, layout=layout, shape=shape, theta=layout.pack(0, weights))
 
 
 def measure(likelihoods: Sequence[Likelihood], thetas: Sequence[Floats], rows: Ints) -> tuple[Floats, Floats, Floats]:

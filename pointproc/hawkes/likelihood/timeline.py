@@ -216,9 +216,17 @@ class Timeline:
 
         There is a probe of each type at each of the `moments`, which are sorted within their sequences, `owners`.
         """
-        before = np.searchsorted(self.times, moments) if len(self.starts) == 1 else self._places(moments, owners)
-        times, types = moments.repeat(self.n_types), np.tile(np.arange(self.n_types, dtype=np.int32), len(moments))
-        places = before.repeat(self.n_types) + np.arange(len(times))
+        before = self._places(moments, owners).repeat(self.n_types)
+        types = np.tile(np.arange(self.n_types, dtype=np.int32), len(moments))
+        return self._merged(Rows(moments.repeat(self.n_types), types, owners.repeat(self.n_types)), before)
+
+    def with_probes(self, probes: Rows) -> tuple["Timeline", Ints]:
+        """The same for any probes, in the order of sequence and time."""
+        return self._merged(probes, self._places(probes.times, probes.sequences))
+
+    def _merged(self, probes: Rows, before: Ints) -> tuple["Timeline", Ints]:
+        times, types, owners = probes
+        places = before + np.arange(len(times))
         real = np.ones(len(self.times) + len(times), dtype=bool)
         real[places] = False
 
@@ -232,12 +240,14 @@ class Timeline:
             times=merged(self.times, times),
             types=merged(self.types, types),
             marks=None if self.marks is None else merged(self.marks, self.marks[0] if len(self.marks) else 1),
-            offsets=self.offsets + self.n_types * np.searchsorted(owners, np.arange(len(self.offsets))),
+            offsets=self.offsets + np.searchsorted(owners, np.arange(len(self.offsets))),
             scored=~real,
-            real=real,
+            real=real if self.real is None else merged(self.real, False),
         ), places
 
     def _places(self, times: Floats, sequences: Codes) -> Ints:
+        if len(self.starts) == 1:
+            return np.searchsorted(self.times, times)
         # Complex numbers sort by their real part first.
         return np.searchsorted(self.sequences + 1j * self.times, sequences + 1j * times)
 

@@ -17,7 +17,7 @@ def test_intervals_cover_the_truth():
         errors = model.standard_errors().to_dict()
         scores = [np.ravel((getattr(model, f"{k}_") - getattr(truth, f"{k}_")) / errors[k]) for k in errors]
         covered.append(np.abs(np.concatenate(scores)) < 1.96)
-        pvalues.append(truth.residuals(events).pvalue)
+        pvalues.append(truth.residuals(events).ks_pvalue)
     assert np.mean(covered, axis=0) == pytest.approx(np.full(7, 0.95), abs=0.04)
     assert stats.kstest(pvalues, "uniform").pvalue > 0.01
 

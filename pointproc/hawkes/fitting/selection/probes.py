@@ -1,16 +1,16 @@
 """A fit's excitation at a sample of the events, beside what its weights would give at other time scales."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from pointproc.base.score_tests import project_out
 from pointproc.hawkes.fitting.background.table import Table
 from pointproc.hawkes.fitting.plan import Plan
 from pointproc.hawkes.fitting.prices import telling_pairs
 from pointproc.hawkes.likelihood.protocols import Data, Sample
-from pointproc.hawkes.likelihood.sample import sampled_rows
-from pointproc.hawkes.model.kernels.exponential import Exponential
+from pointproc.hawkes.likelihood.sample import sampled_rows, with_exponential
 from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Floats
 
@@ -44,10 +44,8 @@ class Probes:
         layout, allowed = process.layout.with_slots(1), plan.rules.allowed
         is_free = np.full(layout.n_pairs, np.any(plan.rules.bounds["influence"][1] > 0))
         is_free = is_free if allowed is None else is_free & allowed
-        weights = process.weights.sum(axis=0) if process.weights.any() else is_free
-        theta = layout.pack(0, weights)
-        shapes = [replace(process.shape, kernel=Exponential(np.array(rate))) for rate in rates]
-        others = [replace(process, layout=layout, shape=shape, theta=theta) for shape in shapes]
+        weights = process.weights.sum(axis=0) if process.weights.any() else is_free.astype(float)
+        others = [with_exponential(process, rate, weights) for rate in rates]
 
         sample = data.sample([process, *others], sampled_rows(data.outline.n_events, count_rows(data, least_rows)))
         return cls(
@@ -93,9 +91,6 @@ class Probes:
         terms = np.vstack([self.background, sample.intensities]) / sample.intensities[0]
         scores = np.r_[fitted_scores, (sample.ratios - sample.children.sum(axis=1))[1:]]
         information = self.weight * terms @ terms.T
-        fitted, tested = slice(2 + n_nuisances), slice(2 + n_nuisances, None)
-        scales = np.sqrt(information.diagonal()[fitted]) + 1e-300
-        cross = information[fitted, tested] / scales[:, None]
-        shifts = np.linalg.lstsq(information[fitted, fitted] / scales / scales[:, None], cross, rcond=1e-10)[0]
-        variances = information.diagonal()[tested] - (cross * shifts).sum(axis=0)
-        return np.asarray((scores[tested] - scores[fitted] / scales @ shifts) / np.sqrt(np.maximum(variances, 1e-300)))
+        n_known = 2 + n_nuisances
+        left = project_out(scores, information, range(n_known))
+        return np.asarray(left.scores / np.sqrt(np.maximum(left.information.diagonal(), 1e-300)))[n_known:]

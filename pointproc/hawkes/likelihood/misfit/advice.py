@@ -1,0 +1,57 @@
+"""What would help against each fault, given how the model came about."""
+
+from pointproc.base.verdict import Finding
+from pointproc.hawkes.likelihood.origin import Origin
+from pointproc.hawkes.model.process import Process
+
+AUTO_KERNEL = 'let the fit choose the kernel (kernel="auto", with no decay=)'
+AUTO_BACKGROUND = 'let the fit learn the background (baseline="auto")'
+MOST_FEW_SLOTS = 3  # a sum of more is as flexible as the free kernel
+
+
+def advice(findings: list[Finding], process: Process, origin: Origin) -> str:
+    """One sentence, or none if nothing is known to help."""
+    remedies = dict.fromkeys(remedy for finding in findings for remedy in _remedies(finding, process, origin))
+    sentence = "; or ".join(remedies)
+    return f"{sentence[0].upper()}{sentence[1:]}." if remedies else ""
+
+
+def _remedies(finding: Finding, process: Process, origin: Origin) -> list[str]:
+    match finding.fault:
+        case "parameters":
+            return _for_parameters(finding, process, origin)
+        case "faster time scale":
+            return _richer_kernel(process, origin)
+        case "slower time scale" | "long tail" | "clustering":  # a background that wanders looks the same
+            return _richer_kernel(process, origin) + ([] if origin.chose_background else [AUTO_BACKGROUND])
+        case "trend" | "rhythm" if not origin.chose_background:
+            return [AUTO_BACKGROUND]
+        case "trend" if origin.is_same_events:
+            return ["fit a shorter window, or give the times of known changes (baseline=Piecewise(changes))"]
+        case "rhythm" if origin.is_same_events:
+            return ["give the rhythm a form of its own (baseline=Periodic(period, pieces))"]
+        case "trend" | "rhythm":
+            return ["fit the model to these events"]
+        case "delay":
+            return ["write a Kernel that rises before it falls (kernel=)"]
+        case "regular":
+            return ["look for a schedule or a dead time in the records, as no excitation can space events out"]
+        case "marks":
+            return ['let the marks scale the influence (marks="exp", or marks="power" for counts)']
+        case "impossible" if origin.n_events:
+            return ['give the baseline a floor (bounds={"baseline": (low, None)})']
+    return []
+
+
+def _richer_kernel(process: Process, origin: Origin) -> list[str]:
+    if not origin.chose_kernel:
+        return [AUTO_KERNEL]
+    return ['allow every time scale (kernel="free")'] if process.layout.n_slots <= MOST_FEW_SLOTS else []
+
+
+def _for_parameters(finding: Finding, process: Process, origin: Origin) -> list[str]:
+    if not origin.is_same_events:
+        return ["fit the model to these events"]
+    if finding.type_label is not None and "decay" in finding.words and process.shape.kernel.owner == "shared":
+        return ['give each type a decay of its own (decay_by="target", with no kernel=)']
+    return ["free what was fixed, bounded or penalised"]

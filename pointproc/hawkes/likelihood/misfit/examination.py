@@ -1,0 +1,124 @@
+"""All the tests of a process, from the events to the verdict."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pointproc.base.gap_tests import LEAST_EVENTS, Gaps
+from pointproc.base.verdict import SIGNIFICANCE, Finding, Verdict, total_share
+from pointproc.hawkes.likelihood.linear import Likelihood
+from pointproc.hawkes.likelihood.misfit import background, harm, kernels
+from pointproc.hawkes.likelihood.misfit.advice import advice
+from pointproc.hawkes.likelihood.misfit.evidence import Evidence, Hypothesis
+from pointproc.hawkes.likelihood.misfit.points import Points
+from pointproc.hawkes.likelihood.misfit.trial import Outcome, Trial
+from pointproc.hawkes.likelihood.origin import Origin
+from pointproc.hawkes.likelihood.timeline import Timeline
+from pointproc.hawkes.model.process import Process
+
+GAPS_SHARE = 0.15  # of the level of significance; the score tests have about 0.8
+WEIGHTS_IN_GAPS = 2  # of a type: its rate and its influence on itself are those that bend its gaps
+MOST_FINDINGS = 3
+MOST_CURES = 5
+WORTH_A_CURE = 0.3  # a p-value among all the tests; a fault need not be proved, to bear on the branching ratio
+BACKGROUND_FAVOUR = 1.6  # on its gain: a kernel can mimic any background, so it must lead clearly to be named
+HARMLESS_MOVE = 0.04  # of the branching ratio, with two standard errors added
+HARMLESS_GAIN = 0.02  # nats per event
+
+
+def examine(process: Process, timeline: Timeline, gaps: Gaps, origin: Origin, n_jobs: int | None) -> Verdict:
+    """The verdict on the timeline's scored events. `gaps` may be those of some of them."""
+    if origin.is_same_events:
+        n_weights, n_others = origin.estimates(process)
+        n_fitted = n_others.sum() + np.minimum(n_weights, WEIGHTS_IN_GAPS).sum()
+        gaps = replace(gaps, n_fitted=n_fitted * len(gaps.values) / origin.n_events)
+    gaps = replace(gaps, doubt=origin.doubt(len(gaps.values)))
+    if timeline.counts.sum() < LEAST_EVENTS or not timeline.exposure.item() > 0:
+        return Verdict.of(gaps.law_tests(GAPS_SHARE))
+
+    evidence = gather(process, timeline, n_jobs)
+    if evidence.n_impossible:
+        words = f"{evidence.n_impossible:,} at times at which the model allows none"
+        finding = Finding("impossible", words, 0.0, np.inf, 1.0)
+        return Verdict(0.0, (finding,), advice=advice([finding], process, origin))
+
+    fitted = kernels.fitted_directions(evidence)
+    hypotheses = [
+        *fitted.hypotheses,
+        *kernels.other_time_scales(evidence, fitted),
+        *kernels.unused_marks(evidence, fitted),
+        *background.varying_background(evidence),
+    ]
+    trial = Trial(evidence, fitted.directions, origin)
+    outcomes, of_gaps = trial.outcomes(hypotheses, []), gaps.law_tests(GAPS_SHARE)
+    everything = [*(outcome.finding for outcome in outcomes), *of_gaps]
+    total = total_share(everything)
+    pvalue = min(finding.among(total).pvalue for finding in everything)
+    if pvalue >= SIGNIFICANCE:
+        return Verdict(pvalue)
+
+    cures = _cures(trial, hypotheses, outcomes, total)
+    findings = _named([cure.finding.among(total) for cure in cures], [each.among(total) for each in of_gaps])
+    suspects = [each for each in outcomes if each.finding.among(total).pvalue < SIGNIFICANCE]
+    move = harm.branching_move(evidence, fitted, _directions_to_fit(fitted.directions, cures, suspects))
+    is_slight = sum(finding.gain for finding in findings) < HARMLESS_GAIN
+    is_harmless = bool(is_slight and abs(move.cured - move.now) + 2 * move.error < HARMLESS_MOVE)
+    remedy = "" if is_harmless else advice(findings, process, origin)
+    return Verdict(pvalue, tuple(findings), (move.now, move.cured), is_harmless, remedy)
+
+
+def gather(process: Process, timeline: Timeline, n_jobs: int | None) -> Evidence:
+    """The points of a timeline, as yet without directions."""
+    likelihood = Likelihood(timeline, process.layout, process.shape, n_jobs)
+    points = Points.of(process, likelihood)
+    if points.timeline is not timeline:
+        likelihood = Likelihood(points.timeline, process.layout, process.shape, n_jobs)
+    return Evidence(process, likelihood, points)
+
+
+def _cures(trial: Trial, hypotheses: list[Hypothesis], outcomes: list[Outcome], total: float) -> list[Outcome]:
+    """One fault trips many tests. So the clearest is taken, and the others are tested again as if it were cured."""
+    cures: list[Outcome] = []
+    for _ in range(MOST_CURES):
+        level = WORTH_A_CURE
+        if not cures and any(each.finding.among(total).pvalue < SIGNIFICANCE for each in outcomes):
+            level = SIGNIFICANCE
+        candidates = [each for each in outcomes if each.finding.among(total).pvalue < level]
+        if not candidates:
+            break
+        cures.append(max(candidates, key=_merit))
+        cured = [direction for cure in cures for direction in cure.hypothesis.directions]
+        hypotheses = [each for each in hypotheses if not set(each.directions) & set(cured)]
+        outcomes = trial.outcomes(hypotheses, cured)
+    return cures
+
+
+def _merit(outcome: Outcome) -> float:
+    return outcome.finding.gain * (BACKGROUND_FAVOUR if outcome.hypothesis.bends_background else 1)
+
+
+def _named(of_scores: list[Finding], of_gaps: list[Finding]) -> list[Finding]:
+    """Each significant fault once. The gaps answer to any fault, so they are named only if nothing else is."""
+    by_fault: dict[str, Finding] = {}
+    for finding in of_scores:
+        if finding.pvalue < SIGNIFICANCE:
+            by_fault.setdefault(finding.fault, finding)
+    if by_fault:
+        return list(by_fault.values())[:MOST_FINDINGS]
+    return [max((each for each in of_gaps if each.pvalue < SIGNIFICANCE), key=lambda each: each.gain)]
+
+
+def _directions_to_fit(
+    fitted: list[int], cures: list[Outcome], suspects: list[Outcome]
+) -> list[tuple[int, int | None]]:
+    """Those of the cures, and those that a fit moves, each for a group or for all."""
+    if cures and cures[0].hypothesis.bends_background:
+        # A kernel that took up the background is far too slow. The true one, and the rest of the background, then
+        # show among the other tests that failed.
+        cures = cures + [
+            each for each in suspects if each.hypothesis.fault not in ("parameters", "slower time scale", "long tail")
+        ]
+    groups = dict.fromkeys([None, *(cure.group for cure in cures)])
+    refitted = [(direction, group) for group in groups for direction in fitted]
+    added = [(direction, cure.group) for cure in cures for direction in cure.hypothesis.directions]
+    return list(dict.fromkeys(refitted + added))
