@@ -27,6 +27,8 @@ SMALLEST_TOP_COUNT = 100  # marks that reach this are taken for counts
 SHAPE_OPTIONS: dict[str, dict[str, Any]] = {
     "--decay-by": {"type": Word("shared", "target", "pair"), "help": "What has a decay of its own. [shared]"},
     "--kernel-horizon": {"metavar": "LENGTH", "help": "The lag up to which a power law's influence counts children."},
+    "--delay": {"metavar": "LENGTH", "help": "The mean lag of a gamma kernel."},
+    "--spread": {"metavar": "LENGTH", "help": "The standard deviation of that lag."},
     "--mark-reference": {"type": float, "metavar": "M", "help": "The mark at which an event weighs 1."},
     "--mark-law": {"metavar": "LAW", "help": f"The law of future marks: {option_values.MARK_LAWS}"},
 }
@@ -39,14 +41,18 @@ model_options = common.gathered(
         },
         "--bins": {"type": click.IntRange(1), "metavar": "N", "help": "Equal bins of time, for lgcp and poisson."},
         "--kernel": {
-            "type": Word("exp", "power_law", "free", "auto"),
-            "help": "How influence fades; auto compares the kernels on held-out events. [exp]",
+            "type": Word("exp", "power_law", "free", "gamma", "basis", "auto"),
+            "help": "How influence is spread over time: gamma is a delay, and basis any smooth shape. [auto]",
         },
         "--decay": {"metavar": "RATE", "help": "Fix the decay; 0.01,100 is a sum of two exponentials. [learned]"},
         "--n-components": {"type": int, "metavar": "N", "help": "Learn a sum of this many exponentials."},
         "--baseline": {
             "metavar": "FORM",
             "help": f"{option_values.BASELINE_FORMS}; or numbers that fix the rates, such as 0. [constant]",
+        },
+        "--varying-influence": {
+            "metavar": "FORM",
+            "help": "Let the influence vary with the parent's time: smooth, piecewise:PIECES or changes:T1,T2,...",
         },
         "--marks": {
             "type": Word("exp", "power", "none"),
@@ -114,6 +120,7 @@ def unfitted(options: dict[str, Any], events: "Events", reading: dict[str, Any])
         "decay": lambda text: option_values.numbers("--decay", text),
         "kernel_horizon": lambda text: option_values.length("--kernel-horizon", text, events.clock),
         "baseline": lambda text: _baseline(text, events, reading),
+        "varying_influence": lambda text: _varying_influence(text, events, reading),
         "marks": lambda kind: None if kind == "none" else kind,
         "mark_law": option_values.mark_law,
         "bounds": option_values.bounds,
@@ -121,6 +128,10 @@ def unfitted(options: dict[str, Any], events: "Events", reading: dict[str, Any])
         "l1": lambda text: _penalty("--l1", text),
         "l2": lambda text: _penalty("--l2", text),
     }
+    if given.keys() & {"delay", "spread"}:
+        if given.get("kernel", "gamma") != "gamma":
+            raise click.UsageError(f"--delay and --spread cannot be used with --kernel {given['kernel']}.")
+        given["kernel"] = option_values.gamma(given.pop("delay", None), given.pop("spread", None), events.clock)
     marks = events.with_history().marks
     if "marks" not in given and marks is not None and given.get("method") != "approx":
         given["marks"] = _kind_of_marks(marks)
@@ -164,22 +175,36 @@ def _file_options(reading: dict[str, Any]) -> "FileOptions":
     return FileOptions(**{field.name: reading.get(field.name) for field in fields(FileOptions)})
 
 
-def _baseline(text: str, events: "Events", reading: dict[str, Any]) -> Any:
+def _form(option: str, text: str, events: "Events", reading: dict[str, Any]) -> Any:
+    """One of the baseline's forms, with any changes on the events' clock; None if the text names none."""
     from pointproc.apps.tables.times import as_moment
 
     clock, start, end = events.clock, events.starts.min(), events.ends.max()
 
     def moment(spelled: str) -> float:
         if clock.origin is None:
-            time = option_values.number("--baseline", spelled)
+            time = option_values.number(option, spelled)
         else:
-            time = clock.to_numbers(as_moment("--baseline", spelled, _file_options(reading), nanoseconds=True)).item()
+            time = clock.to_numbers(as_moment(option, spelled, _file_options(reading), nanoseconds=True)).item()
         if not start < time < end:
             window = f"{clock.show(start)} to {clock.show(end)}"
-            raise InputError(f"--baseline: expected changes within the window, {window}, got {spelled!r}")
+            raise InputError(f"{option}: expected changes within the window, {window}, got {spelled!r}")
         return time
 
-    form = option_values.baseline_form("--baseline", text, clock, moment)
+    return option_values.baseline_form(option, text, clock, moment)
+
+
+def _varying_influence(text: str, events: "Events", reading: dict[str, Any]) -> Any:
+    option, name = "--varying-influence", option_values.word(text)
+    if name == "smooth":
+        return name
+    if not name.startswith(("piecewise:", "changes:")) or (form := _form(option, text, events, reading)) is None:
+        raise InputError(f"{option}: expected smooth, piecewise:PIECES or changes:T1,T2,..., got {text!r}")
+    return form
+
+
+def _baseline(text: str, events: "Events", reading: dict[str, Any]) -> Any:
+    form = _form("--baseline", text, events, reading)
     return form or option_values.numbers("--baseline", text, f"fixed rates, or {option_values.BASELINE_FORMS}")
 
 

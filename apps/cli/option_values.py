@@ -100,6 +100,14 @@ def baseline_form(option: str, text: str, clock: "Clock", moment: Callable[[str]
     return None
 
 
+def gamma(delay: str | None, spread: str | None, clock: "Clock") -> Any:
+    """The gamma kernel with the values that are given."""
+    from pointproc.hawkes import Gamma
+
+    texts = {"--delay": delay, "--spread": spread}
+    return Gamma(*(None if text is None else length(option, text, clock) for option, text in texts.items()))
+
+
 MARK_LAWS = "gutenberg_richter:B,MIN,MAX, pareto:EXPONENT,MIN or empirical:M1,M2,..."
 
 

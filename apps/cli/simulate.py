@@ -34,6 +34,8 @@ _parameters = common.gathered(
         "--exponent": {"type": float, "metavar": "P", "help": "The power law's exponent."},
         "--amplitude": {"metavar": "MATRIX", "help": "In place of --influence: the factor before the power law."},
         "--baseline-form": {"metavar": "FORM", "help": _FORMS},
+        "--varying-influence": {"metavar": "changes:T1,T2,...", "help": "The times at which the influence changes."},
+        "--influence-factors": {"metavar": "FACTORS", "help": "On the influence of the parents in each piece: 3,0.5."},
         "--marks": {"type": Word("exp", "power"), "help": "How a mark scales influence; it needs --mark-law."},
         "--mark-exponent": {"type": float, "metavar": "A", "help": "How strongly. [1]"},
         **models.SHAPE_OPTIONS,
@@ -119,7 +121,11 @@ def _from_parameters(parameters: dict[str, Any]) -> "Hawkes":
     given = {key: value for key, value in parameters.items() if value != ()}
     power_law = bool(given.keys() & {"cutoff", "exponent", "amplitude", "kernel_horizon"})
     weights = "amplitude" if "amplitude" in given else "influence"
-    needed = ["baseline", weights, *(["cutoff", "exponent"] if power_law else ["decay"])]
+    is_delayed = not power_law and bool(given.keys() & {"delay", "spread"})
+    of_kernel = ["cutoff", "exponent"] if power_law else ["delay", "spread"] if is_delayed else ["decay"]
+    needed = ["baseline", weights, *of_kernel]
+    if given.keys() & {"varying_influence", "influence_factors"}:
+        needed += ["varying_influence", "influence_factors"]
     if any(key.startswith("mark") for key in given):
         needed += ["marks", "mark_law"]
     if missing := [option_values.flag(key) for key in needed if key not in given]:
@@ -132,6 +138,10 @@ def _from_parameters(parameters: dict[str, Any]) -> "Hawkes":
     if len({np.shape(matrix) for matrix in matrices}) > 1:
         raise InputError(f"--influence: expected matrices of one shape, got {' and '.join(texts)}")
     matrix = matrices if len(matrices) > 1 else matrices[0]
+    if is_delayed:
+        models.refuse_unused(given, "with --delay", (*needed, *keywords, "types"))
+        kernel = option_values.gamma(given["delay"], given["spread"], Clock())
+        return Hawkes.from_params(baseline, matrix, kernel=kernel, **keywords)
     if not power_law:
         decay = option_values.numbers("--decay", given["decay"])
         return Hawkes.from_params(baseline, matrix, decay, decay_by=given.get("decay_by"), **keywords)
@@ -147,7 +157,7 @@ def _from_parameters(parameters: dict[str, Any]) -> "Hawkes":
 
 
 def _keywords_for_any_kernel(given: dict[str, Any]) -> dict[str, Any]:
-    """Those of the marks, the types' names and the baseline's form."""
+    """Those of the marks, the types' names, the baseline's form and the variation of the influence."""
     keywords = {key: value for key, value in given.items() if key.startswith("mark")}
     if "mark_law" in given:
         keywords["mark_law"] = option_values.mark_law(given["mark_law"])
@@ -160,4 +170,12 @@ def _keywords_for_any_kernel(given: dict[str, Any]) -> dict[str, Any]:
         if form is None or isinstance(form, str) or option_values.word(text).startswith("piecewise"):
             raise InputError(f"{option}: expected {_FORMS}, got {text!r}")
         keywords["baseline_form"] = form
+    if text := given.get("varying_influence"):
+        option = "--varying-influence"
+        if not option_values.word(text).startswith("changes:"):
+            raise InputError(f"{option}: expected changes:T1,T2,..., got {text!r}")
+        keywords["varying_influence"] = option_values.baseline_form(
+            option, text, Clock(), partial(option_values.number, option)
+        )
+        keywords["influence_factors"] = option_values.numbers("--influence-factors", given["influence_factors"])
     return keywords

@@ -18,6 +18,7 @@ class Population:
         capacity: int,
         draw: Callable[[int], Any],
         make_room: Callable[[int], _Floats | None],
+        steps: tuple[_Floats, _Floats] | None = None,
     ) -> None: ...
     def branch(
         self,
@@ -27,6 +28,10 @@ class Population:
         children: _Floats,
         horizon: float,
         draw_lags: Callable[[int], Any] | None = None,
+        integrals: tuple[Any, _Ints] | None = None,
+    ) -> None: ...
+    def thin_spline(
+        self, edge_start: _Ints, targets: _Codes, slots: _Ints, heights: _Floats, spline: Any, ceilings: _Floats
     ) -> None: ...
     def thin(
         self, edge_start: _Ints, cells: _Ints, heights: _Floats, cell_rates: _Floats, cell_targets: _Codes

@@ -1,6 +1,7 @@
 """The branching structure of a Hawkes process: simulation forwards, and the likeliest parent backwards.
 
-A model is a list of edges, each a kernel `height * exp(-rate * lag)` from a source type to a target type.
+A model is a list of edges, each a kernel `height * exp(-rate * lag)` from a source type to a target type, or
+`height` times one slot of a spline.
 """
 
 import numpy as np
@@ -11,6 +12,7 @@ from libc.math cimport INFINITY, exp, fmod, ldexp, pow
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from pointproc._ext.buffers cimport pointer
+from pointproc._ext.spline_header cimport lag_of_level, piece_of, read_spline, spline_t, value_at
 
 cdef enum:
     LONG_CHAIN = 16  # candidates for a parent, from which a first guess saves more than it costs
@@ -25,7 +27,8 @@ cdef class Population:
     """Simulated events, which start as the given ones and grow by their descendants.
 
     `draw(n)` gives n unit exponentials. `make_room(n)` is called before the arrays grow to n events; it may refuse,
-    and returns the weights of events 0 to n - 1, or None. `ends` holds the end of each sequence.
+    and returns the weights of events 0 to n - 1, or None. `ends` holds the end of each sequence. With `steps`,
+    which are (changes, factors), each weight is multiplied in place by the factor for its event's time.
     """
 
     cdef object draw, draw_lags, make_room, arrays, held_draws, held_lags, held_ends
@@ -35,15 +38,23 @@ cdef class Population:
     cdef double *times
     cdef int32_t *types
     cdef int32_t *sequences
-    cdef const double *weights
+    cdef double *weights
     cdef const double *ends
     cdef const double *draws
     cdef const double *draws_end
     cdef const double *lags
     cdef const double *lags_end
     cdef int64_t n, capacity
+    cdef object held_steps
+    cdef const double *changes
+    cdef const double *factors
+    cdef int64_t n_changes
 
-    def __init__(self, times, types, sequences, ends, int64_t capacity, draw, make_room):
+    def __init__(self, times, types, sequences, ends, int64_t capacity, draw, make_room, steps=None):
+        if steps is not None:
+            self.held_steps, self.n_changes = steps, len(steps[0])
+            self.changes = <double *>pointer(steps[0], 8, self.n_changes)
+            self.factors = <double *>pointer(steps[1], 8, self.n_changes + 1)
         self.draw, self.make_room, self.held_ends = draw, make_room, ends
         self.ends = <double *>pointer(ends, 8, len(ends))
         self.arrays, self.n = (times, types, sequences), len(times)
@@ -59,7 +70,17 @@ cdef class Population:
         self.types = <int32_t *>pointer(grown[1], 4, capacity)
         self.sequences = <int32_t *>pointer(grown[2], 4, capacity)
         self.weights = <double *>pointer(weights, 8, capacity)
+        cdef int64_t event
+        for event in range(self.n if self.factors else 0):
+            self.weights[event] *= self.factor_at(self.times[event])
         return 0
+
+    cdef double factor_at(self, double time) noexcept nogil:
+        cdef int64_t step = 0, n = self.n_changes + 1
+        while n > 1:
+            step += n // 2 * (self.changes[step + n // 2 - 1] <= time)
+            n -= n // 2
+        return self.factors[step]
 
     cdef int refill(self) except -1 with gil:
         cdef int64_t n = min(2 * (self.capacity - self.n) + 16, DRAWS_AT_ONCE)
@@ -92,16 +113,19 @@ cdef class Population:
         if self.n == self.capacity:
             self.grow(self.capacity + self.capacity // 2 + 16)
         self.times[self.n], self.types[self.n], self.sequences[self.n] = time, type, sequence
+        if self.factors:
+            self.weights[self.n] *= self.factor_at(time)
         self.n += 1
         return 0
 
-    def branch(self, edge_start, targets, rates, children, double horizon, draw_lags=None):
+    def branch(self, edge_start, targets, rates, children, double horizon, draw_lags=None, integrals=None):
         """Give every event its children, generation by generation.
 
         Source s has the edges from `edge_start[s]`. `children` is the running sum, within each source, of the edges'
         expected children within `horizon`. Laid end to end, all events' expected children form one line, and the
         children are a unit Poisson process on it: the place tells the parent and the edge. A lag is exponential with its
-        edge's rate, unless `draw_lags(n)` is there to give n lags within the horizon.
+        edge's rate, unless `draw_lags(n)` is there to give n lags within the horizon, or `integrals`: the
+        antiderivative of a spline, and each edge's slot in it.
         """
         cdef int64_t n_types = len(edge_start) - 1, parent = 0, edge, span, s
         cdef const int64_t *first = <int64_t *>pointer(edge_start, 8, n_types + 1)
@@ -113,6 +137,12 @@ cdef class Population:
         cdef double place, weight = 1, lag, spot
         for s in range(n_types):
             total[s] = running[first[s + 1] - 1] if first[s + 1] > first[s] else 0
+        cdef spline_t spline
+        cdef const int64_t *slot = NULL
+        cdef double longest = horizon
+        if integrals is not None:
+            read_spline(integrals[0], &spline)
+            slot, longest = <int64_t *>pointer(integrals[1], 8, first[n_types]), min(horizon, integrals[0].reach)
         cdef bint has_lags = draw_lags is not None
         self.draw_lags, self.lags, self.lags_end = draw_lags, NULL, NULL
         cdef bint all_alike = n_types == 1 and not self.weights and total[0] > 0
@@ -138,7 +168,11 @@ cdef class Population:
                 while span > 1:
                     edge += span // 2 * (running[edge + span // 2 - 1] <= spot)
                     span -= span // 2
-                lag = self.drawn_lag() if has_lags else self.exponential() / rate[edge]
+                if slot:
+                    spot = exp(-self.exponential()) * value_at(&spline, slot[edge], longest)
+                    lag = min(lag_of_level(&spline, slot[edge], spot), longest)
+                else:
+                    lag = self.drawn_lag() if has_lags else self.exponential() / rate[edge]
                 if lag > horizon:
                     lag = fmod(lag, horizon)  # which leaves an exponential cut off at the horizon
                 if self.times[parent] + lag <= self.ends[self.sequences[parent]]:
@@ -187,6 +221,49 @@ cdef class Population:
                         level = heights[edge] * (self.weights[latest] if self.weights else 1)
                         levels[cells[edge]] += level
                         bound += max(level, 0)
+
+    def thin_spline(self, const int64_t[::1] edge_start, const int32_t[::1] targets, const int64_t[::1] slots,
+                    const double[::1] heights, spline, const double[:, ::1] ceilings):
+        """The same where edges are slots of a spline, at a cost that grows with the events within its reach.
+
+        From each piece on, an event of weight 1 adds no more than `ceilings[type, piece]` to all intensities together.
+        """
+        cdef spline_t kernel
+        read_spline(spline, &kernel)
+        cdef double reach = spline.reach, time = 0, bound = 0, candidate, arrival, spot, weight, lag
+        cdef int64_t n_roots = self.n, root = 0, at, event, edge, parent
+        cdef int32_t sequence = -1
+        cdef list active = []  # the events within reach, in the order of time
+        while True:
+            arrival = self.times[root] if root < n_roots and self.sequences[root] == sequence else INFINITY
+            candidate = time + self.exponential() / bound if bound > 0 else INFINITY
+            if sequence < 0 or min(candidate, arrival) > self.ends[sequence]:
+                if root == n_roots:
+                    return
+                sequence, time, bound, active = self.sequences[root], self.times[root], 0, []
+                continue
+            time, spot, parent = min(candidate, arrival), bound * exp(-self.exponential()), -1
+            for at in range(len(active) if candidate < arrival else 0):
+                event = active[at]
+                weight, lag = self.weights[event] if self.weights else 1, time - self.times[event]
+                for edge in range(edge_start[self.types[event]], edge_start[self.types[event] + 1]):
+                    spot -= weight * heights[edge] * value_at(&kernel, slots[edge], lag)
+                    if spot < 0:
+                        parent = event
+                        break
+                if parent >= 0:
+                    active.append(self.n)
+                    self.add(time, targets[edge], sequence)
+                    break
+            if arrival <= candidate:
+                active.append(root)
+                root += 1
+            while active and time - self.times[<int64_t>active[0]] > reach:
+                del active[0]
+            bound = 0
+            for event in active:
+                weight = self.weights[event] if self.weights else 1
+                bound += weight * ceilings[self.types[event], piece_of(&kernel, time - self.times[event])]
 
     def keep_parents(self, of_roots):
         """Before `branch`: record each event's parent, by its place of birth. The given events get these entries."""

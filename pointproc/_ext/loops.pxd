@@ -21,6 +21,7 @@ cdef extern from "sweep.h" nogil:
         const double *slopes
         const int64_t *pair_start
         const int32_t *pair_source
+        const double *features
 
     ctypedef struct sweep_t:
         int64_t begin, end, first_target, end_target

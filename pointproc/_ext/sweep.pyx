@@ -284,7 +284,7 @@ cdef class Sweeper:
         mixed = self.mixed
         job.is_mixed = mixed is not None
         job.most_sources = self.bank.most_sources
-        if mixed is None and job.hessian and bank.n_slots == 1 and (bank.n_components > 1 or bank.pair_start):
+        if mixed is None and job.hessian and bank.n_slots == 1 and bank.n_components > (0 if bank.pair_start else 1):
             if track.n * job.most_sources <= MOST_MIXED and np.diff(curvature[1]).all():
                 mixed = empty(track.n * job.most_sources)
         job.mixed = <double *>pointer(mixed, 8, track.n * job.most_sources)

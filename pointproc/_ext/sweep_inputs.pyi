@@ -26,3 +26,12 @@ class Bank:
         pair_start: NDArray[np.int64] | None,
         pair_source: NDArray[np.int32] | None,
     ) -> None: ...
+    @staticmethod
+    def of_features(
+        features: _Floats,
+        n_types: int,
+        n_slots: int,
+        n_pieces: int,
+        pair_start: NDArray[np.int64] | None,
+        pair_source: NDArray[np.int32] | None,
+    ) -> Bank: ...

@@ -80,3 +80,11 @@ cdef class Bank:
             self.c.pair_source = <int32_t *>pointer(pair_source, 4, self.c.pair_start[self.c.n_types])
         self.most_sources = np.diff(pair_start).max() if self.c.pair_start else n_types
         self.size = row_start(&self.c, self.c.n_types)
+
+    @staticmethod
+    def of_features(features, n_types, n_slots, n_pieces, pair_start, pair_source):
+        """A bank without components, for the track whose events have these rows of features."""
+        cdef Bank bank = Bank(np.zeros((0, 1)), None, None, n_types, n_slots, n_pieces, pair_start, pair_source)
+        bank.arrays += (features,)
+        bank.c.features = <double *>pointer(features, 8, len(features) * n_slots * bank.most_sources)
+        return bank

@@ -4,15 +4,17 @@ To write a kernel or a baseline of your own, see `pointproc.hawkes.kernels` and 
 """
 
 from pointproc.hawkes.baselines import Baseline, Fading, Periodic, PerSequence, Piecewise
-from pointproc.hawkes.kernels import Exponential, Free, Kernel, Parameter, PowerLaw
+from pointproc.hawkes.kernels import Basis, Exponential, Free, Gamma, Kernel, Parameter, PowerLaw
 from pointproc.hawkes.model.mark_laws import Empirical, GutenbergRichter, Pareto, Tailed
 
 __all__ = [
     "Baseline",
+    "Basis",
     "Empirical",
     "Exponential",
     "Fading",
     "Free",
+    "Gamma",
     "GutenbergRichter",
     "Kernel",
     "Parameter",

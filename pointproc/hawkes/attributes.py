@@ -42,6 +42,8 @@ class Attributes(EventModel):
     decay_: Matrix = _estimate("decay", "One number; or one for each component, target, or [source, target].")
     cutoff_: float = _estimate("cutoff", "The power law's c in (lag + c)^-p.")
     exponent_: float = _estimate("exponent", "The power law's p.")
+    delay_: float = _estimate("delay", "A gamma kernel's mean lag.")
+    spread_: float = _estimate("spread", "The standard deviation of that lag.")
     mark_exponent_: float = _estimate("mark_exponent", "How strongly a mark scales its event's influence.")
     fading_time_: float = _estimate("fading_time", "The age at which a fading baseline has fallen by a factor of e.")
     gamma_: Floats = _estimate("gamma", "Each sequence's factor on the baseline, in the order of `sequence_labels`.")
@@ -179,7 +181,18 @@ class Attributes(EventModel):
 
         It is that of a new sequence which starts at time 0.
         """
-        return curves.background_at(self._process, np.ravel(self.clock_.to_numbers(times)))
+        return curves.background_at(self._process, self._times(times))
+
+    def reproduction(self, times: Times) -> Floats:
+        """The reproduction number of events at these times: the spectral radius, times any `varying_influence`.
+
+        With one type it is an event's expected children, whenever they come. `interval("reproduction", times=times)`
+        gives its band.
+        """
+        return curves.reproduction_at(self._additive("reproduction number"), self._times(times))
+
+    def _times(self, times: Times) -> Floats:
+        return np.ravel(self.clock_.to_numbers(times))
 
     def kernel_values(self, lags: Times) -> Matrix:
         """[lag, source, target]: what an event adds to the intensity after each lag. It integrates to the influence.
@@ -215,11 +228,11 @@ class Attributes(EventModel):
         ----------
         name : str
             A fitted value without its underscore, such as `"influence"`, `"decay"` or `"spectral_radius"`; or a curve,
-            `"kernel_values"` or `"background"`.
+            `"kernel_values"`, `"background"` or `"reproduction"`.
         level : float
             The interval's probability.
         lags, times : optional
-            Where to take the kernel's curve, or the background.
+            Where to take the kernel's curve, or the other two.
 
         Examples
         --------
@@ -231,16 +244,19 @@ class Attributes(EventModel):
         """
         checks.tails(level)
         posterior, process = self._posterior, self._process
-        checks.one_of("name", name, [*intervals.names(process), "kernel_values", "background"])
-        for option, given, curve in (("lags", lags, "kernel_values"), ("times", times, "background")):
-            if (given is None) == (name == curve):
-                raise InputError(f"The interval of {curve!r} needs {option}=, and no other takes it.")
+        over_time = {"background": curves.background_at, "reproduction": curves.reproduction_at}
+        checks.one_of("name", name, [*intervals.names(process), "kernel_values", *over_time])
+        for option, given, takers in (("lags", lags, ["kernel_values"]), ("times", times, list(over_time))):
+            if (given is None) == (name in takers):
+                raise InputError(
+                    f"The interval of {' or '.join(map(repr, takers))} needs {option}=, and no other takes it."
+                )
         if lags is not None:
             lower, upper = intervals.kernel_ends(posterior, self._lags(lags), level)
             return process.layout.matrix(lower), process.layout.matrix(upper)
         if times is not None:
-            at = np.ravel(self.clock_.to_numbers(times))
-            return intervals.curve(posterior, lambda each: curves.background_at(each, at)).interval(level)
+            at = self._times(times)
+            return intervals.curve(posterior, lambda each: over_time[name](each, at)).interval(level)
         return intervals.drawn(posterior, name).interval(level)
 
     def covariance(self) -> table.Covariance:

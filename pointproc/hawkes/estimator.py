@@ -36,12 +36,14 @@ from pointproc.hawkes.likelihood.origin import Origin
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model import by_type
 from pointproc.hawkes.model.baselines.base import Baseline
+from pointproc.hawkes.model.baselines.pieces import Piecewise
 from pointproc.hawkes.model.from_params import given_kernel, given_power_law, given_process
 from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.language import Language
 from pointproc.hawkes.model.mark_laws import Law
 from pointproc.hawkes.model.marks import Marks
 from pointproc.hawkes.model.process import Figures, Process
+from pointproc.hawkes.model.varying import Varying
 from pointproc.utils import checks, containers, limits
 from pointproc.utils.checks import Floats, Matrix, Seed
 from pointproc.utils.errors import InputError
@@ -71,6 +73,8 @@ class Hawkes(Attributes):
     baseline : {"constant", "fading", "per_sequence", "auto"}, Baseline, or rates, optional
         Such as `Piecewise(...)` or `Periodic(...)`. Numbers fix the rates. By default rhythms, trends, steps and
         outages are learned.
+    varying_influence : Piecewise or "smooth", optional
+        A factor on each event's influence, by its time; see `reproduction`. The baseline is then constant unless given.
     marks : {"exp", "power"}, optional
         `"exp"` scales an event's influence by exp(a * (mark - mark_reference)), as for magnitudes; `"power"` by
         (mark / mark_reference)^a, as for follower counts. The exponent a is learned.
@@ -114,6 +118,7 @@ class Hawkes(Attributes):
         decay_by: str = "shared",
         horizon: Times | None = None,
         baseline: str | Baseline | ArrayLike | None = None,
+        varying_influence: Piecewise | str | None = None,
         marks: str | None = None,
         mark_reference: float | None = None,
         mark_law: Law | None = None,
@@ -131,6 +136,7 @@ class Hawkes(Attributes):
         self.decay_by = decay_by
         self.horizon = horizon
         self.baseline = baseline
+        self.varying_influence = varying_influence
         self.marks = marks
         self.mark_reference = mark_reference
         self.mark_law = mark_law
@@ -157,6 +163,8 @@ class Hawkes(Attributes):
         kernel: Kernel | None = None,
         decay_by: str | None = None,
         baseline_form: Baseline | None = None,
+        varying_influence: Piecewise | None = None,
+        influence_factors: ArrayLike | None = None,
         marks: str | None = None,
         mark_exponent: float = 1.0,
         mark_reference: float | None = None,
@@ -167,18 +175,23 @@ class Hawkes(Attributes):
 
         Give the `decay` of an exponential, or any `kernel` with all its values. `baseline_form` is a `Baseline`, such
         as `Piecewise(changes)`, `Periodic(period, pieces)`, `Fading(fading_time)` or `PerSequence(gamma)`.
-        `mark_reference` is 0 for `"exp"` and 1 for `"power"` unless given.
+        `mark_reference` is 0 for `"exp"` and 1 for `"power"` unless given. With
+        `varying_influence=Piecewise(changes)`, `influence_factors` multiply the influence of parents in each piece.
         """
         effect = None if marks is None else Marks.checked(marks, mark_exponent, mark_reference)
         if type_labels is None:
             type_labels = by_type.types_named_by(baseline, influence)
         given = given_kernel(decay, decay_by, kernel)
         process = given_process(baseline, influence, given, baseline_form, effect, type_labels)
+        if varying_influence is not None or influence_factors is not None:
+            varying = Varying.given(varying_influence, influence_factors)
+            process = replace(process, shape=replace(process.shape, varying=varying))
         model = cls(
             decay,
             kernel=kernel or "exp",
             decay_by=given.owner if kernel is None else "shared",
             baseline=baseline_form or "constant",
+            varying_influence=varying_influence,
             marks=marks,
             mark_reference=mark_reference,
             mark_law=mark_law,
@@ -406,6 +419,8 @@ class Hawkes(Attributes):
             ("Kernel", lambda axes: self.plot_kernel(level=level, ax=axes)),
             ("Influence", influence),
         ]
+        if process.shape.varying is not None:
+            panels.append(("Reproduction number", lambda axes: self.plot_reproduction(level=level, ax=axes)))
         if known is not None:
             panels.append(("Residuals", partial(self.plot_residuals, known)))
         return figures.overview(panels, ax)
@@ -414,6 +429,8 @@ class Hawkes(Attributes):
         """No events, in the training window; or for given parameters, in the time of many waits for a child."""
         process, fit = self._process, self._fit_if_any
         start, end = (0.0, figures.WINDOW_WAITS / process.overall_decay) if fit is None else fit.record().window
+        if fit is None and process.shape.varying is not None:
+            end = max(end, 1.5 * process.shape.varying.changes[-1])
         return Events([], window=(start, end), marks=[])
 
     def plot_kernel(self, lags: Times | None = None, *, level: float = 0.95, ax: "Axes | None" = None) -> "Axes":
@@ -424,6 +441,13 @@ class Hawkes(Attributes):
         checks.tails(level)
         at = None if lags is None else self._lags(lags)
         return figures.kernel(self._additive("kernel"), self._posterior_if_any, at, level, ax)
+
+    def plot_reproduction(self, times: Times | None = None, *, level: float = 0.95, ax: "Axes | None" = None) -> "Axes":
+        """Draw `reproduction`, by default over the training window, with a band if the model was fitted."""
+        checks.tails(level)
+        process, window = self._additive("reproduction number"), self._window()
+        at = np.linspace(window.starts[0], window.ends[0], figures.GRID_POINTS) if times is None else self._times(times)
+        return figures.reproduction(process, self._posterior_if_any, at, level, ax)
 
     def plot_intensity(
         self, events: Events | Times | None = None, sequence: int = 0, ax: "Axes | None" = None

@@ -24,6 +24,8 @@ MOST_CURVES = 8  # more types are drawn as their total
 MOST_JUMPS = 10_000  # events whose jumps can still be told apart
 MOST_MAPPED_TYPES = 1000
 KERNEL_POINTS = 200
+DELAY_POINTS = 600  # a narrow peak takes only a few of them
+DELAY_MARGIN = 1.2  # by which the lags drawn pass those of nearly all children
 MOST_KERNELS = 6  # pairs whose curves are drawn
 SHOWN_CHILDREN = 0.99  # the share of them that come within the lags drawn
 LINEAR_RANGE = 20  # in median waits: a kernel that lasts longer is drawn on logarithmic axes
@@ -72,6 +74,9 @@ def _pairs_to_draw(process: Process, posterior: Posterior | None) -> Ints:
 
 def _lags_to_draw(process: Process, posterior: Posterior | None, pairs: Ints) -> tuple[Floats, bool]:
     """Those within which nearly all children of these pairs come, and whether they need a logarithmic axis."""
+    if (spline := process.shape.kernel.spline) is not None:
+        last = spline.mixed(process.weights[:, pairs].sum(axis=1)).quantile(SHOWN_CHILDREN)
+        return np.linspace(0, DELAY_MARGIN * last, DELAY_POINTS), False
     longest = process.shape.kernel.counted_lags
     rates, heights = (array[:, pairs].ravel() for array in process.heights(longest))
     if not heights.any() and posterior is not None:  # the estimated kernel then means nothing
@@ -146,6 +151,23 @@ def branching_ratio(posterior: Posterior, level: float, ax: "Axes") -> "Axes":
     ax.axvline(posterior.estimate.spectral_radius, color="C0", label="estimate")
     ax.set(xlabel="branching ratio", ylabel="posterior draws")
     ax.legend(fontsize="small")
+    return ax
+
+
+def reproduction(
+    process: Process, posterior: Posterior | None, times: Floats, level: float, ax: "Axes | None"
+) -> "Axes":
+    """The reproduction number of parents at these times, and the line at 1."""
+    from pointproc.base import plots
+
+    def numbers_of(each: Process) -> Floats:
+        return curves.reproduction_at(each, times)[:, None]
+
+    band = None if posterior is None else intervals.curve(posterior, numbers_of).ends(level)
+    ax = plots.curves(process.clock.to_datetimes(times), numbers_of(process), band, [], ax)
+    ax.axhline(1, color="0.5", linestyle=":")
+    ax.set_ylabel("children of an event")
+    plots.time_axis(ax, process.clock)
     return ax
 
 

@@ -14,10 +14,11 @@ from pointproc.events.clock import Clock
 from pointproc.hawkes import table
 from pointproc.hawkes.fitting.assessment import Assessment, Record
 from pointproc.hawkes.fitting.result import Result
-from pointproc.hawkes.model import intervals
+from pointproc.hawkes.model import curves, intervals
 from pointproc.hawkes.model.mark_laws import Pareto, Tailed
 from pointproc.hawkes.model.posterior import Posterior
 from pointproc.hawkes.model.process import Process
+from pointproc.hawkes.model.varying import CONTRASTS
 from pointproc.utils import units
 from pointproc.utils.json_values import json_values
 
@@ -51,6 +52,8 @@ def text(process: Process, fit: Assessment | None) -> Summary:
             below.append(_wait_line(process, wait))
         if isinstance(process.law, Tailed):
             below.append(_tail_line(process.law))
+        if process.shape.varying is not None and process.knows_future_marks:
+            below += _reproduction_lines(process, posterior)
         in_words = [row for row in (radius, wait) if row is not None]
     if fit is not None and record is not None:
         below += _fit_lines(process, fit.result, record)
@@ -77,6 +80,9 @@ def as_json(process: Process, fit: Assessment | None) -> dict[str, Any]:
     kernel, is_approximate = process.shape.kernel, fit is not None and fit.result.approximate
     shown: dict[str, Any] = {"model": title(process), "types": process.type_labels, "unit": process.clock.unit}
     shown |= process.estimates.to_dict()
+    if process.shape.varying is not None and process.knows_future_marks:
+        del shown[CONTRASTS.name]
+        shown["reproduction"] = _reproduction(process, _posterior_of(fit))
     if kernel.power_form is not None:
         shown |= {"amplitude": shown["influence"] * kernel.power_form[0], "horizon": kernel.counted_lags}
     if process.knows_future_marks and not is_approximate:
@@ -152,6 +158,32 @@ def _radius_line(process: Process, row: Rows) -> str:
 def _wait_line(process: Process, row: Rows) -> str:
     spell = partial(units.in_words, unit=process.clock.unit)
     return f"half of an event's children come within {spell(row.figures[0, 0])}{_interval_words(row, spell)}"
+
+
+def _reproduction(process: Process, posterior: Posterior | None) -> dict[str, Any]:
+    """For each piece, or at the middle between each two knots of a smooth variation."""
+    varying = process.shape.varying
+    assert varying is not None
+    times = varying.centres
+    place, when = ("times", times) if varying.is_smooth else ("changes", varying.changes)
+    shown: dict[str, Any] = {place: process.clock.to_datetimes(when), "values": curves.reproduction_at(process, times)}
+    if posterior is not None:
+        shown["interval"] = intervals.curve(posterior, partial(curves.reproduction_at, times=times)).ends(LEVEL)
+    return shown
+
+
+def _reproduction_lines(process: Process, posterior: Posterior | None) -> Iterator[str]:
+    shown = _reproduction(process, posterior)
+    words = [
+        f"{time:.6g}" if isinstance(time, float) else str(time) for time in json_values(next(iter(shown.values())))
+    ]
+    labels = [f"at {word}" for word in words]
+    if "changes" in shown:
+        labels = [f"before {words[0]}", *(f"from {word}" for word in words)]
+    yield "reproduction number by the parent's time:"
+    for at, (label, value) in enumerate(zip(labels, shown["values"], strict=True)):
+        ends = [f"{end[at]:.3f}" for end in shown.get("interval", ())]
+        yield f"  {label}: {value:.3f}" + (f" ({LEVEL:.0%} interval {' to '.join(ends)})" if ends else "")
 
 
 def _fit_lines(process: Process, result: Result, record: Record) -> Iterator[str]:

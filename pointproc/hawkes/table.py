@@ -37,8 +37,8 @@ class Covariance(NamedTuple):
 
 def listed_names(process: Process) -> list[str]:
     """The parameters that mean something to a reader."""
-    baseline = process.shape.baseline
-    return [name for name in process.estimates.by_name if baseline.is_listed or name not in baseline.values]
+    unlisted = {name for part in process.shape.parts if not part.is_listed for name in part.values}
+    return [name for name in process.estimates.by_name if name not in unlisted]
 
 
 def parameter_rows(process: Process, errors: Figures | None, posterior: Posterior | None) -> Iterator[Rows]:

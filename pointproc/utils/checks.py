@@ -64,6 +64,13 @@ def positive(name: str, values: Any) -> Floats:
     return array
 
 
+def one_number(name: str, values: Floats) -> float:
+    """Refuse an array."""
+    if values.ndim:
+        raise InputError(f"{name} must be one number, but has shape {values.shape}.")
+    return float(values)
+
+
 def increasing(name: str, values: Any) -> Floats:
     """Two or more finite numbers in strictly rising order, such as the edges of bins."""
     array = finite(name, values)

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from pointproc import Events, Hawkes, InputError
-from pointproc.hawkes import GutenbergRichter
+from pointproc.hawkes import Gamma, GutenbergRichter, Piecewise
 from pointproc.hawkes.baselines import Fading, Periodic, PerSequence
 from pointproc.hawkes.kernels import PowerLaw
 
@@ -16,6 +16,10 @@ MODELS = {
     "sum": Hawkes.from_params(RATES, [INFLUENCE / 2, INFLUENCE.T / 2], [0.2, 3.0]),
     "by pair": Hawkes.from_params(RATES, sparse.csr_array(INFLUENCE), [[0.5, 1], [2, 3]], decay_by="pair"),
     "power law": Hawkes.from_params(RATES, INFLUENCE, kernel=PowerLaw(0.3, 1.4, 50.0)),
+    "gamma": Hawkes.from_params(RATES, INFLUENCE, kernel=Gamma(3.0, 1.0)),
+    "varying": Hawkes.from_params(
+        RATES, INFLUENCE, 0.7, varying_influence=Piecewise([20]), influence_factors=[1.3, 0.4]
+    ),
     "marks": Hawkes.from_params(RATES, INFLUENCE / 2, 0.7, marks="exp", mark_law=GutenbergRichter(1.0, 0.0, 2.0)),
     "fading": Hawkes.from_params(RATES, INFLUENCE, 0.7, baseline_form=Fading(30.0)),
     "periodic": Hawkes.from_params([RATES, RATES[::-1]], INFLUENCE, 0.7, baseline_form=Periodic(7, 2)),

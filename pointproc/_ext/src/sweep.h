@@ -34,6 +34,8 @@ typedef struct {
     const double *rates, *scales, *slopes; /* [component][column]; slopes may be NULL */
     const int64_t *pair_start;
     const int32_t *pair_source;
+    /* NULL, or in place of components: each event's features, in rows of n_slots times the most sources. */
+    const double *features;
 } bank_t;
 
 typedef struct {

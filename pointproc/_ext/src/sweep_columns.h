@@ -97,6 +97,8 @@ INLINE void fill_columns(column_t *c, const bank_t *bank, const sweep_t *sweep, 
         double *column = columns + s * BLOCK, *kept = sweep->mixed + c->at * sweep->most_sources + s * c->count;
         copy(sweep->is_mixed ? column : kept, sweep->is_mixed ? kept : column, c->count);
     }
+    for (int64_t a = 0, width = bank->n_slots * sweep->most_sources; bank->features && a < bank->n_slots * sources; a++)
+        for (int i = 0; i < c->count; i++) columns[a * BLOCK + i] = bank->features[(c->at + i) * width + a];
     double *baseline = columns + bank->n_slots * sources * BLOCK;
     if (track->pieces || track->levels) {
         memset(baseline, 0, bank->n_pieces * BLOCK * sizeof(double));

@@ -137,6 +137,8 @@ FUNCTION void fill_rows(block_t *b, const bank_t *bank, const sweep_t *sweep, do
         double *row = rows + b->offsets[i], *kept = sweep->mixed + (b->at + i) * n;
         if (b->offsets[i] >= 0) copy(sweep->is_mixed ? row : kept, sweep->is_mixed ? kept : row, n);
     }
+    for (int64_t i = 0, width = bank->n_slots * n; bank->features && i < b->count; i++)
+        if (b->offsets[i] >= 0) copy(rows + b->offsets[i], bank->features + (b->at + i) * width, width);
     const track_t *track = b->track;
     double *baseline = rows + bank->n_slots * n;
     if (!track->pieces && !track->levels) {

@@ -62,8 +62,7 @@ def _refuse_unsupported(options: Options) -> None:
     if options.method not in METHODS:
         refused.append(f'method="{options.method}"')
     parts: dict[str, Part] = {"baseline": catalogue.baseline_of(options.baseline)[0]}
-    if not isinstance(options.kernel, str | None):
-        parts["kernel"] = options.kernel
+    parts["kernel"] = catalogue.kernel_of(options.kernel, None, 1, "shared", None)
     for name, part in parts.items():
         if not catalogue.runs_on_clusters(part):
             option = getattr(options, name)

@@ -59,7 +59,8 @@ def _finished(options: Options, data: Data, candidate: Candidate) -> Fit:
         fit = finish(options, data, candidate.plan, candidate.solution, candidate.notes)
     else:
         fit = candidate.shrunk.finish(options, data, candidate.plan, candidate.notes)
-    fit = replace(fit, process=replace(fit.process, has_chosen_kernel=options.chooses_kernel))
+    is_chosen = options.chooses_kernel or fit.process.shape.kernel.is_one_curve
+    fit = replace(fit, process=replace(fit.process, has_chosen_kernel=is_chosen))
     if candidate.background is None:
         return fit
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pointproc.hawkes.fitting import mark_tail
+from pointproc.hawkes.fitting.delays.peaks import search_delay
 from pointproc.hawkes.fitting.ending import judge, note_on_thin_data
 from pointproc.hawkes.fitting.floor import with_floor
 from pointproc.hawkes.fitting.options import AUTO, Options
@@ -42,7 +43,8 @@ def search(data: Data, plan: Plan) -> tuple[Solution, list[str]]:
     """The best solution under the plan, and any notes on how it was found."""
     # A penalty on children would favour kernels that are mere spikes, so the shape is learned without it.
     lifts_penalty = _learns_unpenalised(plan)
-    found = Search(data, replace(plan, rules=replace(plan.rules, l1=0.0, l2=0.0)) if lifts_penalty else plan).run()
+    searched = replace(plan, rules=replace(plan.rules, l1=0.0, l2=0.0)) if lifts_penalty else plan
+    found = Search(data, searched).run() if plan.shape.kernel.spline is None else search_delay(data, searched)
     if found.solution.value == -np.inf:
         raise InputError(
             "An event has an intensity of 0 under every allowed model: the baseline is held at 0 and nothing earlier "
@@ -74,7 +76,7 @@ def finish(options: Options, data: Data, plan: Plan, solution: Solution, notes: 
     )
     outline, law = data.outline, _future_marks(options, data, solution.shape.marks)
     process = Process(plan.layout, solution.shape, solution.theta, outline.type_labels, outline.clock, law)
-    return Fit(process, result, plan.rules)
+    return Fit(replace(process, has_chosen_kernel=solution.shape.kernel.is_one_curve), result, plan.rules)
 
 
 def count_parameters(plan: Plan, solution: Solution) -> int:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pointproc.events import Events, matching
 from pointproc.hawkes.fitting.assessment import Assessment
 from pointproc.hawkes.fitting.automatic import fit_by_options
+from pointproc.hawkes.fitting.delays.settling import as_asked, settled
 from pointproc.hawkes.fitting.fit import fit_closed_form
 from pointproc.hawkes.fitting.options import AUTO, Options
 from pointproc.hawkes.fitting.plan import make_plan, time_scales
@@ -23,10 +24,13 @@ def fit_events(options: Options, events: Events) -> Assessment:
     """Choose what the options leave open, and fit."""
     if not len(events):
         raise InputError("events holds no events, so there is nothing to fit.")
+    asked, options = options, settled(options, events)
     if events.resolution and options.method == AUTO:
-        return Assessment.of(*fit_rounded(options, RoundedInMemory(events, options.n_jobs)))
+        fit, made_up, scatter = fit_rounded(options, RoundedInMemory(events, options.n_jobs))
+        return Assessment.of(as_asked(fit, asked), made_up, scatter)
     data = InMemory.of(events.spread(), options.n_jobs)
     fit = fit_closed_form(options, data) if options.method == "approx" else fit_by_options(options, data)
+    fit = as_asked(fit, asked)
     if events.resolution:
         fit = fit.with_notes(spread_note(events.resolution, events.clock))
     return Assessment.of(fit, data)
@@ -34,6 +38,8 @@ def fit_events(options: Options, events: Events) -> Assessment:
 
 def starting_likelihood(options: Options, events: Events) -> Likelihood:
     """The likelihood at the shape from which a fit would start."""
+    if options.varying_influence is not None:
+        raise InputError("Hawkes does not support an objective with varying_influence before a fit.")
     data = InMemory.of(events, options.n_jobs)
     plan = make_plan(options, data, time_scales(data))
     return data.at(plan.layout, plan.shape)

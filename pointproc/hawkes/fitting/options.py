@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from pointproc.hawkes.model import marks as mark_effects
+from pointproc.hawkes.model.baselines.pieces import Piecewise
 from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.kernels.exponential import MAX_COMPONENTS, OWNERS
 from pointproc.hawkes.model.mark_laws import Law
+from pointproc.hawkes.model.parameters import Values
+from pointproc.hawkes.model.varying import SMOOTH, Varying
 from pointproc.utils import checks, parallel
 from pointproc.utils.errors import InputError, InputTypeError
 from pointproc.utils.limits import refuse_above
@@ -42,6 +45,8 @@ class Options:
     method: str
     max_iter: int
     n_jobs: int | None
+    varying_influence: Any = None
+    starts: Values | None = None  # no user's option: values of the shape from which to climb, without a scan
 
     def __post_init__(self) -> None:
         checks.one_of("decay_by", self.decay_by, OWNERS)
@@ -53,7 +58,13 @@ class Options:
         if not isinstance(self.mark_law, Law | None):
             laws = "Empirical, GutenbergRichter, Pareto or Tailed"
             raise InputTypeError(f"mark_law must be {laws}, but is {self.mark_law!r}.")
-        if clash := self._kernel_clash() or self._marks_clash() or self._method_clash():
+        if not (
+            isinstance(self.varying_influence, Piecewise | Varying | None) or is_word(self.varying_influence, SMOOTH)
+        ):
+            raise InputError(
+                f'varying_influence must be "smooth" or Piecewise(changes), but is {self.varying_influence!r}.'
+            )
+        if clash := self._kernel_clash() or self._marks_clash() or self._varying_clash() or self._method_clash():
             raise InputError(f"Hawkes does not support {clash}.")
 
     # What the user gives is kept, and what the user leaves out is learned.
@@ -65,13 +76,19 @@ class Options:
 
     @property
     def chooses_background(self) -> bool:
-        return self._is_open(self.baseline)
+        """A learned background would take up the very changes that a varying influence is asked to explain."""
+        return self._is_open(self.baseline) and self.varying_influence is None
+
+    @property
+    def bounds_a_plain_kernel(self) -> bool:
+        """Whether the user speaks of an exponential or a power law, so that no delay is to be chosen."""
+        return self.horizon is not None or bool({"decay", "cutoff", "exponent"} & set(self.bounds or ()))
 
     @property
     def may_shrink(self) -> bool:
         """Whether the weights are shrunk, where they are too many for the data."""
         is_asked = is_word(self.l1, AUTO) or is_word(self.l2, AUTO)
-        return is_asked or (self._is_open(self.l1) and self._is_open(self.l2))
+        return is_asked or (self._is_open(self.l1) and self._is_open(self.l2) and self.varying_influence is None)
 
     def _is_open(self, option: object) -> bool:
         return is_word(option, AUTO) or (option is None and self.method == AUTO)
@@ -98,6 +115,16 @@ class Options:
         if self.marks is None and (self.mark_reference is not None or self.mark_law is not None):
             return "mark_reference or mark_law without marks"
         return None
+
+    def _varying_clash(self) -> str | None:
+        if self.varying_influence is None:
+            return None
+        if self.decay_by != "shared":
+            return f"varying_influence with decay_by={self.decay_by!r}"
+        if self.method == "approx":
+            return 'varying_influence with method="approx"'
+        chosen = [name for name in ("baseline", "l1", "l2") if is_word(getattr(self, name), AUTO)]
+        return f'varying_influence with {chosen[0]}="auto"' if chosen else None
 
     def _method_clash(self) -> str | None:
         if self.method != "approx":

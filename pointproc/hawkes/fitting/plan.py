@@ -62,6 +62,7 @@ class Plan:
     rules: Rules
     scales: TimeScales
     given: frozenset[str]  # the parameters that the user bounded
+    is_started: bool = False  # the shape is near its optimum, and needs no scan
 
     @cached_property
     def learned(self) -> list[str]:
@@ -102,7 +103,7 @@ def make_plan(options: Options, data: Data, scales: TimeScales) -> Plan:
     bounds: dict[str, Bounds] = {}
     if options.marks is not None:
         marks, bounds = Marks.for_search(options.marks, options.mark_reference, data.extreme_marks())
-    shape = Shape(kernel.laid_out(layout), baseline, marks)
+    shape = Shape(kernel.laid_out(layout), baseline, marks, options.varying_influence)
     shape.require_distinct_names()
 
     given = _given_bounds(options.bounds, shape, kept)
@@ -113,15 +114,15 @@ def make_plan(options: Options, data: Data, scales: TimeScales) -> Plan:
             )
         given["baseline"] = fixed_rates, fixed_rates
     bounds = _default_bounds(shape, kept, scales) | bounds | given
-    starts = {name: np.clip(value, *bounds[name]) for name, value in shape.values.items() if name not in kept}
+    values = shape.values | (options.starts or {})
+    starts = {name: np.clip(value, *bounds[name]) for name, value in values.items() if name not in kept}
     shape = shape.with_values(starts)
     shape.kernel.check(scales.span)
 
     allowed = None if mask is None else layout.on_pairs(mask) != 0
     l1, l2 = _penalty("l1", options.l1), _penalty("l2", options.l2)
-    return Plan(
-        layout, shape, Rules(bounds, allowed, l1, l2, options.max_iter, options.n_jobs), scales, frozenset(given)
-    )
+    rules = Rules(bounds, allowed, l1, l2, options.max_iter, options.n_jobs)
+    return Plan(layout, shape, rules, scales, frozenset(given), options.starts is not None)
 
 
 def _default_bounds(shape: Shape, kept: list[str], scales: TimeScales) -> dict[str, Bounds]:

@@ -11,6 +11,7 @@ from pointproc.hawkes.likelihood.protocols import Data, Sums
 from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.parameters import Values
 from pointproc.hawkes.model.shape import Coordinates, Shape
+from pointproc.hawkes.model.varying import CONTRASTS
 from pointproc.utils import parallel
 from pointproc.utils.checks import Floats
 
@@ -94,10 +95,15 @@ class Profile:
         guesses |= dict.fromkeys(
             shape.kernel.values, shape.kernel.gather(self.layout, children) / CHILDREN_PER_INFORMATION
         )
+        guesses |= shape.kernel.information(n_children / CHILDREN_PER_INFORMATION)
         guesses |= shape.baseline.information(self.data.counts.sum() - n_children)
+        if shape.varying is not None:
+            guesses[CONTRASTS.name] = shape.varying.information(n_children)
         return Curvature(Coordinates(shape, names).flatten(guesses) + 1)
 
-    def climb(self, start: Solution, names: list[str], curvature: Curvature, tolerance: float) -> Solution:
+    def climb(
+        self, start: Solution, names: list[str], curvature: Curvature, tolerance: float, most_steps: int | None = None
+    ) -> Solution:
         """The optimum in these values of the shape that lies uphill from `start`.
 
         Where theta is at its best, the profile's slope is that of the likelihood itself.
@@ -113,7 +119,7 @@ class Profile:
             return coordinates.flatten(slopes) * coordinates.stretch(point.shape.values)
 
         low, high = (coordinates.to_search({name: self.rules.bounds[name][side] for name in names}) for side in (0, 1))
-        climb = Climb(evaluate, slope_at, low, high, curvature, tolerance, self.rules.max_iter)
+        climb = Climb(evaluate, slope_at, low, high, curvature, tolerance, most_steps or self.rules.max_iter)
         top = climb.run(coordinates.to_search(start.shape.values), start)
         drifting = tuple(coordinates.names_at(top.drifting))
         return top.point._replace(converged=top.point.converged and top.converged, drifting=drifting)

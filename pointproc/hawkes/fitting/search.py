@@ -97,7 +97,7 @@ class Search:
         value, (low, high) = kernel.values[scale.name], bounds[scale.name]
         return np.ndim(value) == 0 and bool(low < high and value <= low * (1 + 1e-9))
 
-    def _scanned_rates(self, kernel: Kernel) -> Floats:
+    def scanned_rates(self, kernel: Kernel) -> Floats:
         """From the window down to the short gaps between events, as far as the bounds allow."""
         scale = kernel.time_scale
         assert scale is not None
@@ -111,7 +111,7 @@ class Search:
         tolerance = min(ROUGH * max(self.data.counts.mean() / EVENTS_PER_ROUGH, 1), ROUGHEST)
         for kernel in progress.track(kernels, "scanning time scales", len(kernels)):
             near = found[-1] if found else None
-            solution = self.profile.solve(Shape(kernel, shape.baseline, shape.marks), near, tolerance)
+            solution = self.profile.solve(replace(shape, kernel=kernel), near, tolerance)
             found.append(solution._replace(sums=None))
         return found
 
@@ -119,11 +119,11 @@ class Search:
         """With all the kernel's learned time scales at each of the scanned rates."""
         kernel = shape.kernel
         moved = [each.name for each in kernel.parameters if each.is_time_scale and each.name in names]
-        return self._scan(shape, [kernel.at_time_scale(rate, moved) for rate in self._scanned_rates(kernel)])
+        return self._scan(shape, [kernel.at_time_scale(rate, moved) for rate in self.scanned_rates(kernel)])
 
     def _explore(self, shape: Shape, names: list[str], tolerance: float | None = None) -> Found:
         kernel = shape.kernel
-        if kernel.time_scale is None or kernel.time_scale.name not in names:
+        if self.plan.is_started or kernel.time_scale is None or kernel.time_scale.name not in names:
             return self.climb(self.profile.solve(shape), names, tolerance)
         if kernel.n_slots > 1:
             return self._explore_sum(shape, names, tolerance)
@@ -164,7 +164,7 @@ class Search:
         decays, n_slots = np.zeros(0), shape.kernel.n_slots
         for n in range(1, n_slots + 1):
             search = Search(self.data, replace(self.plan, layout=self.layout.with_slots(n)))
-            rates = [r for r in self._scanned_rates(shape.kernel) if (np.abs(np.log(decays / r)) > DISTINCT).all()]
+            rates = [r for r in self.scanned_rates(shape.kernel) if (np.abs(np.log(decays / r)) > DISTINCT).all()]
             scan = search._scan(shape, [Exponential(np.append(decays, r)) for r in rates or [decays.max() * 0.9]])
             splits = search._scan(shape, [Exponential(_split(decays, index)) for index in range(n - 1)])
             starts = [*(scan[peak] for peak in _peaks(np.array([each.value for each in scan]))), *splits]
@@ -187,7 +187,7 @@ class Search:
 
     def _explore_each(self, shape: Shape, names: list[str], tolerance: float | None) -> Found:
         """Targets do not interact, so one scan gives each its best decay."""
-        rates, owner = self._scanned_rates(shape.kernel), shape.kernel.owner
+        rates, owner = self.scanned_rates(shape.kernel), shape.kernel.owner
         values = np.array([solution.values for solution in self._scan_time_scales(shape, names)])  # [rate, target]
         totals = values.sum(axis=1)
         stands_apart = values.max(axis=0) > values[totals.argmax()] + OWN_DECAY

@@ -28,7 +28,7 @@ class Doubt(NamedTuple):
 def start(process: Process, history: Timeline) -> Course:
     """A process at the end of this history."""
     past = Past(float(history.ends[0]), process.shape.kernel.longest_lag(history.span))
-    course = Course(process, past, history.windows(process.shape.baseline).anchors[0])
+    course = Course(process.on_clock(history.events.clock), past, history.windows(process.shape.baseline).anchors[0])
     if history.events.gaps:
         return through_gaps(course, history)
     return course.after(past.time, history.times, history.types, history.marks)

@@ -14,6 +14,8 @@ from pointproc.events.labels import Labels
 from pointproc.hawkes.forecasting.expectation import Course, Past, expected_counts
 from pointproc.hawkes.forecasting.family import IMMIGRANT, IN_HISTORY, in_time_order
 from pointproc.hawkes.model.baselines.base import Rows, any_sequences, repeated
+from pointproc.hawkes.model.kernels.spline import Spline
+from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import limits
 from pointproc.utils.checks import Codes, Floats, Ints
@@ -46,6 +48,11 @@ def edges_of(process: Process, span: float, horizon: float, joins_terms: bool) -
     if joins_terms:
         children = children.sum(axis=1, keepdims=True)
         rates, heights = np.ones(children.shape), children
+    return _edges(layout, rates, heights, children)
+
+
+def _edges(layout: Layout, rates: Floats, heights: Floats, children: Floats) -> Edges:
+    """From arrays [pair, term], with the pairs in the order of their sources."""
     is_live = heights != 0
     pairs = layout.by_source[np.nonzero(is_live)[0]]
     sources = layout.sources[pairs]
@@ -54,6 +61,13 @@ def edges_of(process: Process, span: float, horizon: float, joins_terms: bool) -
     within_source = running[1:] - running[start[sources]]
     mean_children = running[-1] / layout.n_types
     return Edges(start, layout.targets[pairs], rates[is_live], heights[is_live], within_source, mean_children)
+
+
+def spline_edges(process: Process, spline: Spline, horizon: float) -> tuple[Edges, Ints]:
+    """An edge for each weight, which is its height; and the slot of each."""
+    heights = process.weights.T[process.layout.by_source]
+    children = heights * spline.integral(np.array(horizon))
+    return _edges(process.layout, np.ones(heights.shape), heights, children), np.nonzero(heights)[1].copy()
 
 
 class Simulation:
@@ -74,18 +88,23 @@ class Simulation:
 
     def check_size(self, n_events: float) -> None:
         """Refuse a simulation that has passed the event limit, or is expected to."""
-        process, limit = self.process, limits.MAX_SIMULATED_EVENTS
+        limit = limits.MAX_SIMULATED_EVENTS
         if UNCHECKED_EVENTS < n_events <= limit and not self.has_checked_mean:
             self.has_checked_mean = True
-            if n_events > limit * (1 - process.spectral_radius):  # else even all their descendants stay below it
+            if n_events > limit * (1 - self._radius):  # else even all their descendants stay below it
                 n_events = len(self.anchors) * self._expected_in_a_sequence()
         if not n_events <= limit:
-            radius = process.spectral_radius
+            radius = self._radius
             explosion = ", so the number of events explodes" if radius >= 1 else ""
             raise InputError(
                 f"The simulation would pass the limit of {limit:,} events. The spectral radius is {radius:.4g}"
                 f"{explosion}. Shorten the window, or ask for fewer sequences or samples."
             )
+
+    @property
+    def _radius(self) -> float:
+        """The greatest spectral radius that holds during the simulation."""
+        return float(self.process.spectral_radius * self.process.factors_between(self.past.time, self.end).max())
 
     def _expected_in_a_sequence(self) -> float:
         process = self.process
@@ -99,7 +118,7 @@ class Simulation:
         self.check_size(capacity / GROWTH)
         marks = self.process.shape.marks
         if marks is None:
-            return None
+            return None if self.process.shape.varying is None else np.ones(capacity)
         self.marks = np.r_[self.marks, self.process.mark_law.draw(capacity - len(self.marks), self.rng)]
         return marks.weights(self.marks)
 
@@ -130,6 +149,15 @@ class Simulation:
             process.baseline, self.past.time, self.end, self.anchors, self.rng, self._pick
         )
         self.n_immigrants = len(rows.times)
+        if (spline := process.shape.kernel.spline) is not None:
+            times, types = self.past.recent.draw_children(
+                process,
+                spline,
+                (self.past.time, self.end),
+                lambda means: self._pick(means * len(self.anchors)),
+                self.rng,
+            )
+            return Rows.joined([rows, Rows(times, types, any_sequences(len(times), len(self.anchors), self.rng))])
         if self.past.state is None:
             return rows
         return Rows.joined([rows, self._children_of_past()])
@@ -139,7 +167,9 @@ class Simulation:
         expected = len(roots.times) / max(1 - edges.mean_children, 0.1)
         capacity = min(int(1.02 * expected) + 256, limits.MAX_SIMULATED_EVENTS)
         ends = np.full(len(self.anchors), self.end)
-        population = Population(*roots, ends, capacity, self.rng.standard_exponential, self._make_room)
+        varying = self.process.shape.varying
+        steps = None if varying is None else (varying.changes, varying.factors)
+        population = Population(*roots, ends, capacity, self.rng.standard_exponential, self._make_room, steps)
         if self.keeps_parents:
             population.keep_parents(np.where(np.arange(len(roots.times)) < self.n_immigrants, IMMIGRANT, IN_HISTORY))
         return population
@@ -150,7 +180,23 @@ class Simulation:
         if marks is not None and marks.kind == "exp" and not np.isfinite(self.process.mean_weight):
             raise InputError('A Pareto law does not suit marks="exp", whose weights would overflow: use marks="power".')
         roots = self._first_generation()
+        if (spline := self.process.shape.kernel.spline) is not None:
+            return self._thin_spline(roots, spline) if method == "thinning" else self._branch_spline(roots, spline)
         return self._thin(roots) if method == "thinning" else self._branch(roots)
+
+    def _branch_spline(self, roots: Rows, spline: Spline) -> Population:
+        edges, slots = spline_edges(self.process, spline, self.length)
+        population = self._population(roots, edges)
+        lags = spline.antiderivative, slots
+        population.branch(edges.start, edges.targets, edges.rates, edges.children, self.length, integrals=lags)
+        return population
+
+    def _thin_spline(self, roots: Rows, spline: Spline) -> Population:
+        edges, slots = spline_edges(self.process, spline, self.length)
+        population = self._population(roots.take(np.lexsort((roots.times, roots.sequences))), edges)
+        ceilings = np.maximum.accumulate((self.process.strengths @ spline.ceilings.T)[:, ::-1], axis=1)[:, ::-1].copy()
+        population.thin_spline(edges.start, edges.targets, slots, edges.heights, spline, ceilings)
+        return population
 
     def _branch(self, roots: Rows) -> Population:
         kernel = self.process.shape.kernel

@@ -77,12 +77,10 @@ class Stream(Watch):
         """The intensity of each type just after the latest update, or at a later `time` if nothing happens first."""
         process = self._course.process
         moment = self._past.time if time is None else float(self._inner(self._later(time, "time")))
-        rates, levels = self._past.levels(process)
-        excited = (levels * np.exp(-rates * (moment - self._past.time))).sum(axis=0)
         background = process.shape.baseline.rates_at(
             process.baseline, np.array([moment]), np.array([self._course.anchor])
         )[0]
-        return np.asarray(background + np.bincount(process.layout.targets, excited, len(self.counts)))
+        return np.asarray(background + self._past.excitation(process, moment))
 
     def next_event(self) -> NextEvent:
         """The time and the type of the first event after `time`, under the estimate."""

@@ -38,7 +38,10 @@ def _bridged(course: Course, end: float, wait: float) -> Course:
     counts = expected_counts(process, past, edges[1:], anchor)
     n_cells, n_types = counts.shape
     times, types = ((edges[:-1] + edges[1:]) / 2).repeat(n_types), np.tile(np.arange(n_types, dtype=np.int32), n_cells)
-    return course._replace(past=past.after(process, end, times, types, counts.ravel() * process.mean_weight))
+    weights = counts.ravel() * process.mean_weight
+    if process.shape.varying is not None:
+        weights *= process.shape.varying.means_between(edges).repeat(n_types)
+    return course._replace(past=past.after(process, end, times, types, weights))
 
 
 def until_last_watched(history: Events) -> Events:

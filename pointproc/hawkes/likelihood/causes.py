@@ -6,7 +6,7 @@ import numpy as np
 
 from pointproc._ext.branching import likeliest_parents
 from pointproc.events import Events, matching
-from pointproc.hawkes.likelihood import rounded
+from pointproc.hawkes.likelihood import rounded, spline_sums
 from pointproc.hawkes.likelihood.linear import Likelihood
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.kernels.base import Terms
@@ -79,8 +79,14 @@ def causes(process: Process, events: Events, n_jobs: int | None) -> Causes:
     likelihood = Likelihood(timeline, process.layout, process.shape, n_jobs)
     intensity = likelihood.intensities(process.theta)
     weights = np.ones(len(intensity)) if likelihood.weights is None else likelihood.weights
-    find = _parents_under_mixture if process.shape.kernel.is_mixture(timeline.span) else _parents_under_any_kernel
-    parent, added = find(process, timeline, weights)
+    if likelihood.spline is not None:
+        parent, added = spline_sums.likeliest_parents(
+            likelihood.spline, timeline, weights, process.layout, process.weights
+        )
+    elif process.shape.kernel.is_mixture(timeline.span):
+        parent, added = _parents_under_mixture(process, timeline, weights)
+    else:
+        parent, added = _parents_under_any_kernel(process, timeline, weights)
 
     # `position` undoes both the merge with the history and the spreading of tied events.
     scored = np.ones(len(intensity), dtype=bool) if timeline.scored is None else timeline.scored

@@ -42,11 +42,15 @@ def _antiderivative(process: Process, timeline: Timeline, n_jobs: int | None, sp
     if likelihood.span > MAX_LAG:
         raise InputError(f"Lags must stay below {MAX_LAG:g} units of time: count the times in a larger unit.")
     excitation = layout.pack(0, process.weights)
-    # Each exponential integrates to its whole mass less what is left of it.
-    masses = likelihood.scales / likelihood.rates
+    # Each kernel integrates to its whole mass less what is left of it.
+    if likelihood.spline is None:
+        masses = likelihood.scales / likelihood.rates
+        left = likelihood.sweeper_for(likelihood.rates, masses)
+    else:
+        masses, left = likelihood.spline.masses[:, None], likelihood.spline_sweeper(likelihood.spline.remainder)
     whole = masses if layout.n_slots > 1 else masses.sum(axis=0, keepdims=True)
     found = likelihood.intensities(excitation, likelihood.sweeper_for(np.full(whole.shape, NO_DECAY), whole))
-    found -= likelihood.intensities(excitation, likelihood.sweeper_for(likelihood.rates, masses))
+    found -= likelihood.intensities(excitation, left)
     return found + baseline.expected(process.baseline, likelihood.windows, timeline.rows)
 
 

@@ -66,6 +66,8 @@ class Ticked:
 
 def steepness(process: Process, tick: float, span: float) -> float:
     """How fast the excitation changes right after an event, in ticks: for one exponential, the decay times the tick."""
+    if process.shape.kernel.spline is not None:  # the sampler needs exponentials, and a delay outlasts a tick
+        return 0.0
     rates, heights = process.heights(span)
     heights = np.abs(heights)
     return float(tick * np.vdot(rates, heights) / heights.sum()) if heights.any() else 0.0
@@ -147,7 +149,7 @@ class Chain:
         """Sweep under this process."""
         timeline = self.ticked.timeline
         edges, (levels, slopes) = Edges.of(process, timeline.span), self._background(process)
-        weights = timeline.weights(process.shape.marks)
+        weights = timeline.weights_under(process.shape)
         weights = np.ones(len(levels)) if weights is None else weights
         numbers = range(self.n_sweeps, self.n_sweeps + n_sweeps)
 

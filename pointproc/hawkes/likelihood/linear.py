@@ -9,20 +9,23 @@ from numpy.typing import ArrayLike
 
 from pointproc._ext.sweep import Sweeper
 from pointproc._ext.sweep_inputs import Bank
+from pointproc.hawkes.likelihood.exposure import ALL_HIDDEN, expected_children
 from pointproc.hawkes.likelihood.hidden import GapEdges, tails
 from pointproc.hawkes.likelihood.protocols import HessianRequest
+from pointproc.hawkes.likelihood.spline_sums import SplineSweeper
 from pointproc.hawkes.likelihood.state import left_at
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.baselines.base import CONSTANT, Windows
+from pointproc.hawkes.model.kernels.spline import Spline
 from pointproc.hawkes.model.layout import Layout
-from pointproc.hawkes.model.marks import EXPONENT
-from pointproc.hawkes.model.parameters import Values
+from pointproc.hawkes.model.marks import EXPONENT, Marks
+from pointproc.hawkes.model.parameters import Parameter, Values
 from pointproc.hawkes.model.shape import Shape
+from pointproc.hawkes.model.varying import CONTRASTS
 from pointproc.utils import parallel
 from pointproc.utils.checks import Floats
 
 NO_DECAY = 1e-200  # a rate at which nothing fades, except between sequences
-ALL_HIDDEN = 1e-12  # the share of a cost that rounding may leave of one that lies wholly in gaps
 
 
 class Likelihood:
@@ -46,9 +49,11 @@ class Likelihood:
         self.before, self.counts_immigrants = before, counts_immigrants
         self.n_threads = parallel.resolve_jobs(n_jobs)
         self.span = span or timeline.span
-        self.rates, self.scales = shape.kernel.mixture(layout, self.span)
+        self.spline = shape.kernel.spline
+        if self.spline is None:
+            self.rates, self.scales = shape.kernel.mixture(layout, self.span)
         self.by_type = layout.pair_start is not None  # a sweep along listed pairs wants the events in that order
-        self.weights = timeline.weights(shape.marks)
+        self.weights = timeline.weights_under(shape)
         self.pieces, self.levels = None, None
         if not shape.baseline.is_constant:
             _, _, self.pieces, self.levels, _ = timeline.background(shape.baseline)
@@ -56,11 +61,31 @@ class Likelihood:
             self.track = timeline.plain_track
         else:
             self.track = timeline.track(self.by_type, self.weights, self.pieces, self.levels)
-        self.sweeper = self.sweeper_for(self.rates, self.scales)
+        self.sweeper = (
+            self.sweeper_for(self.rates, self.scales) if self.spline is None else self.spline_sweeper(self.spline)
+        )
 
     @cached_property
     def windows(self) -> Windows:
         return self.timeline.background(self.shape.baseline).windows
+
+    def _changed(self, parameter: Parameter | None) -> tuple[Sweeper, Floats]:
+        """For the features' derivatives in a parameter of the kernel, or else of the marks: a sweeper and the costs."""
+        kernel, sized, no_baseline = self.shape.kernel, parameter is None, np.zeros(self.layout.n_pieces)
+        if self.spline is not None:
+            sweeper = self.spline_sweeper(
+                self.spline if parameter is None else kernel.spline_derivative(parameter), sized
+            )
+            return sweeper, sweeper.integrals(no_baseline)
+        terms = (self.scales, None) if parameter is None else kernel.derivative(parameter, self.layout, self.span)
+        sweeper = self.sweeper_for(self.rates, *terms, sized)
+        costs = sweeper.integrals(no_baseline)
+        return sweeper, costs if self._at_gap_edges is None else costs - self._hidden(*terms, sized)
+
+    def spline_sweeper(self, spline: Spline, sized: bool = False) -> Sweeper:
+        """As `sweeper_for`."""
+        weights = self._sized_weights() if sized else self.weights
+        return SplineSweeper(spline, self.timeline, weights, self.track, self.layout, self.n_threads)
 
     def sweeper_for(self, rates: Floats, scales: Floats, slopes: Floats | None = None, sized: bool = False) -> Sweeper:
         """A sweeper for other kernels; if `sized`, with the weights' derivatives in place of the weights."""
@@ -114,6 +139,8 @@ class Likelihood:
     @cached_property
     def _at_gap_edges(self) -> "tuple[Likelihood, Floats] | None":
         """That of probes at the edges of the gaps, and their signs in the order of its sweep."""
+        if self.spline is not None:  # whose integrals leave the gaps out themselves
+            return None
         if not self.timeline.events.gaps or (edges := GapEdges.of(self.timeline)) is None:
             return None
         shape = replace(self.shape, baseline=CONSTANT)
@@ -159,22 +186,22 @@ class Likelihood:
         intensity = np.empty(n_events) if self.timeline.scored is None else np.ones(n_events)
         sums = self.sweeper.sums(theta, True, None, intensity)
 
-        def by_weight(scales: Floats, slopes: Floats | None = None, sized: bool = False) -> Floats:
-            """[slot, pair]: what each weight adds to the derivative, given the features' derivatives."""
-            changed = self.sweeper_for(self.rates, scales, slopes, sized)
+        def by_weight(parameter: Parameter | None) -> Floats:
+            """[slot, pair]: what each weight adds to the derivative."""
+            changed, costs = self._changed(parameter)
             gains = changed.sums(None, True, None, None, intensity)[layout.n_types :]
-            costs = changed.integrals(np.zeros(layout.n_pieces))
-            if self._at_gap_edges is not None:
-                costs -= self._hidden(scales, slopes, sized)
             return np.asarray(((gains - costs) * theta)[layout.weight_index])
 
         slopes: Values = {}
         for parameter in shape.kernel.parameters:
             if parameter.name in names:
-                changed = shape.kernel.derivative(parameter, layout, self.span)
-                slopes[parameter.name] = shape.kernel.gather(layout, by_weight(*changed))
+                slopes[parameter.name] = shape.kernel.gather(layout, by_weight(parameter))
         if shape.marks is not None and EXPONENT.name in names:
-            slopes[EXPONENT.name] = by_weight(self.scales, sized=True).sum()
+            slopes[EXPONENT.name] = by_weight(None).sum()
+        if shape.varying is not None and CONTRASTS.name in names:
+            gains = self._gains_of_parents(theta[layout.weight_index], self._in_time_order(intensity))
+            varying = shape.varying.on_clock(self.timeline.events.clock)
+            slopes[CONTRASTS.name] = varying.slope(self.timeline.times, gains)
         for parameter in shape.baseline.parameters:
             if parameter.name in names:
                 shares = self._immigrant_shares(theta, self._in_time_order(intensity))
@@ -183,6 +210,22 @@ class Likelihood:
                     parameter, rates, self.timeline.watched_windows(self.windows), self.timeline.watched_rows, shares
                 )
         return sums, slopes
+
+    def _gains_of_parents(self, influence: Floats, intensity: Floats) -> Floats:
+        """The log-likelihood's derivative in the factor on each event's weight.
+
+        An event gains from each later one what it adds to its intensity, over that intensity. In reversed time, with
+        those inverses as weights, this is an intensity itself, so one sweep gives it for all events.
+        """
+        timeline, kernel, layout = self.timeline, self.shape.kernel, self.layout.reversed()
+        is_scored = intensity > 0 if timeline.scored is None else timeline.scored & (intensity > 0)
+        inverses = np.divide(1, intensity, out=np.zeros(len(intensity)), where=is_scored)
+        shape = Shape(kernel, marks=Marks("power", 1.0, 1.0))
+        backwards = Likelihood(timeline.backwards(inverses), layout, shape, self.n_threads, self.span)
+        gains = backwards.intensities(layout.pack(0, influence[:, self.layout.by_source]))[::-1]
+        gains -= expected_children(timeline, kernel, self.layout.by_source_type(influence))
+        weights = timeline.weights(self.shape.marks)
+        return gains if weights is None else gains * weights
 
     def _immigrant_shares(self, theta: Floats, intensity: Floats) -> Floats:
         """Each scored event's chance of being an immigrant, and 0 for the others."""

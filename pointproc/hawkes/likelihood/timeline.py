@@ -19,6 +19,7 @@ from pointproc.hawkes.model.baselines.base import Baseline, Rows, Windows
 from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.marks import Marks
 from pointproc.hawkes.model.process import Process
+from pointproc.hawkes.model.shape import Shape
 from pointproc.utils.checks import Codes, Floats, Ints
 
 
@@ -181,18 +182,37 @@ class Timeline:
             return weights
         return np.where(self.real, 1.0 if weights is None else weights, 0.0)
 
+    def weights_under(self, shape: Shape) -> Floats | None:
+        """The same, times the factor for each event's time."""
+        weights = self.weights(shape.marks)
+        if shape.varying is None:
+            return weights
+        factors = shape.varying.on_clock(self.events.clock).at(self.times)
+        return factors if weights is None else factors * weights
+
+    def backwards(self, marks: Floats) -> "Timeline":
+        """The events in reversed time, all scored. The `marks` are in the present order."""
+        offsets = len(self.times) - self.offsets[::-1]
+        arrays = -self.times[::-1], self.types[::-1].copy(), marks[::-1].copy(), offsets
+        return Timeline(self.events, self.n_types, *arrays, -self.ends[::-1], -self.starts[::-1])
+
+    @cached_property
+    def type_start(self) -> Ints:
+        """Where each type begins in `type_order`."""
+        return np.concatenate([[0], np.cumsum(self._totals)]).astype(np.int64)
+
     @cached_property
     def type_order(self) -> Ints:
         """The order by type in which a sweep along listed pairs wants the events."""
         return rounding.sort_by(self.types, np.arange(len(self.types)))
 
     @cached_property
-    def _arrays(self) -> list[Any]:
+    def arrays(self) -> list[Any]:
         return [self.times, self.types, self.sequences if len(self.starts) > 1 else None, self.scored]
 
     @cached_property
-    def _arrays_by_type(self) -> list[Any]:
-        return [None if array is None else array[self.type_order] for array in self._arrays]
+    def arrays_by_type(self) -> list[Any]:
+        return [None if array is None else array[self.type_order] for array in self.arrays]
 
     @cached_property
     def plain_track(self) -> Track:
@@ -205,8 +225,8 @@ class Timeline:
         type_start = None
         if by_type:
             extras = [None if array is None else array[self.type_order] for array in extras]
-            type_start = np.r_[0, np.cumsum(self._totals)].astype(np.int64)
-        arrays = self._arrays_by_type if by_type else self._arrays
+            type_start = self.type_start
+        arrays = self.arrays_by_type if by_type else self.arrays
         return Track(
             *arrays, *extras, type_start, self.counts, totals, None if self.scored is None else self.starts, self.ends
         )

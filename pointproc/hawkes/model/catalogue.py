@@ -7,14 +7,16 @@ from pointproc.hawkes.model.baselines.fading import Fading
 from pointproc.hawkes.model.baselines.per_sequence import PerSequence
 from pointproc.hawkes.model.baselines.pieces import Periodic, Piecewise
 from pointproc.hawkes.model.kernels.base import Kernel
+from pointproc.hawkes.model.kernels.basis import Basis
 from pointproc.hawkes.model.kernels.exponential import Exponential, Free
+from pointproc.hawkes.model.kernels.gamma import Gamma
 from pointproc.hawkes.model.kernels.power_law import PowerLaw
 from pointproc.hawkes.model.parameters import Part
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
 from pointproc.utils.errors import InputTypeError
 
-KERNELS = ("exp", "power_law", "free", "auto")
+KERNELS = ("exp", "power_law", "free", "gamma", "basis", "auto")
 BASELINES: dict[str, Baseline] = {"constant": CONSTANT, "fading": Fading(), "per_sequence": PerSequence()}
 
 # The parts whose fit over partitions is tested against the fit in memory. A subclass is not among them.
@@ -34,12 +36,23 @@ def kernel_of(option: str | Kernel | None, decay: Any, n_components: int, decay_
             return PowerLaw(horizon=horizon)
         case "free":
             return Free(decay)
+        case "gamma":
+            return Gamma()
+        case "basis":
+            return Basis()
     return Exponential(decay, decay_by, n_components=n_components)
+
+
+def open_basis(option: str | Kernel | None) -> Basis | None:
+    """The basis that the option `kernel` describes, if its knots are still to be chosen."""
+    kernel = Basis() if option == "basis" else option
+    return kernel if isinstance(kernel, Basis) and kernel.is_open else None
 
 
 def name_of(kernel: Kernel) -> str:
     """The value of the option `kernel` that gives this kind, or the name of a user's class."""
-    return {Exponential: "exp", PowerLaw: "power_law", Free: "free"}.get(type(kernel), type(kernel).__name__)
+    names = {Exponential: "exp", PowerLaw: "power_law", Free: "free", Gamma: "gamma", Basis: "basis"}
+    return names.get(type(kernel), type(kernel).__name__)
 
 
 def baseline_of(option: Any) -> tuple[Baseline, Floats | None]:

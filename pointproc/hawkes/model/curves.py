@@ -1,4 +1,4 @@
-"""A process' kernel and background as curves."""
+"""A process' kernel, background and reproduction number as curves."""
 
 import numpy as np
 
@@ -15,10 +15,18 @@ def is_one_exponential(kernel: Kernel) -> bool:
 
 def kernel_at(process: Process, lags: Floats, pairs: Ints | slice = slice(None)) -> Floats:
     """[lag, pair]: what an event of weight 1 adds to its target's intensity after each lag."""
+    if (spline := process.shape.kernel.spline) is not None:
+        return np.maximum(spline.at(lags) @ process.weights[:, pairs], 0)
     rates, heights = (array[:, pairs] for array in process.heights(float(lags.max(initial=0)) or 1.0))
     if process.shape.kernel.owner == "shared" and rates.size:
         return np.maximum(np.exp(-np.outer(lags, rates[:, 0])) @ heights, 0)
     return np.asarray((np.exp(-np.multiply.outer(lags, rates)) * heights).sum(axis=1))
+
+
+def reproduction_at(process: Process, times: Floats) -> Floats:
+    """The spectral radius for parents at these times."""
+    varying = process.shape.varying
+    return process.spectral_radius * (np.ones(len(times)) if varying is None else varying.at(times))
 
 
 def background_at(process: Process, times: Floats) -> Floats:

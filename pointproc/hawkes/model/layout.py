@@ -111,6 +111,17 @@ class Layout:
             return dense(self.n_types, n_slots, self.n_pieces)
         return Layout(self.n_types, n_slots, self.n_pieces, self.pair_start, self.pair_source)
 
+    def by_source_type(self, weights: Floats) -> Floats:
+        """Figures [slot, pair], summed into [source, slot]."""
+        return np.array([np.bincount(self.sources, slot, self.n_types) for slot in weights], dtype=float).T
+
+    def reversed(self) -> "Layout":
+        """With sources and targets exchanged, and one piece. Its pairs are these in the order `by_source`."""
+        if self.pair_start is None:
+            return dense(self.n_types, self.n_slots, 1)
+        starts = np.searchsorted(self.sources[self.by_source], np.arange(self.n_types + 1))
+        return Layout(self.n_types, self.n_slots, 1, starts, self.targets[self.by_source])
+
     def sparse(self, values: Floats) -> Any:
         """A SciPy array [source, target] of the values by pair that are not 0."""
         from scipy import sparse

@@ -59,6 +59,8 @@ class Parameter:
         The bounds of a search, unless the user gives others.
     limit : float
         The greatest value that can be computed with.
+    spread : float, optional
+        On the scale of the search, the posterior's standard deviation where the data say nothing.
 
     Examples
     --------
@@ -73,6 +75,7 @@ class Parameter:
     low: float = 1e-3
     high: float = 1e3
     limit: float = np.inf
+    spread: float | None = None
 
     is_time_scale: ClassVar[bool] = False
     marks_a_trend: ClassVar[bool] = False  # on its default lower bound, the kernel cannot be told from a trend
@@ -202,6 +205,7 @@ class Part:
     """A kernel, a baseline or the effect of marks: a frozen dataclass with a field for each of its `parameters`."""
 
     parameters: ClassVar[tuple[Parameter, ...]] = ()
+    is_listed: ClassVar[bool] = True  # whether a summary lists its parameters
 
     @property
     def values(self) -> Values:

@@ -215,7 +215,8 @@ class Posterior:
         Unless nearly all draws explode, the few that do would set a forecast's upper end. Those that are only a little
         beyond a radius of 1 are then scaled to its inverse, so that they still count as nearly critical.
         """
-        is_stable = np.mean(self.radii >= 1) <= EXPLOSIVE_SHARE
+        # Under an influence that varies the radius is only a mean, and an epidemic may well be growing.
+        is_stable = self.estimate.shape.varying is None and np.mean(self.radii >= 1) <= EXPLOSIVE_SHARE
         usable = np.flatnonzero(self.radii < (MOST_MIRRORED if is_stable else np.inf))
         if not len(usable):
             return [self.estimate]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -88,6 +88,25 @@ class Process:
         return self.theta[self.layout.weight_index]
 
     @cached_property
+    def strengths(self) -> Floats:
+        """[source, slot]: the children of all types."""
+        return self.layout.by_source_type(self.weights)
+
+    def on_clock(self, clock: Clock) -> "Process":
+        """For times on this clock, which has the model's unit."""
+        if self.shape.varying is None:
+            return self
+        return replace(self, shape=replace(self.shape, varying=self.shape.varying.on_clock(clock)))
+
+    def factors_between(self, start: float, end: float) -> Floats:
+        """The factors on the influence that parents in this span of time have, in order."""
+        varying = self.shape.varying
+        if varying is None:
+            return np.ones(1)
+        first = np.searchsorted(varying.changes, start, side="right")
+        return varying.factors[first : max(first, np.searchsorted(varying.changes, end)) + 1]
+
+    @cached_property
     def mean_weight(self) -> float:
         """The mean factor by which its mark scales a future event's influence."""
         return 1.0 if self.shape.marks is None else self.mark_law.mean_weight(self.shape.marks)
@@ -121,6 +140,8 @@ class Process:
     def overall_decay(self) -> float:
         """ln 2 over the median wait for a child, which for one exponential is its decay."""
         kernel = self.shape.kernel
+        if kernel.spline is not None:
+            return math.log(2) / kernel.spline.mixed(self.weights.sum(axis=1)).quantile(0.5)
         terms = kernel.as_arrays(kernel.counted_lags)
         if len(terms.rates) == 1:
             return float(terms.rates[0])
@@ -162,7 +183,7 @@ class Process:
             return False
         if (layout.n_slots, layout.n_pieces) != (shape.kernel.n_slots, shape.baseline.n_pieces):
             return False
-        if not shape.baseline.fits(layout.n_types):
+        if not shape.baseline.fits(layout.n_types) or not (shape.varying is None or shape.varying.is_sound()):
             return False
         if shape.kernel.owner != "shared":
             n_owners = layout.n_pairs if shape.kernel.owner == "pair" else layout.n_types

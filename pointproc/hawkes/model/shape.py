@@ -11,21 +11,23 @@ from pointproc.hawkes.model.baselines.base import CONSTANT, Baseline
 from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.marks import Marks
 from pointproc.hawkes.model.parameters import WEIGHTS, Parameter, Part, Value, Values
+from pointproc.hawkes.model.varying import Varying
 from pointproc.utils.checks import Floats
 from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
 
 
-@saved_as("Shape", kernel="kernel", baseline="baseline", marks="marks")
+@saved_as("Shape", kernel="kernel", baseline="baseline", marks="marks", varying="varying")
 @dataclass(frozen=True, eq=False)
 class Shape:
     kernel: Kernel
     baseline: Baseline = CONSTANT
     marks: Marks | None = None
+    varying: Varying | None = None
 
     @property
     def parts(self) -> list[Part]:
-        return [self.kernel, self.baseline] if self.marks is None else [self.kernel, self.baseline, self.marks]
+        return [part for part in (self.kernel, self.baseline, self.marks, self.varying) if part is not None]
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
@@ -40,7 +42,8 @@ class Shape:
         if not values:
             return self
         marks = None if self.marks is None else self.marks.with_values(values)
-        return Shape(self.kernel.with_values(values), self.baseline.with_values(values), marks)
+        varying = None if self.varying is None else self.varying.with_values(values)
+        return Shape(self.kernel.with_values(values), self.baseline.with_values(values), marks, varying)
 
     def require_distinct_names(self) -> None:
         """Refuse parts whose parameters could not be told apart."""

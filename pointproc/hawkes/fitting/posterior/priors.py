@@ -73,6 +73,7 @@ class ShapePrior:
                 usual = np.array([-1, 1]) * SEARCHED_LOG_WEIGHT / (np.abs(sizes).max() or 1)
             if isinstance(parameter, Signed) and not np.ndim(shape.values[name]):  # its scale is its own
                 most_spread[place] = np.inf
+            most_spread[place] = parameter.spread or most_spread[place]
             low[place], high[place] = _support(parameter, shape, fit.rules, usual)
         spread = np.minimum((12 / (high - low) ** 2 + precision) ** -0.5, most_spread)
         estimate = np.clip(coordinates.to_search(shape.values), low, high)  # which only rounding puts outside

@@ -111,12 +111,12 @@ def _simplest(options: Options, spread: Data, fit: Fit) -> Fit:
 
 
 def _alternate(options: Options, events: Rounded, fit: Fit) -> tuple[Fit, Data, Run | None]:
-    """The last choice, the times on which it was made, and the chain of its model; none if it has no excitation."""
+    """The last choice, the times on which it was made, and the chain of its model; none if it needs none."""
     run = StochasticEm(fit, events.part).run()
     for _ in range(MOST_CHOICES):
         data = events.imputed(run.estimate)
         earlier, fit = fit, fit_by_options(options, data)
-        if not fit.process.weights.any():
+        if not fit.process.weights.any() or fit.process.shape.kernel.spline is not None:
             return fit, data, None
         if _form(fit) == _form(earlier) and fit.result.shrinkage is None:  # shrunk weights move only between chains
             break

@@ -125,7 +125,12 @@ class Fitter:
 
     def fit(self, kernel: Kernel, background: Choice | None) -> Candidate:
         plan = self.plan(kernel, background)
-        solution, notes = search(self.data, plan)
+        return self.candidate(kernel, background, plan, *search(self.data, plan))
+
+    def candidate(
+        self, kernel: Kernel, background: Choice | None, plan: Plan, solution: Solution, notes: list[str]
+    ) -> Candidate:
+        """An exact fit with its price, shrunk if the others are."""
         candidate = Candidate(kernel, background, plan, solution, notes, self.price(plan, solution))
         return self.shrunk(candidate) if self.shrinks else candidate
 
@@ -166,6 +171,7 @@ class Fitter:
         is_positive = solution.theta[layout.weight_index] > 0
         n_further = int(is_positive.sum() - is_positive.any(axis=0).sum())
         n_parameters = max(n_values - 1, 0) + max(n_further, min(n_values, kernel.n_slots) - 1)
+        price += 0.0 if kernel.spline is None else SCAN_PRICE  # for the best of all widths
         return float(price + self.unit_price * n_parameters + SCAN_PRICE * max(min(n_values, kernel.n_slots) - 1, 0))
 
     def _n_values(self, plan: Plan) -> int:
@@ -184,7 +190,12 @@ class Fitter:
             children = children * np.exp(shape.marks.mark_exponent * shape.marks.sizes(self._median_mark).item())
         if children.sum() >= 1:
             return np.inf
-        waits = 1 / shape.kernel.terms(np.inf).rates if shape.kernel.is_sum else shape.kernel.median_lag() / np.log(2)
+        if (spline := shape.kernel.spline) is not None:
+            waits = spline.remainder.masses  # the mean lags
+        else:
+            waits = (
+                1 / shape.kernel.terms(np.inf).rates if shape.kernel.is_sum else shape.kernel.median_lag() / np.log(2)
+            )
         return float(np.sum(children * waits) / (1 - children.sum()))
 
     @cached_property

@@ -7,18 +7,22 @@ import numpy as np
 from pointproc.hawkes.fitting import shrinkage
 from pointproc.hawkes.fitting.background import choice, screening
 from pointproc.hawkes.fitting.background.table import Table
+from pointproc.hawkes.fitting.delays.echoes import Echo
+from pointproc.hawkes.fitting.delays.peaks import constant_rate_value
 from pointproc.hawkes.fitting.options import Options
-from pointproc.hawkes.fitting.selection import kernels
+from pointproc.hawkes.fitting.selection import delays, kernels
 from pointproc.hawkes.fitting.selection.candidates import Candidate, Fitter
 from pointproc.hawkes.fitting.selection.probes import FIT_ALONE, FITTED_ROWS, SEARCHED_ROWS, Probes, count_rows
 from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.hawkes.model.kernels.exponential import rates_between
+from pointproc.hawkes.model.kernels.gamma import Gamma
 from pointproc.utils.checks import Floats
 
 LEAST_EVENTS = 12  # with fewer, no term of a background could earn its price
 TABLE_RATIO = 4.0  # between the time scales that a background competes with
 MOST_TABLE_SCALES = 12
 WITHIN_REACH = 50.0  # nats by which a background may lead, for a long tail to be tried in its place
+DELAY_WITHIN_REACH = 200.0  # the same for a delay, which can look much like a rhythm
 BEYOND_DOUBT = 30.0  # nats past its price, from which "no excitation" is not even fitted
 
 
@@ -76,7 +80,8 @@ class Chooser:
         process, rules = probes.process, self.best.plan.rules
         if not np.all(np.less(*rules.bounds["baseline"])):  # the rates are given
             return False
-        if len(process.shape.kernel.terms(self.fitter.scales.span).rates) > 1:  # its slow terms can hide any trend
+        kernel = process.shape.kernel
+        if kernel.spline is None and len(kernel.terms(self.fitter.scales.span).rates) > 1:  # slow ones can hide a trend
             return True
         cluster_time = self.fitter.cluster_time(self.best.solution, process.layout)
         return screening.calls_for_search(
@@ -88,7 +93,7 @@ class Chooser:
         rates = rates_between(self.fitter.slowest_rate(None), 1 / scales.short_gap, TABLE_RATIO)[:MOST_TABLE_SCALES]
         # The slow components of a sum may be the very trend that is looked for, so the table has only its pattern.
         self.table = self._probes(best, rates, self.n_fitted_rows).table(
-            slice(1 if best.plan.layout.n_slots > 1 else 0, None)
+            slice(1 if best.plan.layout.n_slots > 1 and best.plan.shape.kernel.spline is None else 0, None)
         )
         known = {_identity(each.background) for each in self.excited if each.kernel is best.kernel}
         for background in choice.BackgroundSearch(self.table, count_rows(self.data), scales.shortest_gap).run():
@@ -101,8 +106,23 @@ class Chooser:
         best, fitter = self.best, self.fitter
         if (best.background is None or best.background.lead < WITHIN_REACH) and kernels.calls_for_more(first, probes):
             self.excited += kernels.richer(fitter, first, with_sums=best is first)
-        if best is not first and kernels.calls_for_more(best, self._probes(best, kernels.tested_rates(fitter, best))):
+        of_best = probes if best is first else self._probes(best, kernels.tested_rates(fitter, best))
+        if best is not first and kernels.calls_for_more(best, of_best):
             self.excited += kernels.richer(fitter, best, with_sums=True)
+        if delays.is_possible(fitter, first):
+            self._try_delays(first, probes, best, of_best)
+
+    def _try_delays(self, first: Candidate, of_first: Probes, plain: Candidate, of_plain: Probes) -> None:
+        """On the background of the best `plain` exponential, and on the constant one if a delay may do as well."""
+        peaks = delays.peaks(plain, of_plain)
+        self.excited += delays.delayed(self.fitter, plain, self.best, peaks)
+        if plain.background is None:
+            return
+        found = self.best.solution.shape.kernel
+        if isinstance(found, Gamma):
+            self.excited += delays.delayed(self.fitter, first, first, [Echo(np.inf, found.delay, found.spread, True)])
+        elif plain.background.lead < DELAY_WITHIN_REACH:
+            self.excited += delays.delayed(self.fitter, first, self.best, delays.peaks(first, of_first))
 
     def _settle_background(self) -> None:
         """Its coefficients were fitted beside many time scales, and are now fitted beside the one kernel."""
@@ -116,7 +136,7 @@ class Chooser:
     def _against_no_excitation(self) -> Selection:
         best, fitter = self.best, self.fitter
         if best.plan.shape.baseline.is_constant and not best.plan.given & {"baseline"}:
-            gain = best.solution.value - self._constant_rate_value()
+            gain = best.solution.value - constant_rate_value(self.data)
             if gain > best.kernel_price + BEYOND_DOUBT and self.table is None:
                 return Selection(sorted(self.excited, key=lambda candidate: -candidate.score), gain)
 
@@ -131,11 +151,6 @@ class Chooser:
                 quiet.append(candidate)
                 gain = best.solution.value - candidate.solution.value if background is best.background else gain
         return Selection(sorted([*quiet, *self.excited], key=lambda candidate: -candidate.score), gain)
-
-    def _constant_rate_value(self) -> float:
-        counts, outline = self.data.counts, self.data.outline
-        rates = counts[counts > 0] / outline.watched.length
-        return float(counts[counts > 0] @ (np.log(rates) - 1))
 
 
 def _identity(background: choice.Choice | None) -> object:

@@ -33,11 +33,14 @@ def tested_rates(fitter: Fitter, candidate: Candidate) -> Floats:
 
 def calls_for_more(candidate: Candidate, probes: Probes) -> bool:
     """Given probes at the `tested_rates`."""
-    if not probes.process.weights.any():
-        return False
+    return bool(probes.process.weights.any() and np.any(z_scores(candidate, probes) > CALLS_FOR_MORE))
+
+
+def z_scores(candidate: Candidate, probes: Probes) -> Floats:
+    """Of a further exponential at each of the `tested_rates` that is new."""
     n_nuisances = 2 * candidate.plan.layout.n_slots - 1
     fitted_scores = (0.0, 0.0) if candidate.shrunk is None else candidate.shrunk.scores
-    return bool(np.any(probes.z_scores(n_nuisances, fitted_scores) > CALLS_FOR_MORE))
+    return probes.z_scores(n_nuisances, fitted_scores)
 
 
 def richer(fitter: Fitter, simple: Candidate, with_sums: bool) -> list[Candidate]:

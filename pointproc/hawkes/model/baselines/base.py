@@ -82,7 +82,6 @@ class Baseline(Part, ABC):
     """
 
     is_constant: ClassVar[bool] = False
-    is_listed: ClassVar[bool] = True  # whether a summary lists its parameters
     is_steady: ClassVar[bool] = False  # whether each sequence keeps one level at all times
     n_constraints: ClassVar[int] = 0  # that `normalised` puts on the parameters
 

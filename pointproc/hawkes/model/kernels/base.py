@@ -1,4 +1,4 @@
-"""What every kernel is: a density of lags, which reduces to a sum of exponentials."""
+"""What every kernel is: a density of lags, which reduces to a sum of exponentials or to a spline."""
 
 import math
 from abc import ABC, abstractmethod
@@ -7,14 +7,16 @@ from typing import ClassVar, NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pointproc.hawkes.model.kernels.spline import Spline
 from pointproc.hawkes.model.layout import Layout
-from pointproc.hawkes.model.parameters import Parameter, Part, TimeScales, Value
+from pointproc.hawkes.model.parameters import Parameter, Part, TimeScales, Value, Values
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
 from pointproc.utils.errors import InputError
 
 INTEGRAL_TOLERANCE = 1e-4  # leaves room for terms that only approximate a kernel
 BISECTIONS = 60  # which reach the precision of a float
+FADED = 40.0  # time constants, after which what is left of a term is below the precision of a float
 MOST_PROPOSED = 1 << 18  # lags in one round of rejection, which bounds its memory
 
 
@@ -70,7 +72,8 @@ class Kernel(Part, ABC):
     To add a kernel, write a frozen dataclass with a field for each parameter, whose default is None. List them in
     `parameters`, the main time scale first, and define `terms`. All else follows from these two: the likelihood, its
     gradient, the search, simulation and forecasts. A field that is filled is kept, and one left as None is learned.
-    `pointproc.saved_as` lets the kernel be saved, and `pointproc.testing.check_kernel` tests it.
+    `pointproc.saved_as` lets the kernel be saved, and `pointproc.testing.check_kernel` tests it. For a kernel that
+    peaks late or sharply, see `Delay`.
 
     Examples
     --------
@@ -102,7 +105,25 @@ class Kernel(Part, ABC):
         rates, scales = self.terms(span)
         return Terms(np.array(rates, dtype=float), np.array(scales, dtype=float))
 
-    # How the kernel shares the influence weights. Only exponentials differ from these defaults.
+    @property
+    def spline(self) -> Spline | None:
+        """What a `Delay` has in place of terms."""
+        return None
+
+    def spline_derivative(self, parameter: Parameter) -> Spline:
+        """The derivative of `spline` in a parameter."""
+        raise NotImplementedError
+
+    def lasts_until(self, span: float) -> float:
+        """A lag by which the kernel is over."""
+        return FADED / float(self.as_arrays(span).rates.min())
+
+    def slot_integrals(self, lags: Floats, span: float) -> Floats:
+        """[lag, slot]: the integral of each slot's density, if all pairs share them."""
+        terms = self.as_arrays(span)
+        return -np.expm1(-np.outer(lags, terms.rates)) if self.is_sum else terms.integral(lags)[:, None]
+
+    # How the kernel shares the influence weights.
 
     @property
     def owner(self) -> str:
@@ -112,6 +133,11 @@ class Kernel(Part, ABC):
     @property
     def is_sum(self) -> bool:
         """Whether each term has influence weights of its own."""
+        return False
+
+    @property
+    def is_one_curve(self) -> bool:
+        """Whether the terms of a sum mean nothing alone, so that only their total influence is shown."""
         return False
 
     @property
@@ -162,6 +188,10 @@ class Kernel(Part, ABC):
         """This kernel with these parameters at their starts for the time scale 1 / rate."""
         return self.with_values({each.name: each.start_at(rate) for each in self.parameters if each.name in names})
 
+    def information(self, n_children: float) -> Values:
+        """Where it is known: about how sharply so many children determine each parameter, on the search's scale."""
+        return {}
+
     def derivative(self, parameter: Parameter, layout: Layout, span: float) -> Derivative:
         """The derivative of `mixture` in a parameter: by default from central differences of its rates and scales."""
         above, below, distance = self.nudged(parameter)
@@ -171,12 +201,16 @@ class Kernel(Part, ABC):
             raise InputError(f"The number of terms of {type(self).__name__} must not change with {parameter.name}.")
         return (high.scales - low.scales) / distance, -scales * (high.rates - low.rates) / distance
 
+    def require_values(self) -> None:
+        """Refuse a kernel with blanks."""
+        self.require_fields()
+        if blank := [parameter for parameter, value in self.values.items() if value is None]:
+            raise InputError(f"{type(self).__name__} needs a value for {' and '.join(blank)}.")
+
     def check(self, span: float) -> None:
         """Refuse a kernel that is no density over lags up to `span`."""
         name = type(self).__name__
-        self.require_fields()
-        if blank := [parameter for parameter, value in self.values.items() if value is None]:
-            raise InputError(f"{name} needs a value for {' and '.join(blank)}.")
+        self.require_values()
         rates, scales = self.terms(span)
         terms = Terms(checks.positive(f"{name}'s rates", rates), checks.finite(f"{name}'s scales", scales))
         if terms.rates.ndim != 1 or terms.rates.shape != terms.scales.shape:

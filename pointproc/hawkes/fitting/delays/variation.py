@@ -1,0 +1,114 @@
+"""The kernel and the variation of the influence, found together.
+
+A delay may show only once the influence is free to vary, and the other way round. So at each kernel of a scan the
+variation is fitted too. The pieces or knots are then laid out anew, by the parents whose children could be seen.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pointproc.hawkes.fitting.delays.peaks import plain_echoes, start_at
+from pointproc.hawkes.fitting.plan import Plan
+from pointproc.hawkes.fitting.profile import ROUGH, Profile, Solution
+from pointproc.hawkes.fitting.search import MIDWAY, ON_SUBSAMPLE, Search
+from pointproc.hawkes.likelihood.exposure import expected_children
+from pointproc.hawkes.likelihood.in_memory import InMemory
+from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model.kernels.exponential import rates_between
+from pointproc.hawkes.model.shape import Shape
+from pointproc.hawkes.model.varying import CONTRASTS, Varying, for_parents
+from pointproc.utils import progress
+
+FEW_EVENTS = 5000  # up to which delays are scanned finely
+FINE_RATIO = 1.5  # between the delays of such a scan
+FINE_WIDTH = 0.25  # of its kernels, in delays
+SCAN_STEPS = 6  # of the variation, at each kernel of a scan
+MOST_PEAKS = 3
+WITHIN_REACH = 10.0  # nats behind the best, from which a peak is given up
+LEVELS = (2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64)  # of a smooth variation, in the order in which they are tried
+PATIENCE = 3  # of those in a row that may gain nothing
+
+
+class Variation(NamedTuple):
+    """A shape whose influence varies, and its log-likelihood less Hannan and Quinn's price for each level."""
+
+    shape: Shape
+    score: float
+
+
+class VariationSearch:
+    """For a plan whose shape has a flat variation of this `form`, which is the user's option."""
+
+    def __init__(self, data: InMemory, plan: Plan, form: object) -> None:
+        self.data, self.plan, self.form = data, replace(plan, rules=replace(plan.rules, l1=0.0, l2=0.0)), form
+
+    def run(self) -> Variation:
+        peaks = sorted((self._climbed(self.data, shape) for shape in self._peaks()), key=lambda peak: -peak.value)
+        found, seen = [], set()
+        for peak in peaks:
+            if peak.value >= peaks[0].value - WITHIN_REACH and round(peak.value, 1) not in seen:
+                seen.add(round(peak.value, 1))
+                found.append(self._laid_out_anew(peak.shape))
+        return max(found, key=lambda variation: variation.score)
+
+    def _peaks(self) -> list[Shape]:
+        """Of a scan of the kernel, and at echoes."""
+        plan, kernel = self.plan, self.plan.shape.kernel
+        if kernel.time_scale is None or kernel.time_scale.name not in plan.learned or kernel.n_slots > 1:
+            return [Search(self.data, plan).run().solution.shape]
+        part = self.data.subsample(plan.layout) or self.data
+        scan = [self._with_variation(part, shape) for shape in progress.track(self._scanned(), "scanning", None)]
+        values = np.array([-np.inf, *(solution.value for solution in scan), -np.inf])
+        peaks = [scan[at] for at in np.flatnonzero((values[1:-1] >= values[:-2]) & (values[1:-1] >= values[2:]))]
+        shapes = [peak.shape for peak in sorted(peaks, key=lambda peak: -peak.value)[:MOST_PEAKS]]
+        if kernel.spline is not None:
+            shapes += [start_at(plan, plan.shape, echo.lag, echo.width) for echo in plain_echoes(self.data)[:1]]
+        if len(shapes) == 1 or self.data.counts.sum() <= FEW_EVENTS:
+            return shapes
+        rough = [self._with_variation(self.data, shape) for shape in shapes]
+        return [max(rough, key=lambda solution: solution.value).shape]
+
+    def _scanned(self) -> list[Shape]:
+        plan, kernel = self.plan, self.plan.shape.kernel
+        rates = Search(self.data, plan).scanned_rates(kernel)
+        if kernel.spline is None or self.data.counts.sum() > FEW_EVENTS:
+            moved = [each.name for each in kernel.parameters if each.is_time_scale and each.name in plan.learned]
+            return [replace(plan.shape, kernel=kernel.at_time_scale(rate, moved)) for rate in rates]
+        rates = rates_between(rates[0], rates[-1], FINE_RATIO)
+        return [start_at(plan, plan.shape, 1 / rate, FINE_WIDTH / rate) for rate in rates]
+
+    def _with_variation(self, data: Data, shape: Shape) -> Solution:
+        """After a few steps of the variation alone."""
+        start = Profile(data, self.plan.layout, self.plan.rules).solve(shape, None, ROUGH)
+        if start.value == -np.inf or not start.theta[self.plan.layout.weight_index].any():
+            return start._replace(sums=None)
+        search = Search(data, self.plan)
+        curvature = search.profile.curvature(start, [CONTRASTS.name])
+        return search.profile.climb(start, [CONTRASTS.name], curvature, MIDWAY, SCAN_STEPS)._replace(sums=None)
+
+    def _climbed(self, data: Data, shape: Shape) -> Solution:
+        search = Search(data, self.plan)
+        return search.climb(search.profile.solve(shape), self.plan.learned, ON_SUBSAMPLE).solution._replace(sums=None)
+
+    def _laid_out_anew(self, shape: Shape) -> Variation:
+        """If smooth, with ever more levels for as long as they earn their price."""
+        timeline, kernel = self.data.timeline, shape.kernel
+        seen = expected_children(timeline, kernel, np.full((timeline.n_types, kernel.n_slots), 1 / kernel.n_slots))
+        price = max(float(np.log(np.log(self.data.counts.sum() + 1))), 1.0)
+        tried: list[Variation] = []
+        for n_levels in LEVELS:
+            flat = for_parents(self.form, self.data.outline, timeline.times, np.maximum(seen, 0), n_levels)
+            solution = self._climbed(self.data, replace(shape, varying=_resembling(flat, shape.varying)))
+            tried.append(Variation(solution.shape, solution.value - price * len(flat.shares)))
+            best = max(range(len(tried)), key=lambda at: tried[at].score)
+            if not flat.is_smooth or len(tried) - best > PATIENCE or len(flat.shares) < n_levels:
+                break
+        return tried[best]
+
+
+def _resembling(flat: Varying, other: Varying | None) -> Varying:
+    """A level of exactly 0 has no slope, so all start a little above it."""
+    assert other is not None
+    return flat.with_levels(other.at(flat.centres) + 0.02)
