@@ -38,7 +38,13 @@ def fit_automatically(options: Options, data: Data) -> Fit:
         comparison=account.comparison(selection),
         has_chosen_background=options.chooses_background,
     )
-    rivals = tuple(Rival(_finished(options, data, each), each.score - chosen.score) for each in _rivals(selection))
+    # Where the attributes are by component, a free kernel on another grid has no figures for them.
+    others = [
+        each
+        for each in _rivals(selection)
+        if options.chooses_kernel or each.plan.layout.n_slots == chosen.plan.layout.n_slots
+    ]
+    rivals = tuple(Rival(_finished(options, data, each), each.score - chosen.score) for each in others)
     return replace(fit, result=result, rivals=rivals)
 
 

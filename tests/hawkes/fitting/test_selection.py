@@ -65,6 +65,15 @@ def test_a_faint_slow_component_is_found_in_large_data():
     assert Hawkes().fit(truth.simulate(1_000_000, seed=0)).spectral_radius_ == pytest.approx(0.6, abs=0.03)
 
 
+def test_a_free_kernel_has_intervals_though_its_rivals_have_other_grids():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        counts = rng.poisson(10 * rng.gamma(6, 1 / 6, 40)) + 2
+        events = Events(rng.random(counts.sum()), sequences=np.repeat(np.arange(40), counts), window=(0, 1))
+        model = Hawkes(kernel="free").fit(events)
+        assert model.interval("influence")[1].shape == model.influence_.shape
+
+
 def test_what_is_given_is_kept():
     events = POWER_LAW.simulate(10_000, seed=10)
     assert Hawkes(decay=5).fit(events).decay_ == 5
