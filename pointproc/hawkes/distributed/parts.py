@@ -214,4 +214,5 @@ def residual_test(process: Process, origin: Origin, part: Part) -> tuple[dict[st
     events = trusted.replace(timeline.events, type_labels=process.type_labels)
     if is_cut(piece):
         events = events.between(None, events.times[-1])
+    origin = replace(origin, is_part=len(events) < origin.n_events)
     return diagnostics.residual_test(process, events, origin, 1), len(events)

@@ -165,7 +165,7 @@ class Likelihood:
 
     def intensities(self, theta: Floats, sweeper: Sweeper | None = None) -> Floats:
         """Theta . x at each scored event, and 1 at the others."""
-        found = np.ones(len(self.timeline.times))
+        found = (np.empty if self.timeline.scored is None else np.ones)(len(self.timeline.times))
         (sweeper or self.sweeper).sums(theta, False, None, found)
         return self._in_time_order(found)
 

@@ -20,6 +20,7 @@ class Origin:
     is_same_events: bool = False  # whether those are the ones now tested
     chose_kernel: bool = False
     chose_background: bool = False
+    is_part: bool = False  # whether only some of the same events are tested, as on a cluster
 
     @property
     def is_held_out(self) -> bool:

@@ -230,6 +230,17 @@ def test_the_residual_test_of_a_first_partition_tells_a_wrong_model():
     assert "looks at 5,000 of the events" in right
     assert "finds no fault" in right
     assert "rejects" in wrong
+    assert 'kernel="auto"' in wrong
+
+
+def test_one_partition_gives_the_verdict_of_memory():
+    frame = table(3000)
+    found, wanted = (
+        model.to_dict()["residual_test"]
+        for model in (exact(0.5).fit(joined([frame])), exact(0.5).fit(in_memory(frame)))
+    )
+    assert found["findings"][0]["words"] == wanted["findings"][0]["words"]
+    assert found["branching_ratio"] == pytest.approx(wanted["branching_ratio"], abs=0.01)
 
 
 def test_nights_between_daily_partitions_are_refused_as_in_memory():

@@ -10,6 +10,7 @@ import pytest
 from benches.accuracy.backgrounds import dated, simulate
 from benches.accuracy.verdict import FAULTS, RIGHT, WRONG, Truth, share_rejected, verdicts
 from pointproc import Events, Hawkes, Poisson, Residuals, load
+from pointproc.hawkes.baselines import Fading
 from pointproc.hawkes.likelihood.misfit import background, examination, kernels
 from pointproc.hawkes.likelihood.timeline import Timeline
 from tests.hawkes.simulated import exact
@@ -162,3 +163,19 @@ def test_bare_gaps():
     gaps = np.random.default_rng(0).exponential(size=500)
     assert not Residuals(gaps).rejected
     assert "a higher rate" in Residuals(0.7 * gaps).verdict()
+
+
+def test_cascades_whose_intensity_dies_away():
+    right, wrong = (
+        Hawkes.from_params(20.0, influence, decay, baseline_form=Fading(1.0)).simulate(500, 20, seed=0)
+        for influence, decay in ((0.6, 2.0), ([0.3, 0.3], [5.0, 0.2]))
+    )
+    assert not exact(baseline="fading").fit(right).residuals().rejected
+    residuals = exact(baseline="fading").fit(wrong).residuals()
+    assert faults(residuals) == ["slower time scale"]
+    assert residuals.branching_ratio[1] == pytest.approx(0.6, abs=0.1)
+
+
+def test_excitation_that_a_mask_rules_out():
+    model = exact(mask=np.zeros((3, 3))).fit(Truth(n_types=3).simulate(0, 900))
+    assert faults(model.residuals()) == ["clustering"]

@@ -52,6 +52,8 @@ def _richer_kernel(process: Process, origin: Origin) -> list[str]:
 def _for_parameters(finding: Finding, process: Process, origin: Origin) -> list[str]:
     if not origin.is_same_events:
         return ["fit the model to these events"]
+    if origin.is_part:  # this part differs from the others
+        return [] if origin.chose_background else [AUTO_BACKGROUND]
     if finding.type_label is not None and "decay" in finding.words and process.shape.kernel.owner == "shared":
         return ['give each type a decay of its own (decay_by="target", with no kernel=)']
     return ["free what was fixed, bounded or penalised"]

@@ -14,6 +14,9 @@ from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Floats
 
+WILD = 200.0  # times the intensity
+LEAST_INTENSITY = 1e-30  # of the greatest; less counts as this much, so that no power of a direction overflows
+
 
 class Direction(NamedTuple):
     """One way to bend the intensity: see `base.score_tests`."""
@@ -21,6 +24,11 @@ class Direction(NamedTuple):
     scores: Floats  # by group; over all events, and so exact
     values: Floats  # at the rows of the points
     children: Floats  # by group: the children within the windows that a unit step adds
+
+    @property
+    def is_wild(self) -> bool:
+        """Whether it dwarfs the intensity somewhere, as a slow kernel does where a cascade has died down."""
+        return bool(np.abs(self.values).max(initial=0) > WILD)
 
     def change_from(self, other: "Direction", distance: float) -> "Direction":
         """The difference quotient."""
@@ -90,7 +98,7 @@ class Evidence:
     def row_inverses(self) -> Floats:
         """1 over the intensity at the rows, and 0 for a phantom that could not have come."""
         at_rows = self.intensities[self.points.rows]
-        return np.divide(1, at_rows, out=np.zeros(len(at_rows)), where=at_rows > 0)
+        return np.asarray((at_rows > 0) / np.maximum(at_rows, LEAST_INTENSITY * at_rows.max(initial=0) or 1.0))
 
     @cached_property
     def counts(self) -> Floats:

@@ -58,9 +58,12 @@ def examine(process: Process, timeline: Timeline, gaps: Gaps, origin: Origin, n_
         return Verdict(pvalue)
 
     cures = _cures(trial, hypotheses, outcomes, total)
-    findings = _named([cure.finding.among(total) for cure in cures], [each.among(total) for each in of_gaps])
+    cures = _slow_kernel_if_better(trial, hypotheses, cures) or cures
     suspects = [each for each in outcomes if each.finding.among(total).pvalue < SIGNIFICANCE]
-    move = harm.branching_move(evidence, fitted, _directions_to_fit(fitted.directions, cures, suspects))
+    found = harm.refit(evidence, _directions_to_fit(fitted.directions, cures + _hidden_by(cures, suspects)))
+    move = harm.branching_move(evidence, fitted, found)
+    of_scores, of_gaps = ([each.among(total) for each in some] for some in ([cure.finding for cure in cures], of_gaps))
+    findings = _named(of_scores, of_gaps, fitted.is_excited)
     is_slight = sum(finding.gain for finding in findings) < HARMLESS_GAIN
     is_harmless = bool(is_slight and abs(move.cured - move.now) + 2 * move.error < HARMLESS_MOVE)
     remedy = "" if is_harmless else advice(findings, process, origin)
@@ -97,27 +100,50 @@ def _merit(outcome: Outcome) -> float:
     return outcome.finding.gain * (BACKGROUND_FAVOUR if outcome.hypothesis.bends_background else 1)
 
 
-def _named(of_scores: list[Finding], of_gaps: list[Finding]) -> list[Finding]:
-    """Each significant fault once. The gaps answer to any fault, so they are named only if nothing else is."""
-    by_fault: dict[str, Finding] = {}
+def _slow_kernel_if_better(trial: Trial, hypotheses: list[Hypothesis], cures: list[Outcome]) -> list[Outcome]:
+    """A wild direction's score says nothing, so a refit decides whether it beats the first cure."""
+    evidence = trial.evidence
+    wild = [each for each in hypotheses if each.fault == "slower time scale"]
+    wild = [each for each in wild if evidence.directions[each.directions[0]].is_wild]
+    if not wild or not cures or not cures[0].hypothesis.bends_background:
+        return []
+
+    def gain(directions: list[int]) -> float:
+        return harm.refit(evidence, [(each, None) for each in trial.fitted + directions]).gain
+
+    gains = [gain(each.directions) for each in wild]
+    if max(gains) <= gain(cures[0].hypothesis.directions):
+        return []
+    # It stands in for the test that failed, and so takes over that one's figures.
+    best = wild[int(np.argmax(gains))]
+    return [Outcome(best, None, replace(cures[0].finding, fault=best.fault, words=best.words, type_label=None))]
+
+
+def _named(of_scores: list[Finding], of_gaps: list[Finding], is_excited: bool) -> list[Finding]:
+    """The significant faults, with one at most of the kernel's shape: a cure of that leaves traces at other scales."""
+    of_scores, of_gaps = ([each for each in some if each.pvalue < SIGNIFICANCE] for some in (of_scores, of_gaps))
+    clearest_gaps = sorted(of_gaps, key=lambda each: -each.gain)[:1]
+    # The gaps answer to any fault. They say more than the scores only where there is no kernel to compare others with.
+    if not of_scores or (clearest_gaps and not is_excited and clearest_gaps[0].gain > of_scores[0].gain):
+        return clearest_gaps
+    by_kind: dict[str, Finding] = {}
     for finding in of_scores:
-        if finding.pvalue < SIGNIFICANCE:
-            by_fault.setdefault(finding.fault, finding)
-    if by_fault:
-        return list(by_fault.values())[:MOST_FINDINGS]
-    return [max((each for each in of_gaps if each.pvalue < SIGNIFICANCE), key=lambda each: each.gain)]
+        by_kind.setdefault("kernel" if finding.fault in kernels.SHAPE_FAULTS else finding.fault, finding)
+    return list(by_kind.values())[:MOST_FINDINGS]
 
 
-def _directions_to_fit(
-    fitted: list[int], cures: list[Outcome], suspects: list[Outcome]
-) -> list[tuple[int, int | None]]:
+def _hidden_by(cures: list[Outcome], suspects: list[Outcome]) -> list[Outcome]:
+    """A kernel that took up the background is far too slow, and a small step along its decay cannot undo that.
+
+    The true kernel, and the rest of the background, then show among the other tests that failed.
+    """
+    if not cures or not cures[0].hypothesis.bends_background:
+        return []
+    return [each for each in suspects if each.hypothesis.bends_background or each.finding.fault == "faster time scale"]
+
+
+def _directions_to_fit(fitted: list[int], cures: list[Outcome]) -> list[tuple[int, int | None]]:
     """Those of the cures, and those that a fit moves, each for a group or for all."""
-    if cures and cures[0].hypothesis.bends_background:
-        # A kernel that took up the background is far too slow. The true one, and the rest of the background, then
-        # show among the other tests that failed.
-        cures = cures + [
-            each for each in suspects if each.hypothesis.fault not in ("parameters", "slower time scale", "long tail")
-        ]
     groups = dict.fromkeys([None, *(cure.group for cure in cures)])
     refitted = [(direction, group) for group in groups for direction in fitted]
     added = [(direction, cure.group) for cure in cures for direction in cure.hypothesis.directions]

@@ -31,6 +31,7 @@ MOST_MOVED_SLOTS = 3  # more components than this can stand in for each other's 
 FEW_CHILDREN = 10
 DELAYED_SHARE = 0.1  # of the events: with fewer children, a lack of short lags cannot be a delay of children
 
+SHAPE_FAULTS = ("slower time scale", "faster time scale", "long tail", "delay", "regular", "clustering")
 LONG_TAIL = "long tail", "a wider range of time scales than the kernel has, as from a long tail"
 DELAY = "delay", "a delay: children come less often at the shortest lags than the kernel says"
 
