@@ -17,13 +17,16 @@ def advice(findings: list[Finding], process: Process, origin: Origin) -> str:
 
 
 def _remedies(finding: Finding, process: Process, origin: Origin) -> list[str]:
+    has_no_choice = origin.chose_background or process.shape.varying is not None
     match finding.fault:
         case "parameters":
             return _for_parameters(finding, process, origin)
         case "faster time scale":
             return _richer_kernel(process, origin)
         case "slower time scale" | "long tail" | "clustering":  # a background that wanders looks the same
-            return _richer_kernel(process, origin) + ([] if origin.chose_background else [AUTO_BACKGROUND])
+            return _richer_kernel(process, origin) + ([] if has_no_choice else [AUTO_BACKGROUND])
+        case "trend" | "rhythm" if process.shape.varying is not None:
+            return ["give the background a form (baseline=Piecewise(changes), or Periodic(period, pieces))"]
         case "trend" | "rhythm" if not origin.chose_background:
             return [AUTO_BACKGROUND]
         case "trend" if origin.is_same_events:
@@ -33,7 +36,8 @@ def _remedies(finding: Finding, process: Process, origin: Origin) -> list[str]:
         case "trend" | "rhythm":
             return ["fit the model to these events"]
         case "delay":
-            return ["write a Kernel that rises before it falls (kernel=)"]
+            has_tried_gamma = origin.chose_kernel or process.shape.kernel.spline is not None
+            return _any_shape(process) if has_tried_gamma else ['give the kernel a delay (kernel="gamma")']
         case "regular":
             return ["look for a schedule or a dead time in the records, as no excitation can space events out"]
         case "marks":
@@ -43,7 +47,13 @@ def _remedies(finding: Finding, process: Process, origin: Origin) -> list[str]:
     return []
 
 
+def _any_shape(process: Process) -> list[str]:
+    return [] if process.shape.kernel.is_one_curve else ['allow a kernel of any smooth shape (kernel="basis")']
+
+
 def _richer_kernel(process: Process, origin: Origin) -> list[str]:
+    if process.shape.kernel.spline is not None:
+        return _any_shape(process)
     if not origin.chose_kernel:
         return [AUTO_KERNEL]
     return ['allow every time scale (kernel="free")'] if process.layout.n_slots <= MOST_FEW_SLOTS else []

@@ -10,6 +10,7 @@ from pointproc.hawkes.likelihood.misfit.evidence import Direction, Evidence, Hyp
 from pointproc.hawkes.likelihood.sample import with_exponential
 from pointproc.hawkes.model.marks import Marks
 from pointproc.hawkes.model.process import Process
+from pointproc.hawkes.model.varying import CONTRASTS
 from pointproc.utils.units import in_words
 
 # Times the kernel's decay, with each one's share of the level of significance.
@@ -81,11 +82,12 @@ def _either_way(direction: int, known: list[int], above: str, below: str) -> lis
 
 
 def _shape_directions(evidence: Evidence, whole: Direction) -> Iterator[tuple[str, Direction]]:
-    """Given the whole excitation. Each has its parameter's name, or none if it belongs to one component of a sum."""
+    """Given the whole excitation. Each has its parameter's name, or none if that would tell a user nothing."""
     process, shape = evidence.process, evidence.process.shape
     for name in shape.parameters:
         if name not in shape.baseline.values and not (name in shape.kernel.values and process.layout.n_slots > 1):
-            yield name, evidence.excitation(_nudged(process, name)).change_from(whole, NUDGE)
+            shown = "" if name == CONTRASTS.name else name
+            yield shown, evidence.excitation(_nudged(process, name)).change_from(whole, NUDGE)
     slots = np.arange(process.layout.n_slots)[:, None]
     for slot in np.flatnonzero(process.weights.any(axis=1)) if len(slots) > 1 else ():
         alone = replace(process, theta=process.layout.pack(0, process.weights * (slots == slot)))

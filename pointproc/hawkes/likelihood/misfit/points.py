@@ -180,7 +180,9 @@ def _children(process: Process, likelihood: Likelihood, copies: Floats, rng: np.
     timeline, layout = likelihood.timeline, process.layout
     chosen = _spread_over(_child_masses(process, likelihood, copies).ravel(), rng)
     slots, pairs = np.divmod(chosen, max(layout.n_pairs, 1))
-    if _has_a_rate_for_each_weight(process):
+    if likelihood.spline is not None and process.shape.kernel.is_sum:
+        lags = likelihood.spline.lags_of(slots, rng.random(len(slots)))
+    elif _has_a_rate_for_each_weight(process):
         rates = likelihood.rates[slots, pairs if likelihood.rates.shape[1] > 1 else 0]
         lags = rng.standard_exponential(len(pairs)) / rates
     else:
