@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 @click.option("--causes", type=common.OUTPUT, callback=outputs.table_path, help="Write each event's likeliest cause.")
 @common.events_options
 @models.first_as_history_option
+@models.covariates_option
 @models.model_options
 def fit(
     path: Path,
@@ -45,6 +46,7 @@ def fit(
     causes: Path | None,
     reading: dict[str, Any],
     first_as_history: bool,
+    covariates: Path | None,
     options: dict[str, Any],
 ) -> None:
     """Fit a Hawkes process, or a Cox or Poisson process, to a file of events.
@@ -59,7 +61,8 @@ def fit(
     if false_discovery_rate and not graph:
         raise click.UsageError("--false-discovery-rate needs --graph.")
     events = models.events_in(path, reading, first_as_history, options)
-    model = models.unfitted(options, events, reading).fit(events)
+    model = models.unfitted(options, events, reading)
+    model.fit(events, **models.covariates_in(covariates, reading, model))
     shown = model.to_dict() if as_json else with_flags(model.summary())
     tables = {}
     if graph and isinstance(model, Hawkes):

@@ -47,6 +47,7 @@ DEFAULT_EVENTS = 1000  # the default horizon is at most the time that so many ev
 @outputs.plot_option("the forecast")
 @common.events_options
 @models.first_as_history_option
+@models.covariates_option
 @models.model_options
 def forecast(
     path: Path,
@@ -63,11 +64,13 @@ def forecast(
     plot: Path | None,
     reading: dict[str, Any],
     first_as_history: bool,
+    covariates: Path | None,
     options: dict[str, Any],
 ) -> None:
     """Forecast the counts of events after those in FILE, from the end of their window: --end, or the last event.
 
-    MODEL is one that `fit -o` saved. Without it a model is fitted first, with the options of `fit`.
+    MODEL is one that `fit -o` saved. Without it a model is fitted first, with the options of `fit`. The table of
+    --covariates may run on into the future.
     """
     from pointproc.apps.tables import write_table
 
@@ -81,8 +84,12 @@ def forecast(
     clock = _clock_for(model.unit_, history.clock, "unit" in reading) if model else history.clock
     edges = _edges(history, clock, horizon, width, "unit" in reading)
     if not model:
-        model = models.unfitted(options, events, reading).fit(events)
+        model = models.unfitted(options, events, reading)
+        model.fit(events, **models.covariates_in(covariates, reading, model))
         common.echo(f"{with_flags(model.summary())}\n", err=True)
+    elif covariates:
+        model = models.with_covariates(model, covariates, reading)
+    models.note_last_covariates(model, history.clock.convert(edges[-2], model.clock_).item())
     # The model counts time in its own unit, and the result is shown in the file's.
     known = history.in_unit(model.unit_)
     result = model.forecast(known, edges * history.clock.relative_to(known.clock)[0], seed, n_samples=n_samples)

@@ -54,6 +54,7 @@ model_options = common.gathered(
             "metavar": "FORM",
             "help": "Let the influence vary with the parent's time: smooth, piecewise:PIECES or changes:T1,T2,...",
         },
+        "--covariates-by": {"type": Word("shared", "type"), "help": "Who has effects of the covariates. [shared]"},
         "--marks": {
             "type": Word("exp", "power", "none"),
             "help": "How a mark scales its event's influence: exp for magnitudes, power for counts. [from their range]",
@@ -79,6 +80,43 @@ _KEYWORDS = {"kernel_horizon": "horizon", "threads": "n_jobs"}
 first_as_history_option = click.option(
     "--first-as-history", is_flag=True, help="Each sequence's first event excites but is not scored, as in a cascade."
 )
+covariates_option = click.option(
+    "--covariates",
+    type=common.INPUT,
+    help="A table of time, perhaps sequence, and numbers that scale the background from that time on.",
+)
+
+
+def covariates_in(path: Path | None, reading: dict[str, Any], model: "EventModel") -> dict[str, Any]:
+    """The keyword for a model's methods that gives the covariates in a file, which is read as the events' is."""
+    if path is None:
+        return {}
+    from pointproc import Hawkes
+    from pointproc.apps.tables.covariates import read_covariates
+
+    if not isinstance(model, Hawkes):
+        raise click.UsageError("--covariates needs a Hawkes process.")
+    columns = (reading.get(name) for name in ("unit", "time", "sequence"))
+    return {"covariates": read_covariates(path, _file_options(reading), *columns)}
+
+
+def with_covariates(model: "EventModel", path: Path, reading: dict[str, Any]) -> "EventModel":
+    """A saved model that knows the further values in a file."""
+    from pointproc import Hawkes
+
+    in_its_unit = {"unit": model.unit_} if reading.get("time_unit") and model.unit_ else {}
+    keyword = covariates_in(path, reading | in_its_unit, model)
+    assert isinstance(model, Hawkes)
+    return model.with_covariates(**keyword)
+
+
+def note_last_covariates(model: "EventModel", time: float) -> None:
+    """Say so if a model's covariates end before this time on its clock."""
+    from pointproc.hawkes import Covariates
+
+    background = getattr(model, "background_", None)
+    if isinstance(background, Covariates) and (last := background.table.times.max()) < time:
+        note(f"the covariates keep their values of {model.clock_.show(last)}; --covariates gives later ones")
 
 
 def events_in(path: Path, reading: dict[str, Any], first_as_history: bool, options: dict[str, Any]) -> "Events":

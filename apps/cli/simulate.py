@@ -60,6 +60,7 @@ _parameters = common.gathered(
 @click.option("--method", type=Word("branching", "thinning"), help="Both are exact. [branching]")
 @common.json_option
 @outputs.plot_option("the intensity of the first sequence")
+@models.covariates_option
 @_parameters
 def simulate(
     path: Path | None,
@@ -70,6 +71,7 @@ def simulate(
     method: str | None,
     as_json: bool,
     plot: Path | None,
+    covariates: Path | None,
     parameters: dict[str, Any],
 ) -> None:
     """Simulate events from a MODEL that `fit -o` saved, or from the parameters of a Hawkes process.
@@ -86,6 +88,8 @@ def simulate(
     model = models.saved(path) if path else _from_parameters(parameters)
     if method and not isinstance(model, Hawkes):
         raise click.UsageError("--method needs a Hawkes process.")
+    if covariates:
+        model = models.with_covariates(model, covariates, {})
     length = option_values.length("--end", end, Clock(None, model.unit_))
     start = float(model.edges_[0]) if isinstance(model, RateModel) else 0.0
     how = {"method": method} if method else {}

@@ -3,13 +3,14 @@
 To write a kernel or a baseline of your own, see `pointproc.hawkes.kernels` and `pointproc.hawkes.baselines`.
 """
 
-from pointproc.hawkes.baselines import Baseline, Fading, Periodic, PerSequence, Piecewise
+from pointproc.hawkes.baselines import Baseline, Covariates, Fading, Periodic, PerSequence, Piecewise
 from pointproc.hawkes.kernels import Basis, Exponential, Free, Gamma, Kernel, Parameter, PowerLaw
 from pointproc.hawkes.model.mark_laws import Empirical, GutenbergRichter, Pareto, Tailed
 
 __all__ = [
     "Baseline",
     "Basis",
+    "Covariates",
     "Empirical",
     "Exponential",
     "Fading",

@@ -15,9 +15,11 @@ from pointproc.hawkes.fitting import edges
 from pointproc.hawkes.fitting.assessment import Assessment
 from pointproc.hawkes.model import curves, intervals
 from pointproc.hawkes.model.baselines.base import Baseline
+from pointproc.hawkes.model.baselines.covariates import EFFECTS, Covariates
 from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.layout import MOST_DENSE_TYPES
 from pointproc.hawkes.model.mark_laws import Law
+from pointproc.hawkes.model.parameters import Value
 from pointproc.hawkes.model.posterior import Posterior
 from pointproc.hawkes.model.process import Figures, Process
 from pointproc.utils import checks
@@ -99,6 +101,19 @@ class Attributes(EventModel):
         if self._process.law is None:
             raise AttributeError("This model has no mark_law_: it needs marks=, and a fit or mark_law=.")
         return read_only(self._process.law)
+
+    @property
+    def covariate_effects_(self) -> dict[str, Value]:
+        """By covariate: what one more unit of it adds to the log of the background; a number, or one for each type."""
+        effects = self._estimate(EFFECTS)
+        return self._covariates.by_name(effects)
+
+    @property
+    def _covariates(self) -> Covariates:
+        baseline = self._process.shape.baseline
+        if not isinstance(baseline, Covariates):
+            raise InputError("This model has no covariates, so it takes no values of them: give them to fit.")
+        return baseline
 
     @property
     def type_labels_(self) -> Labels:
@@ -257,7 +272,8 @@ class Attributes(EventModel):
         if times is not None:
             at = self._times(times)
             return intervals.curve(posterior, lambda each: over_time[name](each, at)).interval(level)
-        return intervals.drawn(posterior, name).interval(level)
+        lower, upper = intervals.drawn(posterior, name).interval(level)
+        return (self._covariates.by_name(lower), self._covariates.by_name(upper)) if name == EFFECTS else (lower, upper)
 
     def covariance(self) -> table.Covariance:
         """(names, matrix): the uncertain parameters, named as in the summary, and their posterior covariance."""

@@ -36,12 +36,14 @@ from pointproc.hawkes.likelihood.origin import Origin
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model import by_type
 from pointproc.hawkes.model.baselines.base import Baseline
+from pointproc.hawkes.model.baselines.covariate_table import Frame
 from pointproc.hawkes.model.baselines.pieces import Piecewise
 from pointproc.hawkes.model.from_params import given_kernel, given_power_law, given_process
 from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.language import Language
 from pointproc.hawkes.model.mark_laws import Law
 from pointproc.hawkes.model.marks import Marks
+from pointproc.hawkes.model.posterior import Posterior, with_table
 from pointproc.hawkes.model.process import Figures, Process
 from pointproc.hawkes.model.varying import Varying
 from pointproc.utils import checks, containers, limits
@@ -75,6 +77,9 @@ class Hawkes(Attributes):
         outages are learned.
     varying_influence : Piecewise or "smooth", optional
         A factor on each event's influence, by its time; see `reproduction`. The baseline is then constant unless given.
+    covariates_by : {"shared", "type"}
+        Whether the types share the effects of the covariates that `fit` is given. With `"type"`, the rest of the
+        background is constant unless `baseline` names it.
     marks : {"exp", "power"}, optional
         `"exp"` scales an event's influence by exp(a * (mark - mark_reference)), as for magnitudes; `"power"` by
         (mark / mark_reference)^a, as for follower counts. The exponent a is learned.
@@ -119,6 +124,7 @@ class Hawkes(Attributes):
         horizon: Times | None = None,
         baseline: str | Baseline | ArrayLike | None = None,
         varying_influence: Piecewise | str | None = None,
+        covariates_by: str = "shared",
         marks: str | None = None,
         mark_reference: float | None = None,
         mark_law: Law | None = None,
@@ -137,6 +143,7 @@ class Hawkes(Attributes):
         self.horizon = horizon
         self.baseline = baseline
         self.varying_influence = varying_influence
+        self.covariates_by = covariates_by
         self.marks = marks
         self.mark_reference = mark_reference
         self.mark_law = mark_law
@@ -222,20 +229,35 @@ class Hawkes(Attributes):
         model = cls.from_params(baseline, amplitude * np.exp(kernel.log_integral), kernel=kernel, **others)
         return model.set_params(kernel="power_law")  # so that a fit learns the law anew
 
-    def fit(self, events: Events | Times | Partitioned, y: None = None, *, words: Matrix | None = None) -> Self:
+    def fit(
+        self,
+        events: Events | Times | Partitioned,
+        y: None = None,
+        *,
+        words: Matrix | None = None,
+        covariates: Frame = None,
+    ) -> Self:
         """Fit `Events`, a bare array of times, or, with the extra `dask`, Parquet, a Dask frame or `Partitioned`.
 
         `words`, counts [event, word] in the order in which the events were given, adds the thesis' language model.
+
+        `covariates` is a frame with the columns time, optionally sequence, and numbers that hold from that time on.
+        The background is then proportional to `exp(covariate_effects_ . covariates)`.
         """
+        if covariates is None and self.covariates_by == "type":
+            raise InputError('covariates_by="type" needs covariates: give them to fit.')
         if is_partitioned(events):
             from pointproc.hawkes.distributed.fit import fit_partitioned
 
-            if words is not None:
-                raise InputError("Hawkes does not support words for partitioned data: load the events into memory.")
+            if words is not None or covariates is not None:
+                refused = "covariates" if words is None else "words"
+                raise InputError(
+                    f"Hawkes does not support {refused} for partitioned data: load the events into memory."
+                )
             fit = fit_partitioned(self._options, events if isinstance(events, Partitioned) else Partitioned(events))
         else:
             events = as_events(events)
-            fit = fit_events(self._options, events)
+            fit = fit_events(self._options, events, covariates)
             if words is not None:
                 fit = replace(fit, process=replace(fit.process, language=Language.fit(events, words)))
         self._found = fit
@@ -243,14 +265,36 @@ class Hawkes(Attributes):
             warnings.warn(fit.result.problem, ConvergenceWarning, stacklevel=2)
         return self
 
+    def with_covariates(self, covariates: Frame) -> Self:
+        """A copy that knows further values of the covariates, such as future ones, with times on the model's clock.
+
+        They take over from their first time on. The last values of a sequence always hold for ever.
+        """
+        return self._knowing(covariates, None, with_fit=True)
+
+    def _knowing(self, covariates: Frame, events: Events | Times | None, with_fit: bool = False) -> Self:
+        """This model with further values, whose times are on the events' clock; only `with_fit` is it still a fit."""
+        if covariates is None:
+            return self
+        clock = self.clock_ if events is None else as_events(events).clock.completed_by(self.clock_)
+        table = self._covariates.table_with(covariates, clock)
+        model, fit = self._with_process(with_table(self._process, table)), self._fit_if_any
+        if with_fit and fit is not None:
+            drawn = Posterior(model._process, tuple(with_table(part, table) for part in fit.posterior.parts))
+            model._found = replace(fit, process=model._process, recorded=fit.record(), drawn=drawn)
+        return model
+
     def _likelihood(self, events: Events | Times) -> Likelihood:
         process = self._process
         scored = rounded.as_scored(process, as_events(events), self.n_jobs)
         return Likelihood(Timeline.under(process, scored), process.layout, process.shape, self.n_jobs)
 
-    def log_likelihood(self, events: Events | Times, *, words: Matrix | None = None) -> float:
-        """The log-likelihood of these events, and of their `words` if given. Rounded times are read as in a fit."""
-        value = rounded.log_likelihood(self._process, as_events(events), self.n_jobs)
+    def log_likelihood(self, events: Events | Times, *, words: Matrix | None = None, covariates: Frame = None) -> float:
+        """The log-likelihood of these events, and of their `words` if given. Rounded times are read as in a fit.
+
+        Here and in other methods, `covariates` gives further values, as `with_covariates` does, on the events' clock.
+        """
+        value = rounded.log_likelihood(self._knowing(covariates, events)._process, as_events(events), self.n_jobs)
         if words is None:
             return value
         if self._process.language is None:
@@ -291,9 +335,10 @@ class Hawkes(Attributes):
             raise InputError("This model does not hold its training events: pass them.")
         return self._fit.events
 
-    def residuals(self, events: Events | Times | None = None) -> Residuals:
+    def residuals(self, events: Events | Times | None = None, *, covariates: Frame = None) -> Residuals:
         """The time-rescaled gaps of these events, or of the training events, with the verdict of all the tests."""
-        process, tested, fit = self._additive("residual test"), self._or_training(events), self._fit_if_any
+        process = self._knowing(covariates, events)._additive("residual test")
+        tested, fit = self._or_training(events), self._fit_if_any
         origin = Origin() if fit is None else fit.origin(None if events is None else tested)
         return diagnostics.residuals(process, tested, origin, self.n_jobs)
 
@@ -310,6 +355,7 @@ class Hawkes(Attributes):
         history: Events | Times | None = None,
         method: str = "branching",
         parents: bool = False,
+        covariates: Frame = None,
     ) -> Events:
         """Simulated events from time 0 to `end`, or onward from the end of one sequence's `history`.
 
@@ -318,7 +364,7 @@ class Hawkes(Attributes):
 
         With `parents`, the events' `parents` hold each one's true parent, numbered as in `causes`.
         """
-        process, rng = self._additive("simulation"), np.random.default_rng(seed)
+        process, rng = self._knowing(covariates, history)._additive("simulation"), np.random.default_rng(seed)
         limits.refuse_above(checks.count("n_sequences", n_sequences), limits.MAX_SIMULATED_EVENTS, "sequences")
         checks.one_of("method", method, simulation.METHODS)
         if parents and method != "branching":
@@ -355,22 +401,25 @@ class Hawkes(Attributes):
         *,
         n_samples: int = 1000,
         uncertainty: bool = True,
+        covariates: Frame = None,
     ) -> Forecast:
         """Counts in the bins between `edges`, after one sequence's `history`: a computed mean, simulated intervals.
 
         A fitted model averages over its posterior, without the draws that explode unless most do. With
-        `uncertainty=False` the estimates are taken as the truth.
+        `uncertainty=False` the estimates are taken as the truth. `covariates` gives their future values; without it,
+        the last known ones hold.
         """
         history = None if history is None else until_last_watched(as_events(history))
-        return Stream(*self._stream_inputs(history, uncertainty)).forecast(edges, seed, n_samples)
+        model = self._knowing(covariates, history, with_fit=uncertainty)
+        return Stream(*model._stream_inputs(history, uncertainty)).forecast(edges, seed, n_samples)
 
-    def one_step(self, events: Events | Times) -> Steps:
+    def one_step(self, events: Events | Times, *, covariates: Frame = None) -> Steps:
         """For each event, from those before it: its log-likelihood, its expected time and the chance of each type."""
-        return one_step(self._additive("prediction"), as_events(events), self.n_jobs)
+        return one_step(self._knowing(covariates, events)._additive("prediction"), as_events(events), self.n_jobs)
 
-    def next_event(self, history: Events | Times | None) -> NextEvent:
+    def next_event(self, history: Events | Times | None, *, covariates: Frame = None) -> NextEvent:
         """The time and the type of the first event after the window of one sequence's `history`."""
-        return Stream(*self._stream_inputs(history, uncertainty=False)).next_event()
+        return Stream(*self._knowing(covariates, history)._stream_inputs(history, uncertainty=False)).next_event()
 
     def expected_size(self, history: Events | Times, *, uncertainty: bool = True) -> float:
         """The expected final size of a cascade: its events so far and all their descendants; inf if they explode.

@@ -15,6 +15,7 @@ from pointproc.hawkes import table
 from pointproc.hawkes.fitting.assessment import Assessment, Record
 from pointproc.hawkes.fitting.result import Result
 from pointproc.hawkes.model import curves, intervals
+from pointproc.hawkes.model.baselines.covariates import Covariates
 from pointproc.hawkes.model.mark_laws import Pareto, Tailed
 from pointproc.hawkes.model.posterior import Posterior
 from pointproc.hawkes.model.process import Process
@@ -83,6 +84,8 @@ def as_json(process: Process, fit: Assessment | None) -> dict[str, Any]:
     if process.shape.varying is not None and process.knows_future_marks:
         del shown[CONTRASTS.name]
         shown["reproduction"] = _reproduction(process, _posterior_of(fit))
+    if isinstance(process.shape.baseline, Covariates):
+        shown["covariates"] = process.shape.baseline.names  # in the order of the effects
     if kernel.power_form is not None:
         shown |= {"amplitude": shown["influence"] * kernel.power_form[0], "horizon": kernel.counted_lags}
     if process.knows_future_marks and not is_approximate:

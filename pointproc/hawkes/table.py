@@ -37,7 +37,7 @@ class Covariance(NamedTuple):
 
 def listed_names(process: Process) -> list[str]:
     """The parameters that mean something to a reader."""
-    unlisted = {name for part in process.shape.parts if not part.is_listed for name in part.values}
+    unlisted = {name for part in process.shape.parts for name in part.unlisted}
     return [name for name in process.estimates.by_name if name not in unlisted]
 
 

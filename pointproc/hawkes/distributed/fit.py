@@ -23,7 +23,7 @@ METHODS = ("auto", "exact")
 OPTIONS = {
     *("kernel", "decay", "n_components", "decay_by", "horizon", "baseline"),
     *("marks", "mark_reference", "mark_law"),
-    *("bounds", "mask", "l1", "l2", "method", "max_iter", "n_jobs"),
+    *("bounds", "mask", "l1", "l2", "method", "max_iter", "n_jobs", "covariates_by"),
 }
 
 

@@ -11,6 +11,7 @@ from pointproc.hawkes.fitting.selection import account
 from pointproc.hawkes.fitting.selection.candidates import Candidate
 from pointproc.hawkes.fitting.selection.choose import Chooser, Selection
 from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model.baselines.covariates import EFFECTS
 from pointproc.hawkes.model.process import IMPUTED
 
 NEARLY_CHOSEN = 7.0  # nats, which are odds of a thousand to one
@@ -76,6 +77,6 @@ def _finished(options: Options, data: Data, candidate: Candidate) -> Fit:
     bounds = {
         each.name: each.bounds(candidate.plan.scales)
         for each in baseline.parameters
-        if 0 < np.size(baseline.values[each.name]) <= MOST_UNCERTAIN_COEFFICIENTS
+        if each.name != EFFECTS and 0 < np.size(baseline.values[each.name]) <= MOST_UNCERTAIN_COEFFICIENTS
     }
     return replace(fit, result=replace(result, learned=(*result.learned, *bounds)), rules=fit.rules.with_bounds(bounds))

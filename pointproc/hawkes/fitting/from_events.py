@@ -6,6 +6,7 @@ from functools import cached_property
 from pointproc.events import Events, matching
 from pointproc.hawkes.fitting.assessment import Assessment
 from pointproc.hawkes.fitting.automatic import fit_by_options
+from pointproc.hawkes.fitting.covariates import for_fit
 from pointproc.hawkes.fitting.delays.settling import as_asked, settled
 from pointproc.hawkes.fitting.fit import fit_closed_form
 from pointproc.hawkes.fitting.options import AUTO, Options
@@ -16,14 +17,17 @@ from pointproc.hawkes.likelihood.imputation import Ticked
 from pointproc.hawkes.likelihood.in_memory import InMemory
 from pointproc.hawkes.likelihood.linear import Likelihood
 from pointproc.hawkes.likelihood.rounded_part import part_of
+from pointproc.hawkes.model.baselines.covariate_table import Frame
 from pointproc.hawkes.model.process import Process
 from pointproc.utils.errors import InputError
 
 
-def fit_events(options: Options, events: Events) -> Assessment:
+def fit_events(options: Options, events: Events, covariates: Frame = None) -> Assessment:
     """Choose what the options leave open, and fit."""
     if not len(events):
         raise InputError("events holds no events, so there is nothing to fit.")
+    if covariates is not None:
+        options = replace(options, covariates=for_fit(covariates, events, options.covariates_by == "type"))
     asked, options = options, settled(options, events)
     if events.resolution and options.method == AUTO:
         fit, made_up, scatter = fit_rounded(options, RoundedInMemory(events, options.n_jobs))

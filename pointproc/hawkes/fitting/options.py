@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pointproc.hawkes.model import marks as mark_effects
+from pointproc.hawkes.model.baselines.covariates import Covariates
 from pointproc.hawkes.model.baselines.pieces import Piecewise
 from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.kernels.exponential import MAX_COMPONENTS, OWNERS
@@ -47,9 +48,12 @@ class Options:
     n_jobs: int | None
     varying_influence: Any = None
     starts: Values | None = None  # no user's option: values of the shape from which to climb, without a scan
+    covariates_by: str = "shared"
+    covariates: Covariates | None = None  # those given to `fit`
 
     def __post_init__(self) -> None:
         checks.one_of("decay_by", self.decay_by, OWNERS)
+        checks.one_of("covariates_by", self.covariates_by, ("shared", "type"))
         checks.one_of("method", self.method, METHODS)
         checks.one_of("marks", self.marks, (None, *mark_effects.KINDS))
         checks.count("max_iter", self.max_iter)
@@ -64,7 +68,8 @@ class Options:
             raise InputError(
                 f'varying_influence must be "smooth" or Piecewise(changes), but is {self.varying_influence!r}.'
             )
-        if clash := self._kernel_clash() or self._marks_clash() or self._varying_clash() or self._method_clash():
+        of_parts = self._kernel_clash() or self._covariates_clash() or self._marks_clash() or self._varying_clash()
+        if clash := of_parts or self._method_clash():
             raise InputError(f"Hawkes does not support {clash}.")
 
     # What the user gives is kept, and what the user leaves out is learned.
@@ -77,6 +82,8 @@ class Options:
     @property
     def chooses_background(self) -> bool:
         """A learned background would take up the very changes that a varying influence is asked to explain."""
+        if self.covariates_by == "type":  # the search takes one known factor as given, and not one for each type
+            return False
         return self._is_open(self.baseline) and self.varying_influence is None
 
     @property
@@ -111,6 +118,11 @@ class Options:
             return 'horizon without the power law, kernel="power_law"'
         return None
 
+    def _covariates_clash(self) -> str | None:
+        if self.covariates_by == "type" and is_word(self.baseline, AUTO):
+            return 'covariates_by="type" with baseline="auto"'
+        return None
+
     def _marks_clash(self) -> str | None:
         if self.marks is None and (self.mark_reference is not None or self.mark_law is not None):
             return "mark_reference or mark_law without marks"
@@ -133,6 +145,8 @@ class Options:
         if not (has_one_decay and self.decay_by == "shared" and self.kernel in ("exp", None)):
             return 'method="approx" without one fixed decay, such as the thesis\' decay=0.1'
         is_constrained = self.bounds or self.l1 or self.l2 or self.mask is not None
+        if self.covariates is not None:
+            return 'method="approx" with covariates'
         if self.marks or is_constrained or not (self.baseline is None or is_word(self.baseline, "constant")):
             return 'method="approx" with a baseline, marks, bounds, a mask or a penalty'
         return None

@@ -92,6 +92,8 @@ def make_plan(options: Options, data: Data, scales: TimeScales) -> Plan:
     kernel, learned = kernel.prepared(scales)
 
     baseline, fixed_rates = catalogue.baseline_of(options.baseline)
+    if options.covariates is not None:
+        baseline = replace(options.covariates, rest=baseline)
     kept = [name for name in kernel.values if name not in learned] + baseline.kept()
     baseline = (baseline if data.events is None else baseline.started_from(data.events)).prepared(data.outline)
 

@@ -11,6 +11,7 @@ from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Flags, Floats, Ints
 
 MOST_DOUBLINGS = 60  # of the time after the last origin, in search of enough immigrants to end any wait
+FADING_RATIO = 1.05  # between the lags at which a fading baseline is tabulated
 FEW_ORIGINS = 32  # which may share the stretches that a smooth baseline is cut into
 
 
@@ -29,6 +30,20 @@ def under_exponentials(
             last_rates > 0,
         )
     return means, is_endless
+
+
+def under_table(process: Process, origins: Floats, anchors: Floats, lags: Floats, added: Floats) -> Floats:
+    """The mean waits given that they end, if the excitation is `added[origin, k]` from `lags[k]` to the next lag."""
+    if fade := process.shape.baseline.fade:  # it then joins the table, which goes on until it has faded
+        n_more = int(np.log(max(SURE_EVENTS / fade / lags[-1], 1)) / np.log(FADING_RATIO)) + 1
+        lags = np.r_[lags, lags[-1] * FADING_RATIO ** np.arange(1, n_more + 1)]
+        fading = -np.diff(np.exp(-fade * lags)) / fade / np.diff(lags)
+        added = np.pad(added, ((0, 0), (0, n_more))) + np.outer(_present_rates(process, origins, anchors), fading)
+        return Background(np.zeros(0), np.zeros(1)).mean_waits_tabulated(origins, lags, added)
+    means = np.empty(len(origins))
+    for rows, background, factors, _ in _backgrounds(process, origins, anchors):
+        means[rows] = background.mean_waits_tabulated(origins[rows], lags, added[rows], factors)
+    return means
 
 
 def _present_rates(process: Process, origins: Floats, anchors: Floats) -> Floats:

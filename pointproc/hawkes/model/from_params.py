@@ -73,6 +73,8 @@ def given_process(
             kernel = replace(kernel, decay=by_type.decays(kernel.decay, kernel.owner, names))
     rates = rates_by_piece(checks.non_negative("baseline", baseline), form.n_pieces)
     n_types = rates.shape[1]
+    if not form.fits(n_types):
+        raise InputError(f"The {form.title} does not suit a model of {n_types} types.")
     slots = _influence_by_slot(influence, kernel, n_types)
     allowed = sum(slots[1:], slots[0]) if all(hasattr(slot, "tocsr") for slot in slots) else None
     layout = layouts.choose(n_types, len(slots), form.n_pieces, allowed, kernel.owner != "shared")

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pointproc.hawkes.model import curves
+from pointproc.hawkes.model.baselines.covariates import EFFECTS
 from pointproc.hawkes.model.posterior import SOME_DRAWS, Draws, Posterior
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import checks
@@ -166,7 +167,7 @@ def _value(posterior: Posterior, name: str) -> Drawn:
     estimate, of_baseline = process.shape.values[name], name in process.shape.baseline.values
 
     def has_it(part: Draws) -> bool:
-        if of_baseline and np.ndim(estimate):  # its entries mean something else in another model
+        if of_baseline and np.ndim(estimate) and name != EFFECTS:  # its entries mean something else in another model
             return name in part.values and _is_like(part.shape.baseline, process.shape.baseline)
         return name in part.shape.values and np.shape(part.shape.values[name]) == np.shape(estimate)
 
@@ -178,7 +179,7 @@ def _value(posterior: Posterior, name: str) -> Drawn:
 
 def _is_like(one: Any, other: Any) -> bool:
     return type(one) is type(other) and all(
-        np.array_equal(one.values[name], value) for name, value in other.values.items()
+        np.array_equal(one.values.get(name), value) for name, value in other.values.items()
     )
 
 

@@ -213,6 +213,11 @@ class Part:
         return {parameter.name: getattr(self, parameter.name) for parameter in self.parameters}
 
     @property
+    def unlisted(self) -> list[str]:
+        """The parameters that a summary leaves out."""
+        return [] if self.is_listed else list(self.values)
+
+    @property
     def title(self) -> str:
         """How a summary names this part."""
         return type(self).__name__

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from pointproc.hawkes.model import curves, spectrum
+from pointproc.hawkes.model.baselines.covariate_table import CovariateTable
+from pointproc.hawkes.model.baselines.covariates import Covariates
 from pointproc.hawkes.model.layout import SPARSE_SHARE, Layout
 from pointproc.hawkes.model.marks import EXPONENT
 from pointproc.hawkes.model.process import Process
@@ -237,3 +240,12 @@ class Posterior:
 
     def is_sound(self) -> bool:
         return bool(self.parts) and all(isinstance(part, Draws) and part.is_sound(self.estimate) for part in self.parts)
+
+
+Shaped = TypeVar("Shaped", Process, Draws)
+
+
+def with_table(model: Shaped, table: CovariateTable) -> Shaped:
+    """A model whose background has covariates, with this table of their values."""
+    assert isinstance(model.shape.baseline, Covariates)
+    return replace(model, shape=replace(model.shape, baseline=replace(model.shape.baseline, table=table)))

@@ -344,3 +344,30 @@ def test_the_demo_finds_the_truth_and_keeps_other_files():
     assert sorted(path.name for path in Path().glob("*.html")) == ["pointproc-demo-2.html", "pointproc-demo.html"]
     assert Path("pointproc-demo.html").read_text() == "mine"
     assert "Simulated posts" in Path(found["report"]).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("dated", [False, True])
+def test_covariates_from_a_file(dated):
+    hours = np.arange(0, 1200, 50)
+    table = pl.DataFrame({"time": hours, "Rain": hours % 150 == 0, "heat": np.sin(hours)})
+    if dated:
+        table = table.with_columns(time=ORIGIN + pl.duration(hours="time"))
+    table.write_csv("weather.csv", separator=";", decimal_comma=True)
+    table.head(20).write_csv("past.csv")
+    path, unit = ("dated.csv", "hours") if dated else ("events.csv", None)
+    given = f"{path} --unit hours" if dated else path
+    events = read_events(path, unit=unit)
+    model = Hawkes(covariates_by="type").fit(events, covariates=table)
+    fitted = values(f"fit {given} --covariates past.csv --covariates-by type -o past.model")
+    assert fitted["covariates"] == ["Rain", "heat"]
+    assert fitted["covariate_effects"] == pytest.approx(np.ravel(list(model.covariate_effects_.values())))
+
+    expected = model.forecast(events, events.ends[0] + np.array([0, 75, 150]), seed=0).mean
+    for rest in ("past.model", "--covariates-by type"):
+        found = values(f"forecast {given} {rest} --covariates weather.csv --horizon 150 --bin 75")
+        assert found["mean"] == pytest.approx(expected)
+    assert "keep their values" in run(f"forecast {given} past.model --horizon 150 --bin 75").stderr
+    run("simulate past.model --covariates weather.csv --end 1200 -o simulated.csv")
+    assert "needs a Hawkes process" in invoke(f"fit {given} --model poisson --covariates past.csv").output
+    Path("holed.csv").write_text("time,rain\n0,1\n5,\n9,0\n")
+    assert "line 3" in invoke("fit events.csv --covariates holed.csv").output

@@ -11,7 +11,7 @@ from scipy.integrate import quad
 
 from pointproc import Events, Hawkes, InputError, Poisson
 from pointproc.gp import LGCP
-from pointproc.hawkes import Baseline, Fading, Periodic, Piecewise
+from pointproc.hawkes import Baseline, Fading, Gamma, Periodic, Piecewise
 from pointproc.hawkes.kernels import Kernel, PowerLaw, Terms
 from tests.hawkes.twin import BASELINES, CHANGES, KERNELS, PERIOD, awkward_events, random_twin
 
@@ -95,6 +95,29 @@ def test_expected_times_in_hard_cases(model):
         coming = model.next_event(events.between(end=events.times[row - 1]))
         tolerance = 2e-3 if isinstance(model.background_, Wave) else 2e-5
         assert expected[row] - coming.start == pytest.approx(coming.mean - coming.start, rel=tolerance)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"baseline_form": Fading(60.0)}, {"baseline_form": Piecewise([20]), "baseline": [[0.01, 0.02], [0.5, 2.0]]}],
+    ids=["constant", "fading", "piecewise"],
+)
+@pytest.mark.parametrize("kernel", [Gamma(3.0, 1.0), Gamma(0.1, 0.09)], ids=repr)
+def test_steps_under_a_delay(kernel, options):
+    model = Hawkes.from_params(**{"baseline": [0.2, 0.1], "influence": [[0.3, 0.6], [0, 0.4]]} | options, kernel=kernel)
+    events = model.simulate(50, 2, seed=0).between(5)
+    steps, last = model.one_step(events), events.take_sequences(1)
+    assert steps.log_likelihood.sum() + steps.remainder == pytest.approx(model.log_likelihood(events))
+    intensities = model.intensity(last, last.times)
+    assert_allclose(steps.type_probabilities[-len(last) :], intensities / intensities.sum(axis=1, keepdims=True))
+    for row in np.linspace(1, len(last) - 1, 4).astype(int):
+        history = last.between(end=last.times[row - 1])
+        times = history.ends[0] + np.r_[0, np.geomspace(1e-4, 3000, 4000)]
+        survival = np.exp(-np.diff(model.compensator(history, times).sum(axis=1)).cumsum())
+        masses = -np.diff(survival, prepend=1)
+        wait = masses @ (times[1:] + times[:-1]) / 2 / masses.sum() - times[0]
+        assert model.next_event(history).mean - times[0] == pytest.approx(wait, rel=1e-4)
+        assert steps.expected_time[row - len(last)] - times[0] == pytest.approx(wait, rel=2e-3)
 
 
 def test_the_next_event_is_that_of_simulated_futures():

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pointproc.events.outline import Outline
+from pointproc.hawkes.fitting.background.offset import Offset
 from pointproc.hawkes.model.baselines.base import Rows
 from pointproc.hawkes.model.baselines.cycle import Cycle
 from pointproc.utils.checks import Floats, Ints
@@ -70,6 +71,7 @@ class Grid:
     finest_slot: float  # a tick of the data's clock, if that is coarse
     rows: Rows
     factors: Floats  # on each sequence's background
+    offset: Offset
 
     @classmethod
     def of(
@@ -79,6 +81,7 @@ class Grid:
         n_events: float,
         rhythm: Rhythm | None,
         by_age: bool,
+        offset: Offset,
         events_in_slot: float = FINE_SLOTS,
     ) -> "Grid":
         """Cells so fine that no kernel could gain from the steps which they leave in a smooth background."""
@@ -94,7 +97,7 @@ class Grid:
         times = rows.times - outline.origins[rows.sequences] if by_age else rows.times
         trend_edges = np.union1d(start + shares * (end - start), _around_silences(times))
         slot_edges = np.linspace(0, 1, n_slots + 1)
-        return cls(outline, by_age, rhythm, trend_edges, slot_edges, finest, rows, np.ones(len(outline.starts)))
+        return cls(outline, by_age, rhythm, trend_edges, slot_edges, finest, rows, np.ones(len(outline.starts)), offset)
 
     @property
     def span(self) -> float:
@@ -173,9 +176,14 @@ class Grid:
     @cached_property
     def windows(self) -> tuple[Floats, Floats]:
         """The starts and ends of the watched stretches, on the trend's axis."""
-        owners, starts, ends = self.outline.watched
+        owners, starts, ends = self.offset.spans
         shifts = self.outline.origins[owners] if self.by_age else 0
         return starts - shifts, ends - shifts
+
+    @cached_property
+    def row_factors(self) -> Floats:
+        """Each row's factor, times its offset."""
+        return self.factors[self.rows.sequences] * self.offset.at(self.rows)
 
     @cached_property
     def is_on_edge(self) -> NDArray[np.bool_]:
@@ -195,10 +203,10 @@ class Grid:
 
     @cached_property
     def watched(self) -> Floats:
-        """For each segment, the time for which each sequence was watched in it, times its factor, summed."""
-        factors = self.factors[self.outline.watched.owners]
+        """For each segment, each sequence's watched time in it, times its factor and the offset, summed."""
+        factors = self.factors[self.offset.spans.owners] * self.offset.levels
         if len(factors) == 1 and not self.outline.gaps:
-            return np.diff(self.segment_edges) * float(self.factors[0])
+            return np.diff(self.segment_edges) * float(factors[0])
         turns = np.concatenate(self.windows)
         order = np.argsort(turns, kind="stable")
         watching = np.cumsum(np.r_[factors, -factors][order])[:-1]
@@ -210,7 +218,7 @@ class Grid:
         """For each sequence, the integral over its window of these levels by segment."""
         running = np.r_[0, np.cumsum(levels * np.diff(self.segment_edges) * (self.watched > 0))]
         starts, ends = (np.interp(times, self.segment_edges, running) for times in self.windows)
-        return self.outline.watched.by_sequence(ends - starts)
+        return self.offset.spans.by_sequence((ends - starts) * self.offset.levels)
 
     def by_cell(self, axis: Axis, of_rows: Floats) -> Floats:
         """Sums of a figure of the rows."""

@@ -78,9 +78,19 @@ def first_grids(table: Table, events_in_slot: float = FINE_SLOTS) -> list[Grid]:
     """Over the calendar or plain time; and over the age of the sequences, if they began at different times."""
     outline = table.outline
     calendar = Rhythm.of_calendar(outline)
-    grids = [Grid.of(outline, table.rows, table.n_events, calendar, by_age=False, events_in_slot=events_in_slot)]
+    grids = [
+        Grid.of(
+            outline,
+            table.rows,
+            table.n_events,
+            calendar,
+            by_age=False,
+            offset=table.offset,
+            events_in_slot=events_in_slot,
+        )
+    ]
     if np.ptp(outline.origins):
-        grids.append(Grid.of(outline, table.rows, table.n_events, None, by_age=True))
+        grids.append(Grid.of(outline, table.rows, table.n_events, None, by_age=True, offset=table.offset))
     return grids
 
 
@@ -92,7 +102,7 @@ def outcomes(table: Table, grids: list[Grid], shortest_gap: float, may_add_facto
         # A period may show only once the trend is known, or only before terms of the trend have imitated it.
         fits = [in_time[0].fit, in_time[1].fit, max(in_time, key=lambda outcome: outcome.score).fit]
         for rhythm in _distinct([hidden_rhythm(fit, shortest_gap) for fit in fits], grids[0].span):
-            grid = Grid.of(table.outline, table.rows, table.n_events, rhythm, by_age=False)
+            grid = Grid.of(table.outline, table.rows, table.n_events, rhythm, by_age=False, offset=table.offset)
             found += _on_grid(table, replace(grid, factors=grids[0].factors), may_add_factors)[2:]
     return sorted(found, key=lambda outcome: -outcome.score)
 

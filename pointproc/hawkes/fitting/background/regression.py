@@ -62,7 +62,7 @@ class Design:
     @cached_property
     def row_factors(self) -> Floats:
         rows = self.table.rows
-        return self.type_shares[rows.types] * self.grid.factors[rows.sequences]
+        return self.type_shares[rows.types] * self.grid.row_factors
 
 
 class Cells(NamedTuple):

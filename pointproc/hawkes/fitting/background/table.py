@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pointproc.events.outline import Outline
+from pointproc.hawkes.fitting.background.offset import Offset
 from pointproc.hawkes.fitting.prices import slowest_in_sequence
 from pointproc.hawkes.likelihood.sample import sampled_rows
 from pointproc.hawkes.model.baselines.base import Rows
@@ -18,6 +19,7 @@ class Table:
     """Sampled events of some of the types, each with the excitation that several kernels give it."""
 
     outline: Outline
+    offset: Offset
     rows: Rows
     weight: float  # the events for which a row stands
     excitation: Floats  # [kernel, row]

@@ -6,6 +6,7 @@ from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.fitting.selection.candidates import Candidate
 from pointproc.hawkes.fitting.selection.choose import Selection
 from pointproc.hawkes.model import catalogue
+from pointproc.hawkes.model.baselines.covariates import Covariates
 from pointproc.hawkes.model.baselines.learned import Learned
 
 MOST_WORDS = 6  # parts of a background that a sentence lists
@@ -14,6 +15,8 @@ MOST_WORDS = 6  # parts of a background that a sentence lists
 def sentence(selection: Selection, options: Options) -> str:
     """Such as "Chosen from the data: a background with a daily rhythm, ...; and no excitation, ..."."""
     parts = [_background_clause(selection)] if options.chooses_background else []
+    if parts and options.covariates is not None:
+        parts = [f"beside the covariates, {parts[0]}"]
     return f"Chosen from the data: {'; and '.join([*parts, _kernel_clause(selection, options)])}."
 
 
@@ -34,6 +37,7 @@ def comparison(selection: Selection) -> tuple[dict[str, Any], ...]:
 
 def _background_words(candidate: Candidate) -> str:
     baseline = candidate.plan.shape.baseline
+    baseline = baseline.rest if isinstance(baseline, Covariates) else baseline
     if candidate.background is None or not isinstance(baseline, Learned):
         return baseline.title or "constant"
     words = baseline.words

@@ -23,6 +23,7 @@ from pointproc.hawkes.fitting.profile import Solution
 from pointproc.hawkes.fitting.search import Search
 from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.hawkes.model import catalogue
+from pointproc.hawkes.model.baselines.covariates import EFFECTS
 from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.kernels.exponential import Exponential
 from pointproc.hawkes.model.kernels.power_law import PowerLaw
@@ -30,6 +31,7 @@ from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Floats
 
+JOINT_REACH = 3.0  # in a background's coefficient. Without its prior, that of an outage would run off
 CHOSEN_PARAMETERS = {*Exponential().values, *PowerLaw().values}
 
 
@@ -158,6 +160,21 @@ class Fitter:
         if near.shrunk is not None:
             return self.shrunk(replace(near, background=background, plan=plan, solution=start))
         return replace(near, background=background, plan=plan, solution=climber.climb(start, plan.learned).solution)
+
+    def with_joint_effects(self, candidate: Candidate) -> Candidate:
+        """With the covariates' effects and a learned background moved together. By turns they would only creep."""
+        plan, solution = candidate.plan, candidate.solution
+        if self.options.covariates is None or not candidate.has_varying_background or plan.rules.is_penalised:
+            return candidate
+        held = {name: value for name, value in solution.shape.baseline.values.items() if name not in plan.learned}
+        bounds = {name: (value - JOINT_REACH, value + JOINT_REACH) for name, value in held.items() if name != EFFECTS}
+        freed = replace(plan, rules=plan.rules.with_bounds(bounds))
+        climber = Search(self.data, freed)
+        top = climber.climb(climber.profile.solve(solution.shape), freed.learned).solution
+        values = top.shape.baseline.values
+        rules = plan.rules.with_bounds({name: (values[name], values[name]) for name in bounds})
+        joint = replace(candidate, plan=replace(plan, shape=top.shape, rules=rules), solution=top._replace(drifting=()))
+        return joint if candidate.shrunk is None else self.shrunk(joint)
 
     def price(self, plan: Plan, solution: Solution) -> float:
         """Of excitation at all, and BIC's for each further value of the kernel and each further weight of a pair."""

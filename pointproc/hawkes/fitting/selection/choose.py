@@ -150,7 +150,8 @@ class Chooser:
             if candidate := fitter.without_excitation(best, refitted):
                 quiet.append(candidate)
                 gain = best.solution.value - candidate.solution.value if background is best.background else gain
-        return Selection(sorted([*quiet, *self.excited], key=lambda candidate: -candidate.score), gain)
+        candidates = map(fitter.with_joint_effects, [*quiet, *self.excited])
+        return Selection(sorted(candidates, key=lambda candidate: -candidate.score), gain)
 
 
 def _identity(background: choice.Choice | None) -> object:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pointproc.base.score_tests import project_out
+from pointproc.hawkes.fitting.background.offset import Offset
 from pointproc.hawkes.fitting.background.table import Table
 from pointproc.hawkes.fitting.plan import Plan
 from pointproc.hawkes.fitting.prices import telling_pairs
@@ -73,6 +74,7 @@ class Probes:
         children = self.sample.children[processes]
         return Table(
             self.data.outline,
+            Offset.of(self.process.shape.baseline, self.data.outline),
             self.sample.rows,
             self.weight,
             excitation[processes],

@@ -21,7 +21,7 @@ MAX_BREAKS = 1_000_000  # changes of piece within one forecast
 ROUNDING = 4 * float(np.finfo(float).eps)  # relative error of a time after a change of unit and origin
 
 
-def _shifted(times: Floats, anchors: Floats) -> Floats:
+def shifted(times: Floats, anchors: Floats) -> Floats:
     """Times on the baseline's clock. One that only rounding keeps before an edge gets past it."""
     return np.asarray(times + anchors + ROUNDING * (np.abs(times) + np.abs(anchors)))
 
@@ -78,7 +78,7 @@ class Piecewise(InPieces):
         return clock.relative_to(self.clock)[1]
 
     def at(self, times: Floats, anchors: Floats) -> tuple[Codes, None]:
-        return np.searchsorted(self.changes, _shifted(times, anchors), side="right").astype(np.int32), None
+        return np.searchsorted(self.changes, shifted(times, anchors), side="right").astype(np.int32), None
 
     def amounts(self, times: Floats, anchors: Floats) -> Floats:
         return np.clip((times + anchors)[:, None], np.r_[-np.inf, self.changes], np.r_[self.changes, np.inf])
