@@ -30,12 +30,14 @@ MOMENTUM = 0.75
 LEAST_APPROACH, APPROACH_PER_STEEPNESS = 3, 4  # rounds
 
 # The rounds that are averaged.
-LEAST_ROUNDS, ROUNDS_PER_STEEPNESS, ROUNDS_BEFORE_ASKING = 4, 16, 32
+LEAST_ROUNDS, ROUNDS_PER_STEEPNESS = 4, 16
+MEMORY_PER_SQUARE = 0.35  # of the steepness: the usual memory. A short chain that seems to have less has been lucky
+ROUNDS_BETWEEN_CHECKS = 4
 MEMORIES = 10  # times the chain's memory, after which chance adds a tenth to the variance of the estimate
 SLOW_QUANTILE = 0.9  # among the parameters' memories: of many, the longest would be a fluke
 SETTLING = 5  # the first round in so many is left out
 MOST_ROUNDS, LEAST_BUDGET = 500, 60
-WORK = 10_000_000  # events times rounds, for one exponential
+WORK = 25_000_000  # events times rounds, for one exponential
 TERMS_PER_WORK = 6  # terms at each event that double the cost of a round
 
 
@@ -97,16 +99,20 @@ class StochasticEm:
             return replace(self.frame, points=np.zeros((2, 0)))
         budget = self._budget()
         point = self._approach(point, budget // 2)
-        least = int(min(LEAST_ROUNDS + ROUNDS_PER_STEEPNESS * self._steepness(point), ROUNDS_BEFORE_ASKING))
         points = []
         for n_rounds in progress.track(range(1, budget + 1), "drawing times within their ticks", None):
             point = self._round(point)
             points.append(point)
-            if n_rounds % least == 0:
-                kept = np.array(points[n_rounds // SETTLING :])
-                if len(kept) >= MEMORIES * np.quantile(memories(kept), SLOW_QUANTILE):
-                    break
+            if n_rounds % ROUNDS_BETWEEN_CHECKS == 0 and self._is_enough(np.array(points[n_rounds // SETTLING :])):
+                break
         return replace(self.frame, points=np.array(points[len(points) // SETTLING :]))
+
+    def _is_enough(self, kept: Floats) -> bool:
+        steep = self._steepness(kept.mean(axis=0))
+        if len(kept) < LEAST_ROUNDS + ROUNDS_PER_STEEPNESS * min(steep, 1):
+            return False
+        memory = max(np.quantile(memories(kept), SLOW_QUANTILE), MEMORY_PER_SQUARE * steep**2)
+        return bool(len(kept) >= MEMORIES * memory)
 
     def _budget(self) -> int:
         process, timeline = self.frame.start, self.ticked.timeline
