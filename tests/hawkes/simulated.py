@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from pointproc import Hawkes
+from pointproc import Events, Hawkes
 
 
 def network(n_types, n_sources, seed=0):
@@ -17,3 +17,8 @@ def network(n_types, n_sources, seed=0):
 
 # Plain maximum likelihood, with nothing chosen or shrunk.
 exact = partial(Hawkes, method="exact")
+
+
+def floored(events, tick):
+    """The events with their times rounded down."""
+    return Events(np.floor(events.times / tick) * tick, events.types, events.sequences, window=events.window)

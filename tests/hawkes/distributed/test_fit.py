@@ -17,7 +17,7 @@ from pointproc import Events, Hawkes, Partitioned, load
 from pointproc.apps.popularity import evaluate, forecast
 from pointproc.hawkes import GutenbergRichter, Periodic, Piecewise
 from pointproc.hawkes.distributed import data as remote
-from pointproc.hawkes.likelihood import subsample
+from pointproc.hawkes.likelihood import rounded_part, subsample
 from tests.apps.popularity.simulated import threads
 from tests.hawkes.simulated import exact
 
@@ -337,6 +337,32 @@ def test_a_fit_does_not_need_the_schedulers_list_of_unstolen_tasks(monkeypatch):
     frame = table(100)
     with dask.config.set(scheduler=None), Client(**IN_PROCESS):
         compare(frame, cut(frame, 50), {"decay": 2.0})
+
+
+@pytest.mark.parametrize(("tick", "repeats"), [(1, 1), (0.001, 2)])
+def test_the_default_fits_few_rounded_times_as_in_memory(tick, repeats):
+    frame = table(600, 2)
+    frame = frame.assign(time=frame["time"] // tick * tick).loc[frame.index.repeat(repeats)]
+    assert_same(
+        Hawkes().fit(Partitioned(cut(frame, 500, 901), window="each")), Hawkes().fit(in_memory(frame, window="each"))
+    )
+
+
+def test_the_default_fits_many_rounded_times_nearly_as_in_memory(monkeypatch):
+    monkeypatch.setattr(rounded_part, "LEAST_EVENTS", 2000)
+    frame = table(6000)
+    frame["time"] //= 1
+    found, wanted = Hawkes().fit(cut(frame, 2500, 5001)), Hawkes().fit(in_memory(frame))
+    assert any("was learned on" in note for note in found.notes_)
+    for name, error in wanted.standard_errors().to_dict().items():
+        assert (np.abs(getattr(found, f"{name}_") - getattr(wanted, f"{name}_")) < 0.1 * error).all()
+
+
+def test_a_fit_leaves_the_thread_count_of_other_fits_alone():
+    seen = []
+    frame = cut(table(100), 50).map_partitions(lambda part: seen.append(dask.config.get("num_workers", None)) or part)
+    exact(n_jobs=2).fit(frame)
+    assert set(seen) == {None}
 
 
 def test_popularity_folds_and_forecasts_spread_over_joblibs_dask_backend():

@@ -1,5 +1,5 @@
 """The default fit of rounded times.
 
-`stochastic_em` fits one model to the ticks, `fit` alternates that with the choice of the model, and `scatter` adds to
-the uncertainty what the rounding has hidden.
+`stochastic_em` fits one model to the ticks, and `scatter` adds to its uncertainty what the rounding has hidden.
+`augmentation` does both for thin networks. `fit` alternates them with the choice of the model.
 """

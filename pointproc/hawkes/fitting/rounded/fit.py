@@ -15,6 +15,7 @@ from pointproc.events.clock import Clock
 from pointproc.hawkes.fitting.automatic import fit_by_options
 from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.fitting.result import Fit
+from pointproc.hawkes.fitting.rounded.augmentation import Pooled, augment
 from pointproc.hawkes.fitting.rounded.scatter import Scatter
 from pointproc.hawkes.fitting.rounded.stochastic_em import STEEPEST, Run, StochasticEm
 from pointproc.hawkes.likelihood import rounded
@@ -73,16 +74,43 @@ def fit_rounded(options: Options, events: Rounded) -> Fitted:
         return Fitted(fit.with_notes(spread_note(part.tick, fit.process.clock)), data)
     if may_keep_ties and _has_spike(options, run.estimate, part) and pairs[1] < SPARSE * len(part.keys):
         return _with_ties(options, events)
+    fitted = _finished(fit, data, run, part, spread)
+    if _may_hide_a_power_law(options, fitted.fit, part):
+        return min(fitted, _with_power_law(options, events, fitted, spread), key=lambda each: each.fit.result.bic)
+    return fitted
 
-    n_events = fit.result.n_events
+
+def _may_hide_a_power_law(options: Options, fit: Fit, part: Ticked) -> bool:
+    """Times that were drawn from a steep sum favour that sum, so the two must be compared on the ticks themselves."""
+    is_chosen_sum = options.chooses_kernel and not options.bounds and fit.process.layout.n_slots > 1
+    return is_chosen_sum and fit.result.shrinkage is None and part.steepness(fit.process) > 1
+
+
+def _with_power_law(options: Options, events: Rounded, of_sum: Fitted, spread: Data) -> Fitted:
+    """The fit with that kernel, shown as a chosen one; or the sum's, if it does not converge."""
+    options = replace(options, kernel="power_law")
+    fit, data, run = _alternate(options, events, fit_by_options(options, of_sum.data))
+    if run is None or fit.result.problem:
+        return of_sum
+    fit = replace(fit, process=replace(fit.process, has_chosen_kernel=True))
+    note = "The kernel is a power law, which fits the ticks better than a sum of exponentials does."
+    return _finished(fit.with_notes(note), data, run, events.part, spread)
+
+
+def _finished(fit: Fit, data: Data, run: Run | Pooled, part: Ticked, spread: Data) -> Fitted:
+    """From the last choice, which was made on these data, and the chain of its model."""
+    result, n_events, scatter = fit.result, fit.result.n_events, None
     share = float(part.timeline.counts.sum()) / n_events
-    is_plain = fit.result.shrinkage is None and not fit.rules.is_penalised
-    process = _averaged(fit, data, run) if is_plain and share == 1 else fit.process
+    if isinstance(run, Pooled):
+        process, result = _averaged(fit, data, run.estimate), replace(result, shrinkage=run.posterior)
+    else:
+        process = fit.process if fit.rules.is_penalised or share < 1 else _averaged(fit, data, run.estimate)
+        scatter = Scatter.of(run, fit, process, share)
     sums = spread.at(process.layout, process.shape)
     of_spread = float(sums.sums(process.theta, False).sum() - sums.cost @ process.theta)
-    result = replace(fit.result, log_likelihood=rounded.over_ticks(process, part, of_spread, n_events, options.n_jobs))
-    final = replace(fit, process=process, result=result).with_notes(*_imputed_notes(process, part, n_events))
-    return Fitted(final, data, Scatter.of(run, fit, process, share))
+    result = replace(result, log_likelihood=rounded.over_ticks(process, part, of_spread, n_events, fit.rules.n_jobs))
+    final = replace(fit, process=process, result=result)
+    return Fitted(final.with_notes(*_imputed_notes(process, part, n_events)), data, scatter)
 
 
 def _has_steep_decay(options: Options, tick: float) -> bool:
@@ -110,18 +138,23 @@ def _simplest(options: Options, spread: Data, fit: Fit) -> Fit:
     return simple if simple.process.weights.any() else fit
 
 
-def _alternate(options: Options, events: Rounded, fit: Fit) -> tuple[Fit, Data, Run | None]:
+def _alternate(options: Options, events: Rounded, fit: Fit) -> tuple[Fit, Data, Run | Pooled | None]:
     """The last choice, the times on which it was made, and the chain of its model; none if it needs none."""
-    run = StochasticEm(fit, events.part).run()
+    run = _chain(fit, events.part)
     for _ in range(MOST_CHOICES):
-        data = events.imputed(run.estimate)
+        data = events.imputed(run.draw if isinstance(run, Pooled) else run.estimate)
         earlier, fit = fit, fit_by_options(options, data)
         if not fit.process.weights.any() or fit.process.shape.kernel.spline is not None:
             return fit, data, None
-        if _form(fit) == _form(earlier) and fit.result.shrinkage is None:  # shrunk weights move only between chains
+        if _form(fit) == _form(earlier):
             break
-        run = StochasticEm(fit, events.part).run()
+        run = _chain(fit, events.part)
     return fit, data, run
+
+
+def _chain(fit: Fit, part: Ticked) -> Run | Pooled:
+    pooled = None if fit.result.shrinkage is None else augment(fit, part)
+    return pooled or StochasticEm(fit, part).run()
 
 
 def _form(fit: Fit) -> tuple[object, ...]:
@@ -137,9 +170,9 @@ def _has_spike(options: Options, process: Process, part: Ticked) -> bool:
     return bool(process.shape.kernel.terms(part.timeline.span).rates.max() * part.tick > SPIKE)
 
 
-def _averaged(fit: Fit, data: Data, run: Run) -> Process:
+def _averaged(fit: Fit, data: Data, estimate: Process) -> Process:
     """The chain's excitation on the fit's background, which is scaled to leave each type its number of events."""
-    layout, estimate = fit.process.layout, run.estimate
+    layout = fit.process.layout
     shape = replace(estimate.shape, baseline=fit.process.shape.baseline)
     theta = layout.pack(fit.process.baseline, estimate.weights)
     expected = theta * data.at(layout, shape).cost

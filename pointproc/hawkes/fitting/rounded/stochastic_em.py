@@ -17,7 +17,7 @@ from pointproc.hawkes.likelihood.imputation import Chain, Ticked
 from pointproc.hawkes.likelihood.in_memory import InMemory
 from pointproc.hawkes.model.parameters import Value
 from pointproc.hawkes.model.process import Process
-from pointproc.hawkes.model.shape import Coordinates, Shape
+from pointproc.hawkes.model.shape import Coordinates
 from pointproc.utils import progress
 from pointproc.utils.checks import Floats, Ints
 
@@ -72,10 +72,10 @@ class StochasticEm:
 
     def __init__(self, fit: Fit, ticked: Ticked) -> None:
         process = fit.process
-        rules = _rules(fit, ticked.tick)
+        rules = rules_of_chain(fit, ticked.tick)
         self.ticked, self.chain, self.n_jobs = ticked, Chain(ticked, rules.n_jobs), rules.n_jobs
         self.profile = Profile(InMemory(ticked.timeline, self.n_jobs), process.layout, rules)
-        self.names = [name for name in _movable(process.shape) if np.less(*rules.bounds[name]).any()]
+        self.names = [name for name in process.shape.values if np.less(*rules.bounds[name]).any()]
         self.tolerance = PRECISION / np.sqrt(len(ticked.keys))
         self.curvature: Curvature | None = None
         self.latest: Solution | None = None
@@ -147,16 +147,14 @@ class StochasticEm:
         return self._point(solution.theta, solution.shape.values)
 
 
-def _movable(shape: Shape) -> list[str]:
-    """A background with many values is held, since a tick hides little of it. The choice of the model refits it."""
-    return [name for name, value in shape.values.items() if name not in shape.baseline.values or not np.ndim(value)]
+def rules_of_chain(fit: Fit, tick: float) -> Rules:
+    """The fit's, without a penalty, and with no time scale finer than the clock can show.
 
-
-def _rules(fit: Fit, tick: float) -> Rules:
-    """The fit's, without a penalty, with shrunk weights held, and with no time scale finer than the clock can show."""
-    process, bounds = fit.process, dict(fit.rules.bounds)
-    if fit.result.shrinkage is not None:
-        bounds["influence"] = process.weights, process.weights
+    A background with many values is held, since a tick hides little of it. The choice of the model refits it.
+    """
+    process = fit.process
+    held = {name: (value, value) for name, value in process.shape.baseline.values.items() if np.ndim(value)}
+    bounds = fit.rules.bounds | held
     for parameter in process.shape.kernel.parameters:
         low, high = bounds[parameter.name]
         if parameter.is_time_scale:
