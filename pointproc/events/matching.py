@@ -4,7 +4,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pointproc.events import labels
+from pointproc.events import labels, rounding
 from pointproc.events.clock import Clock
 from pointproc.events.events import Events
 from pointproc.events.labels import ABSENT, Labels
@@ -26,6 +26,15 @@ def as_scored(events: Events) -> Events:
 def within_windows(read: Events, ends: Floats) -> Events:
     """Events as they are scored, cut back to the `ends` that their windows had, since a forecast starts there."""
     return read._with(times=np.minimum(read.times, ends[read.sequence_codes]), ends=ends)
+
+
+def without_repeats(events: Events) -> Events:
+    """With one row for the events of a type that share a time: the one with the greatest mark."""
+    groups = rounding.tied_groups(events.times, events.sequence_codes, events.type_codes)
+    order = np.argsort(groups, kind="stable") if events.marks is None else np.lexsort((events.marks, groups))
+    is_kept = np.zeros(len(events), dtype=bool)
+    is_kept[order[np.diff(groups[order], append=-1) != 0]] = True
+    return events._select(is_kept)
 
 
 def ticks_of(events: Events, spread: Events) -> tuple[Floats, Floats]:

@@ -75,11 +75,16 @@ def shares(first: int, n: int) -> Floats:
     return np.random.Generator(np.random.PCG64(0).advance(first)).random(n)
 
 
-def spread(times: Floats, sequences: Codes, types: Codes, marks: Floats | None, moves: Floats) -> Floats:
-    """The sorted `times` plus `moves`, whatever order tied events came in."""
+def tied_groups(times: Floats, sequences: Codes, types: Codes) -> Ints:
+    """For sorted events, a key that rises with the time and then the type, and is equal where both are."""
     is_new = np.ones(len(times), dtype=bool)
     is_new[1:] = (times[1:] != times[:-1]) | (sequences[1:] != sequences[:-1])
-    group = np.cumsum(is_new) << 32 | types
+    return np.asarray(np.cumsum(is_new) << 32 | types)
+
+
+def spread(times: Floats, sequences: Codes, types: Codes, marks: Floats | None, moves: Floats) -> Floats:
+    """The sorted `times` plus `moves`, whatever order tied events came in."""
+    group = tied_groups(times, sequences, types)
     order = np.argsort(group, kind="stable") if marks is None else np.lexsort((marks, group))
     moved = np.empty(len(times))
     moved[order] = times[order] + moves

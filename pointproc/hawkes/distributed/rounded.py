@@ -70,6 +70,9 @@ class RoundedRemote:
     def as_given(self) -> Remote:
         return Remote.of(self.loaded.runs, self.loaded.outline)
 
+    def distinct(self) -> None:
+        return None
+
     def spread(self) -> Remote:
         return replace(self.loaded.spread(), tick=self.loaded.tick)
 

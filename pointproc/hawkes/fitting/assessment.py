@@ -11,6 +11,7 @@ from pointproc.hawkes.fitting import uncertainty
 from pointproc.hawkes.fitting.plan import Rules
 from pointproc.hawkes.fitting.posterior import posterior_of
 from pointproc.hawkes.fitting.result import Fit, Result, Rival
+from pointproc.hawkes.fitting.rounded.groups import Groups
 from pointproc.hawkes.fitting.rounded.scatter import Scatter
 from pointproc.hawkes.likelihood.origin import Origin
 from pointproc.hawkes.likelihood.protocols import Data
@@ -53,11 +54,11 @@ class Assessment:
     data: Data | None = None
     recorded: Record | None = None
     rivals: tuple[Rival, ...] = ()
-    scatter: Scatter | None = None  # if the data are one draw of rounded times
+    scatter: Scatter | Groups | None = None  # what rounded or simultaneous times add to the uncertainty
     drawn: Posterior | None = None  # where there are no data from which to draw it
 
     @classmethod
-    def of(cls, fit: Fit, data: Data, scatter: Scatter | None = None) -> "Assessment":
+    def of(cls, fit: Fit, data: Data, scatter: Scatter | Groups | None = None) -> "Assessment":
         return cls(fit.process, fit.result, fit.rules, data, rivals=fit.rivals, scatter=scatter)
 
     @property

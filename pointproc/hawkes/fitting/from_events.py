@@ -63,6 +63,10 @@ class RoundedInMemory:
     def as_given(self) -> InMemory:
         return InMemory.of(self.events, self.n_jobs)
 
+    def distinct(self) -> InMemory | None:
+        is_whole = self.part.timeline.counts.sum() == len(self.events)
+        return InMemory.of(matching.without_repeats(self.events), self.n_jobs) if is_whole else None
+
     def spread(self) -> InMemory:
         return self._made_up(matching.as_scored(self.events))
 

@@ -3,13 +3,14 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from pointproc._ext.imputation import Sampler
 from pointproc.events import Events, matching, rounding
 from pointproc.hawkes.likelihood.timeline import Timeline
+from pointproc.hawkes.model.baselines.base import Baseline
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import parallel
 from pointproc.utils.checks import Codes, Floats, Ints
@@ -25,6 +26,8 @@ LEVEL_FOR_ONE_TYPE = 0.15
 LEVEL_FOR_SEVERAL = 0.02
 STEEPEST_FALL = 1e-3  # of the baseline within half a tick: it bounds the slope where a step goes to 0
 NO_LEVEL = 1e-300  # in place of a baseline of 0, which has no logarithm
+
+PieceAndLevel: TypeAlias = tuple[Codes | None, Floats | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +59,23 @@ class Ticked:
         order = rounding.sort_order(self.floors, self.timeline.sequences)
         return rounding.pairs_apart(self.floors[order], self.timeline.offsets, self.tick)
 
+    def baseline_at(self, baseline: Baseline, share: float) -> PieceAndLevel:
+        """At this share of each event's tick."""
+        anchors = self.timeline.each(self.timeline.windows(baseline).anchors)
+        return baseline.at_events(self.floors + share * self.widths, self.timeline.types, anchors)
+
     def ceilings(self) -> Floats:
         """The latest that each time can be."""
         timeline, ceilings = self.timeline, self.floors + self.widths
         if timeline.scored is None:
             return ceilings
         return np.where(timeline.scored, ceilings, np.minimum(ceilings, timeline.each(timeline.starts)))
+
+
+def rates_at(process: Process, point: PieceAndLevel, types: Codes) -> Floats:
+    """The baseline's rates for events of these types."""
+    pieces, levels = point
+    return np.asarray(process.baseline[0 if pieces is None else pieces, types] * (1.0 if levels is None else levels))
 
 
 def steepness(process: Process, tick: float, span: float) -> float:
@@ -188,13 +202,8 @@ class Chain:
         if baseline.is_constant:
             return process.baseline[0, timeline.types], np.zeros(len(floors))
         if baseline is not self._baseline:
-            anchors = timeline.each(timeline.windows(baseline).anchors)
-            points = (floors + share * self.ticked.widths for share in (0.25, 0.75))
-            self._baseline, self._points = baseline, [baseline.at_events(at, timeline.types, anchors) for at in points]
-        early, late = (
-            process.baseline[0 if pieces is None else pieces, timeline.types] * (1.0 if levels is None else levels)
-            for pieces, levels in self._points
-        )
+            self._baseline, self._points = baseline, [self.ticked.baseline_at(baseline, at) for at in (0.25, 0.75)]
+        early, late = (rates_at(process, point, timeline.types) for point in self._points)
         least = np.maximum(early, late) * STEEPEST_FALL + NO_LEVEL
         early, rise = np.maximum(early, least), np.log(np.maximum(late, least) / np.maximum(early, least))
         return early * np.exp(-rise / 2), 2 * rise / self.ticked.widths

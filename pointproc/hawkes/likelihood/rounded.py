@@ -8,18 +8,23 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from pointproc.events import Events, matching, trusted
-from pointproc.hawkes.likelihood.imputation import Chain, Ticked, impute, level_steepness, steepness
+from pointproc.hawkes.likelihood.imputation import Chain, Ticked, impute, level_steepness, rates_at, steepness
 from pointproc.hawkes.likelihood.linear import Likelihood
 from pointproc.hawkes.likelihood.rounded_part import part_of
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.kernels.base import Kernel, Terms
 from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.process import IMPUTED, SIMULTANEOUS, Process
+from pointproc.utils.checks import Floats
 
 # The steps from a level kernel to the real one, for each unit of the path. Few events need more, and can afford them.
 FEWEST_STEPS, MOST_STEPS = 16, 96
 STEPS_TIMES_EVENTS = 1_000_000
 SWEEPS_IN_STEP = 2
+FAINT, LOW_QUANTILE = 0.1, 0.1  # an event's excitation at the path's start, as a share of this quantile of the baseline
+MOST_FAINTER = 1e5  # than a level kernel, since the baseline may be 0
+STEPS_APART = 10  # times as far as on the rest of the path, while only the order of events matters
+NODES = (np.arange(8) + 0.5) / 8  # shares of a tick, at which the baseline is averaged
 
 # The latest draw of each `Events`, for as long as those live.
 _LATEST: WeakKeyDictionary[Events, tuple[Process, Events]] = WeakKeyDictionary()
@@ -90,16 +95,12 @@ def _along_path(process: Process, ticked: Ticked, n_jobs: int | None) -> float:
 
     The log-likelihood of the ticks changes along the path as that of drawn times does, on average.
     """
-    steep = ticked.steepness(process)
-    # Rounding hides little below a steepness of 1, so the path runs in the root up to there, and then in the logarithm.
-    first, last = (math.asinh(math.sqrt(each)) for each in (min(level_steepness(process), steep), steep))
-    n_steps = math.ceil((last - first) * np.clip(STEPS_TIMES_EVENTS / len(ticked.keys), FEWEST_STEPS, MOST_STEPS))
-    speeds = np.sinh(np.linspace(first, last, n_steps + 1)) ** 2 / steep
+    speeds = _speeds(process, ticked, n_jobs)
 
     def slowed(speed: float) -> Process:
         return replace(process, shape=replace(process.shape, kernel=Slowed(process.shape.kernel, speed)))
 
-    chain, total = Chain(ticked, n_jobs), _value(slowed(speeds[0]), ticked.timeline, n_jobs)
+    chain, total = Chain(ticked, n_jobs), _under_level_kernel(slowed(speeds[0]), ticked, n_jobs)
     for slower, faster in pairwise(speeds):
         if total == -np.inf:
             break
@@ -107,6 +108,39 @@ def _along_path(process: Process, ticked: Ticked, n_jobs: int | None) -> float:
         timeline = chain.timeline()
         total += _value(slowed(faster), timeline, n_jobs) - _value(slowed(slower), timeline, n_jobs)
     return total
+
+
+def _speeds(process: Process, ticked: Ticked, n_jobs: int | None) -> Floats:
+    """The path, as shares of the kernel's speed."""
+    steep = ticked.steepness(process)
+    density = np.clip(STEPS_TIMES_EVENTS / len(ticked.keys), FEWEST_STEPS, MOST_STEPS)
+    # Rounding hides little below a steepness of 1, so the path runs in the root up to there, and then in the logarithm.
+    first, last = (math.asinh(math.sqrt(each)) for each in (min(level_steepness(process), steep), steep))
+    speeds: Floats = np.sinh(np.linspace(first, last, math.ceil((last - first) * density) + 1)) ** 2 / steep
+    if process.layout.n_types == 1 and process.shape.marks is None:
+        return speeds
+
+    # Among unlike events even a level kernel favours some orders, until it is faint beside the baseline.
+    likelihood = Likelihood(ticked.timeline, process.layout, process.shape, n_jobs)
+    weight = 1.0 if likelihood.weights is None else likelihood.weights.mean()
+    jump = speeds[0] * weight * np.abs(process.heights(likelihood.span)[1]).sum(axis=0).max()
+    baseline = np.quantile(likelihood.background(process.theta), LOW_QUANTILE)
+    reach = math.log(max(jump / max(FAINT * baseline, jump / MOST_FAINTER), 1)) if jump else 0.0
+    fainter = np.exp(np.linspace(-reach, 0, math.ceil(reach * density / STEPS_APART), endpoint=False))
+    return np.asarray(np.r_[speeds[0] * fainter, speeds])
+
+
+def _under_level_kernel(process: Process, ticked: Ticked, n_jobs: int | None) -> float:
+    """Only the baseline then varies within a tick, so each event's intensity takes its mean."""
+    timeline, baseline = ticked.timeline, process.shape.baseline
+    likelihood = Likelihood(timeline, process.layout, process.shape, n_jobs)
+    value = likelihood.value(process.theta)
+    if baseline.is_constant or value == -np.inf:
+        return value
+    means = np.mean([rates_at(process, ticked.baseline_at(baseline, share), timeline.types) for share in NODES], axis=0)
+    gains = (means - likelihood.background(process.theta)) / likelihood.intensities(process.theta)
+    gains = gains if timeline.scored is None else gains[timeline.scored]
+    return value + float(np.log1p(gains[gains > -1]).sum())
 
 
 def _value(process: Process, timeline: Timeline, n_jobs: int | None) -> float:

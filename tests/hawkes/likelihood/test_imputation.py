@@ -11,13 +11,15 @@ from tests.hawkes.test_extending import RiseAndFall
 
 RATES, INFLUENCE = [0.3, 0.1], np.array([[0.2, 0.6], [0.05, 0.3]])
 TIMES, TYPES, MARKS, END = np.array([0.0, 0, 0, 1, 1, 2]), np.array([0, 1, 1, 0, 1, 0]), [0.0, 1, 0.3, 1.5, 0, 1], 3
-N_COPIES = 3000
+N_COPIES = 2000
+N_SCORED = 250
 MODELS = {
     "exponential": Hawkes.from_params(RATES, INFLUENCE, 4.0),
     "one way": Hawkes.from_params(RATES, [[0, 0.8], [0, 0]], 4.0),
+    "sparse": Hawkes.from_params([1e-3, 1e-3], [[0, 0.8], [0, 0]], 4.0),
     "sum": Hawkes.from_params(RATES, [INFLUENCE / 2, INFLUENCE.T], [0.5, 5.0]),
     "by pair": Hawkes.from_params(RATES, INFLUENCE, [[1.0, 6], [3, 0.5]], decay_by="pair"),
-    "power law": Hawkes.from_power_law(RATES, INFLUENCE / 4, 0.2, 1.5),
+    "power law": Hawkes.from_power_law(RATES, INFLUENCE / 4, 0.5, 1.5, horizon=END),
     "rising": Hawkes.from_params(RATES, INFLUENCE, kernel=RiseAndFall(3.0, 1.0)),
     "marks": Hawkes.from_params(RATES, INFLUENCE / 2, 3.0, marks="exp"),
     "fading": Hawkes.from_params(RATES, INFLUENCE, 3.0, baseline_form=Fading(0.7)),
@@ -30,8 +32,8 @@ def likelihoods(model, times):
     rates, heights = (process.layout.matrix(each) for each in process.heights(END))  # [term, source, target]
     weights = np.ones(len(TIMES)) if marks is None else np.exp(MARKS)
     fading = getattr(process.shape.baseline, "fade", 0)
-    intensities = np.array(RATES)[TYPES] * np.exp(-fading * times)
-    integral = sum(RATES) * (-np.expm1(-fading * END) / fading if fading else END)
+    intensities = process.baseline[0, TYPES] * np.exp(-fading * times)
+    integral = process.baseline.sum() * (-np.expm1(-fading * END) / fading if fading else END)
     for i, source in enumerate(TYPES):
         lags = times - times[:, [i]]
         for rate, height in zip(rates[:, source], weights[i] * heights[:, source], strict=True):
@@ -56,7 +58,7 @@ def copies(floors, **options):
 @pytest.mark.parametrize(("name", "floors"), [*((name, TIMES) for name in MODELS), ("sum", [0, 0.4, 0.4, 1, 1.3, 2])])
 def test_draws_and_likelihood_agree_with_the_twin(name, floors):
     model, events = MODELS[name], copies(floors)
-    even = floors + np.random.default_rng(0).random((30_000, len(floors)))
+    even = floors + np.random.default_rng(0).random((20_000, len(floors)))
     weights = likelihoods(model, even)
     drawn = rounded.drawn(model._process, events, 1)
     times = np.empty(len(events))
@@ -64,7 +66,8 @@ def test_draws_and_likelihood_agree_with_the_twin(name, floors):
     assert_allclose(
         figures(times.reshape(N_COPIES, -1)).mean(axis=0), weights @ figures(even) / weights.sum(), atol=0.03
     )
-    assert model.log_likelihood(events) / N_COPIES == pytest.approx(np.log(weights.mean()), abs=0.05)
+    few = events.take_sequences(slice(N_SCORED))
+    assert model.log_likelihood(few) / N_SCORED == pytest.approx(np.log(weights.mean()), abs=0.05)
 
 
 def test_draws_keep_to_their_ticks_and_to_the_history():

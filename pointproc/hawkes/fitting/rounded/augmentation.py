@@ -1,6 +1,6 @@
 """Thin networks, by data augmentation (Tanner and Wong 1987): draw the times, shrink, draw the weights, and repeat.
 
-Stochastic EM will not do for them. It draws times from the estimate, noise and all, and then finds that noise confirmed.
+Stochastic EM will not do for them. It draws times from the estimate, noise and all, and finds that noise confirmed.
 """
 
 from dataclasses import dataclass, replace

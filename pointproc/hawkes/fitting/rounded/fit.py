@@ -16,16 +16,20 @@ from pointproc.hawkes.fitting.automatic import fit_by_options
 from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.fitting.result import Fit
 from pointproc.hawkes.fitting.rounded.augmentation import Pooled, augment
+from pointproc.hawkes.fitting.rounded.groups import Groups
 from pointproc.hawkes.fitting.rounded.scatter import Scatter
 from pointproc.hawkes.fitting.rounded.stochastic_em import STEEPEST, Run, StochasticEm
 from pointproc.hawkes.likelihood import rounded
 from pointproc.hawkes.likelihood.imputation import Ticked, level_steepness
 from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model.curves import is_one_exponential
 from pointproc.hawkes.model.process import SIMULTANEOUS, Process
 
 MOST_CHOICES = 3  # on imputed times
 STEEP_BY_ITSELF = 3.0  # a given decay, times the tick, from which it is meant to explain the ties
-SPIKE = 8.0  # the same for a component that was chosen beside slower ones: it then stands for simultaneous rows
+SPIKE = 6.0  # the same for a component that was chosen beside slower ones: it then stands for simultaneous rows
+OF_SPREAD_TIES = 2.3  # the steepness that spread ties show is about 3; a true one of 3 shows as 2
+FINE = 0.02  # events in a tick, on average
 SPARSE = 0.5  # pairs one tick apart for each event, up to which ties can be left as they are
 NEAR_THE_LIMIT = 0.6  # of the steepest kernel
 LEAST_FACTOR = 0.1  # on a type's background, so that no event becomes impossible
@@ -41,6 +45,9 @@ class Rounded(Protocol):
     def as_given(self) -> Data:
         """With their ties."""
 
+    def distinct(self) -> Data | None:
+        """With one row for the tied events of a type; None if the part is less than all."""
+
     def spread(self) -> Data:
         """Evenly at random within their ticks."""
 
@@ -53,7 +60,7 @@ class Fitted(NamedTuple):
 
     fit: Fit
     data: Data
-    scatter: Scatter | None = None
+    scatter: Scatter | Groups | None = None
 
 
 def fit_rounded(options: Options, events: Rounded) -> Fitted:
@@ -62,18 +69,21 @@ def fit_rounded(options: Options, events: Rounded) -> Fitted:
     pairs = part.pairs_apart()
     may_keep_ties = np.ptp(part.widths) == 0 and not _has_steep_decay(options, part.tick)  # unequal bins are no clock
     if may_keep_ties and rounding.are_simultaneous(*pairs):
-        return _with_ties(options, events)
+        return _with_ties(options, events, pairs[0])
 
     spread = events.spread()
     fit = fit_by_options(options, spread)
     if part.steepness(fit.process) <= level_steepness(fit.process):
         return Fitted(fit.with_notes(spread_note(part.tick, fit.process.clock)), spread)
 
+    if may_keep_ties and _fits_the_spread(options, fit.process, part):
+        return _with_ties(options, events, pairs[0])
+
     fit, data, run = _alternate(options, events, _simplest(options, spread, fit))
     if run is None:
         return Fitted(fit.with_notes(spread_note(part.tick, fit.process.clock)), data)
     if may_keep_ties and _has_spike(options, run.estimate, part) and pairs[1] < SPARSE * len(part.keys):
-        return _with_ties(options, events)
+        return _with_ties(options, events, pairs[0])
     fitted = _finished(fit, data, run, part, spread)
     if _may_hide_a_power_law(options, fitted.fit, part):
         return min(fitted, _with_power_law(options, events, fitted, spread), key=lambda each: each.fit.result.bic)
@@ -82,7 +92,7 @@ def fit_rounded(options: Options, events: Rounded) -> Fitted:
 
 def _may_hide_a_power_law(options: Options, fit: Fit, part: Ticked) -> bool:
     """Times that were drawn from a steep sum favour that sum, so the two must be compared on the ticks themselves."""
-    is_chosen_sum = options.chooses_kernel and not options.bounds and fit.process.layout.n_slots > 1
+    is_chosen_sum = _has_chosen_rich_kernel(options, fit.process) and fit.process.layout.n_slots > 1
     return is_chosen_sum and fit.result.shrinkage is None and part.steepness(fit.process) > 1
 
 
@@ -118,21 +128,41 @@ def _has_steep_decay(options: Options, tick: float) -> bool:
     return decay is not None and bool(np.any(np.asarray(decay, dtype=float) * tick > STEEP_BY_ITSELF))
 
 
-def _with_ties(options: Options, events: Rounded) -> Fitted:
-    data = events.as_given()
+def _with_ties(options: Options, events: Rounded, n_tied_pairs: float) -> Fitted:
+    data, part = events.as_given(), events.part
     fit = fit_by_options(options, data)
+    if (simpler := _borne_out(options, fit.process, events)) is not options:
+        fit = fit_by_options(simpler, data)
     note = (
-        f"Far more events share their time than rounding to ticks of {_shown(events.part.tick, fit.process.clock)} "
-        "explains, so they count as simultaneous and do not excite each other."
+        f"Far more events share their time than rounding to ticks of {_shown(part.tick, fit.process.clock)} explains, "
+        "so they count as simultaneous: they do not excite each other, and the uncertainty is that of fewer events."
     )
-    fit = replace(fit, process=replace(fit.process, rounded_times=SIMULTANEOUS))
-    return Fitted(fit.with_notes(note), data)
+    fit = replace(fit, process=replace(fit.process, rounded_times=SIMULTANEOUS)).with_notes(note)
+    return Fitted(fit, data, Groups(fit, 1 + 2 * n_tied_pairs / len(part.keys)))
+
+
+def _borne_out(options: Options, chosen: Process, events: Rounded) -> Options:
+    """Options that rule out a background or kernel which was chosen only because rows repeat."""
+    varies = options.chooses_background and not chosen.shape.baseline.is_constant
+    is_rich = _has_chosen_rich_kernel(options, chosen)
+    if not (varies or is_rich) or (distinct := events.distinct()) is None:
+        return options
+    shape = fit_by_options(options, distinct).process.shape
+    if varies and shape.baseline.is_constant:
+        options = replace(options, baseline="constant")
+    if is_rich and is_one_exponential(shape.kernel):
+        options = replace(options, kernel="exp", horizon=None)
+    return options
+
+
+def _has_chosen_rich_kernel(options: Options, process: Process) -> bool:
+    """And one exponential could take its place: bounds may name the parameters of another kernel."""
+    return options.chooses_kernel and not options.bounds and not is_one_exponential(process.shape.kernel)
 
 
 def _simplest(options: Options, spread: Data, fit: Fit) -> Fit:
     """With one exponential, if a richer kernel was chosen: it might be an artefact of the even spread."""
-    process = fit.process
-    if not options.chooses_kernel or options.bounds or len(process.shape.kernel.terms(spread.span).rates) == 1:
+    if not _has_chosen_rich_kernel(options, fit.process):
         return fit
     simple = fit_by_options(replace(options, kernel="exp", horizon=None), spread)
     return simple if simple.process.weights.any() else fit
@@ -162,6 +192,12 @@ def _form(fit: Fit) -> tuple[object, ...]:
     sizes = [np.shape(value) for value in shape.baseline.values.values()]
     is_shrunk = fit.result.shrinkage is not None
     return type(shape.kernel), type(shape.baseline), layout.n_slots, layout.n_pieces, sizes, is_shrunk
+
+
+def _fits_the_spread(options: Options, process: Process, part: Ticked) -> bool:
+    """Whether, on a fine clock and beside slower time scales, the kernel has one that is merely that of spread ties."""
+    is_fine = part.timeline.counts.sum() * part.tick < FINE * part.timeline.exposure.item()
+    return bool(is_fine and _has_chosen_rich_kernel(options, process) and part.steepness(process) > OF_SPREAD_TIES)
 
 
 def _has_spike(options: Options, process: Process, part: Ticked) -> bool:

@@ -38,7 +38,7 @@ SLOW_QUANTILE = 0.9  # among the parameters' memories: of many, the longest woul
 SETTLING = 5  # the first round in so many is left out
 MOST_ROUNDS, LEAST_BUDGET = 500, 60
 WORK = 25_000_000  # events times rounds, for one exponential
-TERMS_PER_WORK = 6  # terms at each event that double the cost of a round
+TERMS_PER_WORK = 2  # terms at each event that double the cost of a round
 
 
 @dataclass(frozen=True, eq=False)
