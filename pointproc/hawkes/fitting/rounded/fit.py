@@ -29,6 +29,7 @@ MOST_CHOICES = 3  # on imputed times
 STEEP_BY_ITSELF = 3.0  # a given decay, times the tick, from which it is meant to explain the ties
 SPIKE = 6.0  # the same for a component that was chosen beside slower ones: it then stands for simultaneous rows
 OF_SPREAD_TIES = 2.3  # the steepness that spread ties show is about 3; a true one of 3 shows as 2
+SHORT_DELAY = 5  # ticks
 FINE = 0.02  # events in a tick, on average
 SPARSE = 0.5  # pairs one tick apart for each event, up to which ties can be left as they are
 NEAR_THE_LIMIT = 0.6  # of the steepest kernel
@@ -72,15 +73,20 @@ def fit_rounded(options: Options, events: Rounded) -> Fitted:
         return _with_ties(options, events, pairs[0])
 
     spread = events.spread()
-    fit = fit_by_options(options, spread)
-    if part.steepness(fit.process) <= level_steepness(fit.process):
-        return Fitted(fit.with_notes(spread_note(part.tick, fit.process.clock)), spread)
-
-    if may_keep_ties and _fits_the_spread(options, fit.process, part):
+    first = fit_by_options(options, spread)
+    evenly = Fitted(first.with_notes(spread_note(part.tick, first.process.clock)), spread)
+    if part.steepness(first.process) <= level_steepness(first.process) and not _has_short_delay(options, first, part):
+        return evenly
+    if may_keep_ties and _fits_the_spread(options, first.process, part):
         return _with_ties(options, events, pairs[0])
 
-    fit, data, run = _alternate(options, events, _simplest(options, spread, fit))
+    start = _simplest(options, spread, first)
+    if _is_delay(start):
+        return evenly
+    fit, data, run = _alternate(options, events, start)
     if run is None:
+        if _is_delay(fit) and _is_delay(first):
+            return evenly
         return Fitted(fit.with_notes(spread_note(part.tick, fit.process.clock)), data)
     if may_keep_ties and _has_spike(options, run.estimate, part) and pairs[1] < SPARSE * len(part.keys):
         return _with_ties(options, events, pairs[0])
@@ -88,6 +94,17 @@ def fit_rounded(options: Options, events: Rounded) -> Fitted:
     if _may_hide_a_power_law(options, fitted.fit, part):
         return min(fitted, _with_power_law(options, events, fitted, spread), key=lambda each: each.fit.result.bic)
     return fitted
+
+
+def _is_delay(fit: Fit) -> bool:
+    """Times cannot be drawn from such a kernel, which is no sum of exponentials."""
+    return fit.process.shape.kernel.spline is not None
+
+
+def _has_short_delay(options: Options, fit: Fit, part: Ticked) -> bool:
+    """Whether a delay was chosen that might be the spread's doing, since that blunts the peak of any kernel."""
+    is_chosen = options.chooses_kernel and _is_delay(fit) and fit.process.weights.any()
+    return bool(is_chosen and fit.process.shape.kernel.median_lag() < SHORT_DELAY * part.tick)
 
 
 def _may_hide_a_power_law(options: Options, fit: Fit, part: Ticked) -> bool:
@@ -174,7 +191,7 @@ def _alternate(options: Options, events: Rounded, fit: Fit) -> tuple[Fit, Data, 
     for _ in range(MOST_CHOICES):
         data = events.imputed(run.draw if isinstance(run, Pooled) else run.estimate)
         earlier, fit = fit, fit_by_options(options, data)
-        if not fit.process.weights.any() or fit.process.shape.kernel.spline is not None:
+        if not fit.process.weights.any() or _is_delay(fit):
             return fit, data, None
         if _form(fit) == _form(earlier):
             break
