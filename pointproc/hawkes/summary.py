@@ -11,10 +11,10 @@ import numpy as np
 from pointproc.base import verdict
 from pointproc.base.summary import LEVEL, Rows, Summary
 from pointproc.events.clock import Clock
-from pointproc.hawkes import table
+from pointproc.hawkes import reproduction, table
 from pointproc.hawkes.fitting.assessment import Assessment, Record
 from pointproc.hawkes.fitting.result import Result
-from pointproc.hawkes.model import curves, intervals
+from pointproc.hawkes.model import intervals
 from pointproc.hawkes.model.baselines.covariates import Covariates
 from pointproc.hawkes.model.mark_laws import Pareto, Tailed
 from pointproc.hawkes.model.posterior import Posterior
@@ -54,7 +54,7 @@ def text(process: Process, fit: Assessment | None) -> Summary:
         if isinstance(process.law, Tailed):
             below.append(_tail_line(process.law))
         if process.shape.varying is not None and process.knows_future_marks:
-            below += _reproduction_lines(process, posterior)
+            below += reproduction.lines(process, posterior)
         in_words = [row for row in (radius, wait) if row is not None]
     if fit is not None and record is not None:
         below += _fit_lines(process, fit.result, record)
@@ -83,7 +83,7 @@ def as_json(process: Process, fit: Assessment | None) -> dict[str, Any]:
     shown |= process.estimates.to_dict()
     if process.shape.varying is not None and process.knows_future_marks:
         del shown[CONTRASTS.name]
-        shown["reproduction"] = _reproduction(process, _posterior_of(fit))
+        shown["reproduction"] = reproduction.as_values(process, _posterior_of(fit))
     if isinstance(process.shape.baseline, Covariates):
         shown["covariates"] = process.shape.baseline.names  # in the order of the effects
     if kernel.power_form is not None:
@@ -161,32 +161,6 @@ def _radius_line(process: Process, row: Rows) -> str:
 def _wait_line(process: Process, row: Rows) -> str:
     spell = partial(units.in_words, unit=process.clock.unit)
     return f"half of an event's children come within {spell(row.figures[0, 0])}{_interval_words(row, spell)}"
-
-
-def _reproduction(process: Process, posterior: Posterior | None) -> dict[str, Any]:
-    """For each piece, or at the middle between each two knots of a smooth variation."""
-    varying = process.shape.varying
-    assert varying is not None
-    times = varying.centres
-    place, when = ("times", times) if varying.is_smooth else ("changes", varying.changes)
-    shown: dict[str, Any] = {place: process.clock.to_datetimes(when), "values": curves.reproduction_at(process, times)}
-    if posterior is not None:
-        shown["interval"] = intervals.curve(posterior, partial(curves.reproduction_at, times=times)).ends(LEVEL)
-    return shown
-
-
-def _reproduction_lines(process: Process, posterior: Posterior | None) -> Iterator[str]:
-    shown = _reproduction(process, posterior)
-    words = [
-        f"{time:.6g}" if isinstance(time, float) else str(time) for time in json_values(next(iter(shown.values())))
-    ]
-    labels = [f"at {word}" for word in words]
-    if "changes" in shown:
-        labels = [f"before {words[0]}", *(f"from {word}" for word in words)]
-    yield "reproduction number by the parent's time:"
-    for at, (label, value) in enumerate(zip(labels, shown["values"], strict=True)):
-        ends = [f"{end[at]:.3f}" for end in shown.get("interval", ())]
-        yield f"  {label}: {value:.3f}" + (f" ({LEVEL:.0%} interval {' to '.join(ends)})" if ends else "")
 
 
 def _fit_lines(process: Process, result: Result, record: Record) -> Iterator[str]:

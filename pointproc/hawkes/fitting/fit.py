@@ -61,7 +61,7 @@ def finish(options: Options, data: Data, plan: Plan, solution: Solution, notes: 
     solution, floored = with_floor(data, plan, solution) if options.method == AUTO else (solution, [])
     ending = judge(solution, plan)
     thin = [] if options.may_shrink else note_on_thin_data(plan, ending, n_events)
-    log_likelihood = solution.value
+    log_likelihood = solution.value + solution.shape.penalty
     if plan.rules.is_penalised:
         log_likelihood += plan.rules.penalty(solution.theta[plan.layout.weight_index])
     solution, unwatched = _with_unwatched_pieces(_in_usual_form(solution, plan), plan)

@@ -84,7 +84,7 @@ class Profile:
             theta, cost, self.low, self.high, self.ridge, self.layout.row_start, tolerance, self.rules.max_iter
         )
         values, total, converged = solver.maximise(sums.sums, self.n_threads)
-        return Solution(shape, theta, sums.cost, sums, values, total, converged)
+        return Solution(shape, theta, sums.cost, sums, values, total - shape.penalty, converged)
 
     def curvature(self, start: Solution, names: list[str]) -> Curvature:
         """A guess at how sharply each value is determined: by the number of events that bear on it."""
@@ -115,7 +115,7 @@ class Profile:
 
         def slope_at(point: Solution) -> Floats:
             sums = point.sums or self.data.at(self.layout, point.shape)
-            slopes = sums.derivatives(point.theta, names)[1]
+            slopes = point.shape.penalised(sums.derivatives(point.theta, names)[1])
             return coordinates.flatten(slopes) * coordinates.stretch(point.shape.values)
 
         low, high = (coordinates.to_search({name: self.rules.bounds[name][side] for name in names}) for side in (0, 1))

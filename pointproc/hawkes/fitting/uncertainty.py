@@ -102,8 +102,10 @@ class Information:
     def _gradient(self, values: Floats) -> Floats:
         layout = self.process.layout
         theta, shape_values = np.split(values, [layout.size])
-        sums = self.data.at(layout, self.process.shape.with_values(self.coordinates.unflatten(shape_values)))
+        shape = self.process.shape.with_values(self.coordinates.unflatten(shape_values))
+        sums = self.data.at(layout, shape)
         found, slopes = sums.derivatives(theta, self.names)
+        slopes = shape.penalised(slopes)
         return np.asarray(np.r_[found[layout.n_types :] - sums.cost, self.coordinates.flatten(slopes)] * self.units)
 
     @cached_property

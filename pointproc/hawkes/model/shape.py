@@ -11,7 +11,7 @@ from pointproc.hawkes.model.baselines.base import CONSTANT, Baseline
 from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.marks import Marks
 from pointproc.hawkes.model.parameters import WEIGHTS, Parameter, Part, Value, Values
-from pointproc.hawkes.model.varying import Varying
+from pointproc.hawkes.model.varying import CONTRASTS, Varying
 from pointproc.utils.checks import Floats
 from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
@@ -44,6 +44,17 @@ class Shape:
         marks = None if self.marks is None else self.marks.with_values(values)
         varying = None if self.varying is None else self.varying.with_values(values)
         return Shape(self.kernel.with_values(values), self.baseline.with_values(values), marks, varying)
+
+    @property
+    def penalty(self) -> float:
+        """What a fit takes from the log-likelihood for the roughness of an influence that varies smoothly."""
+        return 0.0 if self.varying is None else self.varying.penalty
+
+    def penalised(self, slopes: Values) -> Values:
+        """The log-likelihood's derivatives, less those of the `penalty`."""
+        if self.varying is None or CONTRASTS.name not in slopes:
+            return slopes
+        return slopes | {CONTRASTS.name: slopes[CONTRASTS.name] - self.varying.penalty_slope}
 
     def require_distinct_names(self) -> None:
         """Refuse parts whose parameters could not be told apart."""

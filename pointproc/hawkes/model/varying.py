@@ -20,7 +20,9 @@ SMOOTH = "smooth"
 STEPS_BETWEEN_KNOTS = 16  # in which a smooth factor is followed, so that simulation and forecasts are exact
 DEGREE = 2
 SOME_PARENTS = 0.1  # whose children are seen; a piece with less is joined to a neighbour
-PARENTS_PER_LEVEL = 5  # the least, of a smooth factor
+LEVELS_PER_CUBE_ROOT = 2.0  # of the number of parents: more than they can determine, so that the prior smooths
+MOST_LEVELS = 40
+FIRST_STIFFNESS = 10.0  # at which neighbouring levels may well differ by half
 LAST_KNOT = 0.99  # the share of the parents that come before it, so that a few late ones do not stretch the knots
 
 # Where the data say nothing, a level may well be 0 or four times the mean.
@@ -28,7 +30,13 @@ CONTRASTS = Signed("influence_contrasts", start=0.0, low=-1e3, high=1e3, spread=
 
 
 @saved_as(
-    "Varying", steps="steps", is_smooth="is_smooth", shares="shares", influence_contrasts="contrasts", mean="mean"
+    "Varying",
+    steps="steps",
+    is_smooth="is_smooth",
+    shares="shares",
+    influence_contrasts="contrasts",
+    mean="mean",
+    stiffness="stiffness",
 )
 @dataclass(frozen=True, eq=False)
 class Varying(Part):
@@ -44,6 +52,7 @@ class Varying(Part):
     shares: Floats
     influence_contrasts: Floats
     mean: float = 1.0
+    stiffness: float = 0.0  # the precision of the prior on each step from one level's root to the next
     shift: float = 0.0  # from the clock of the times that it is asked about to that of the steps
 
     parameters = (CONTRASTS,)
@@ -147,9 +156,28 @@ class Varying(Part):
         in_roots = 2 * roots * (self.mean * in_levels - shares * (in_levels @ self.levels)) / (shares @ roots**2)
         return np.delete(in_roots - in_roots[largest] * shares / shares[largest], largest)
 
+    @cached_property
+    def step_precision(self) -> Floats:
+        """[contrast, contrast]: that of the prior, at a stiffness of 1."""
+        roots = np.delete(np.eye(len(self.shares)), self._largest, axis=1)  # their derivatives in the contrasts
+        roots[self._largest] = -np.delete(self.shares, self._largest) / self.shares[self._largest]
+        steps = np.diff(roots, axis=0)
+        return np.asarray(steps.T @ steps)
+
+    @property
+    def penalty(self) -> float:
+        """For roughness, in nats."""
+        return float(self.penalty_slope @ self.influence_contrasts / 2)
+
+    @property
+    def penalty_slope(self) -> Floats:
+        if not self.stiffness:
+            return np.zeros(len(self.influence_contrasts))
+        return np.asarray(self.stiffness * self.step_precision @ self.influence_contrasts)
+
     def information(self, n_children: float) -> Floats:
         """About how sharply each contrast is determined."""
-        return n_children * np.delete(self.shares, self._largest)
+        return n_children * np.delete(self.shares, self._largest) + self.stiffness
 
     def is_sound(self) -> bool:
         """Whether the compiled core can trust this factor, which may come from a file."""
@@ -162,10 +190,10 @@ class Varying(Part):
         return bool((np.diff(changes) > 0).all() and (self.shares >= 0).all() and np.isfinite(self.factors).all())
 
 
-def for_parents(form: object, outline: Outline, times: Floats, seen: Floats, n_levels: int) -> Varying:
+def for_parents(form: object, outline: Outline, times: Floats, seen: Floats) -> Varying:
     """A flat factor of the user's `form`, for parents at these times of whose children these shares are `seen`.
 
-    A smooth one has up to `n_levels`. Its knots are halfway between even in time and even in the number of parents.
+    The knots of a smooth one are halfway between even in time and even in the number of parents.
     """
     if isinstance(form, Piecewise):
         steps = form.prepared(outline)
@@ -176,7 +204,7 @@ def for_parents(form: object, outline: Outline, times: Floats, seen: Floats, n_l
         ranks = np.cumsum(seen[order]) / max(seen.sum(), SOME_PARENTS)
         moments = times[order][: np.searchsorted(ranks, LAST_KNOT) + 1]
         progress = ranks[: len(moments)] - ranks[0] + (moments - moments[0]) / (np.ptp(moments) or 1)
-        n_levels = max(min(n_levels, int(seen.sum() / PARENTS_PER_LEVEL)), 2)
+        n_levels = int(np.clip(LEVELS_PER_CUBE_ROOT * seen.sum() ** (1 / 3), 2, MOST_LEVELS))
         changes = np.unique(np.interp(np.linspace(0, progress[-1], n_levels + 1), progress, moments))
         changes = changes if len(changes) > 2 else np.zeros(0)
     if not len(changes):
@@ -184,4 +212,5 @@ def for_parents(form: object, outline: Outline, times: Floats, seen: Floats, n_l
             "varying_influence needs events at different times, and in at least two of its pieces, whose children "
             f"could be seen. The events run from {times.min():.6g} to {times.max():.6g}."
         )
-    return Varying.flat(changes, outline.clock, not isinstance(form, Piecewise), times, seen)
+    flat = Varying.flat(changes, outline.clock, not isinstance(form, Piecewise), times, seen)
+    return replace(flat, stiffness=FIRST_STIFFNESS) if flat.is_smooth else flat

@@ -70,7 +70,7 @@ class KnotChoice:
         affordable = MAX_FEATURES // max(count_features(self.data.outline.n_events, self.plain.layout), 1)
         n_functions = max(min(round(n_pieces) + DEGREE, MAX_COMPONENTS, affordable), DEGREE + 1)
         return Basis(
-            wanted.reach or float(min(reach, self.longest)),
+            wanted.reach or float(min(max(reach, self.scales.short_gap), self.longest)),
             wanted.n_functions or n_functions,
             wanted.crowding or min(max(crowding, 1.0), MOST_CROWDING),
         )

@@ -17,8 +17,6 @@ from pointproc.hawkes.model.baselines.pieces import Piecewise
 from pointproc.hawkes.model.kernels.basis import Basis
 from pointproc.hawkes.model.varying import Varying, for_parents
 
-FIRST_LEVELS = 6  # of a smooth variation, while the kernel is searched for
-
 
 def settled(options: Options, events: Events) -> Options:
     """These options, with the knots of a basis and the levels of a varying influence laid out."""
@@ -59,7 +57,7 @@ def as_asked(fit: Fit, options: Options) -> Fit:
 
 def _variation(options: Options, data: InMemory) -> Variation:
     times, form = data.timeline.times, options.varying_influence
-    flat = for_parents(form, data.outline, times, np.ones(len(times)), FIRST_LEVELS)
+    flat = for_parents(form, data.outline, times, np.ones(len(times)))
     plan = make_plan(replace(options, varying_influence=flat), data, time_scales(data))
     return VariationSearch(data, plan, form).run()
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pointproc.hawkes.fitting.delays import smoothing
 from pointproc.hawkes.fitting.delays.peaks import plain_echoes, start_at
 from pointproc.hawkes.fitting.plan import Plan
 from pointproc.hawkes.fitting.profile import ROUGH, Profile, Solution
@@ -27,12 +28,12 @@ FINE_WIDTH = 0.25  # of its kernels, in delays
 SCAN_STEPS = 6  # of the variation, at each kernel of a scan
 MOST_PEAKS = 3
 WITHIN_REACH = 10.0  # nats behind the best, from which a peak is given up
-LEVELS = (2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64)  # of a smooth variation, in the order in which they are tried
-PATIENCE = 3  # of those in a row that may gain nothing
+SMOOTHING_ROUNDS = 4
+SETTLED = 1.5  # the factor by which the stiffness may still move in the last of them
 
 
 class Variation(NamedTuple):
-    """A shape whose influence varies, and its log-likelihood less Hannan and Quinn's price for each level."""
+    """A shape whose influence varies, and its log-likelihood less a price for the variation."""
 
     shape: Shape
     score: float
@@ -93,19 +94,20 @@ class VariationSearch:
         return search.climb(search.profile.solve(shape), self.plan.learned, ON_SUBSAMPLE).solution._replace(sums=None)
 
     def _laid_out_anew(self, shape: Shape) -> Variation:
-        """If smooth, with ever more levels for as long as they earn their price."""
         timeline, kernel = self.data.timeline, shape.kernel
         seen = expected_children(timeline, kernel, np.full((timeline.n_types, kernel.n_slots), 1 / kernel.n_slots))
-        price = max(float(np.log(np.log(self.data.counts.sum() + 1))), 1.0)
-        tried: list[Variation] = []
-        for n_levels in LEVELS:
-            flat = for_parents(self.form, self.data.outline, timeline.times, np.maximum(seen, 0), n_levels)
-            solution = self._climbed(self.data, replace(shape, varying=_resembling(flat, shape.varying)))
-            tried.append(Variation(solution.shape, solution.value - price * len(flat.shares)))
-            best = max(range(len(tried)), key=lambda at: tried[at].score)
-            if not flat.is_smooth or len(tried) - best > PATIENCE or len(flat.shares) < n_levels:
+        flat = for_parents(self.form, self.data.outline, timeline.times, np.maximum(seen, 0))
+        solution = self._climbed(self.data, replace(shape, varying=_resembling(flat, shape.varying)))
+        if not flat.is_smooth or solution.value == -np.inf:
+            return Variation(solution.shape, solution.value - len(flat.shares))
+        for _ in range(SMOOTHING_ROUNDS):
+            before = solution.shape.varying
+            assert before is not None
+            smoothed, evidence = smoothing.best_stiffness(self.data, self.plan.layout, solution)
+            solution = self._climbed(self.data, replace(solution.shape, varying=smoothed))
+            if 1 / SETTLED < smoothed.stiffness / before.stiffness < SETTLED:
                 break
-        return tried[best]
+        return Variation(solution.shape, solution.value + evidence)
 
 
 def _resembling(flat: Varying, other: Varying | None) -> Varying:

@@ -183,6 +183,8 @@ class Fitter:
         n_values = self._n_values(plan)
         price = excitation_price(n_pairs, n_values > 0 or kernel.n_slots > 1, plan.shape.marks is not None)
         price += self._price_of_trend(plan, solution)
+        if kernel.is_one_curve:  # its weights gain as independent ones do, and its knots were chosen too
+            return price + excitation_price((kernel.n_slots - 1) * n_pairs)
         if not self.options.chooses_kernel:
             return price + max(n_values - 1, 0) / 2 + (kernel.n_slots - 1) * n_pairs / 8  # what they gain by chance
         is_positive = solution.theta[layout.weight_index] > 0
