@@ -1,7 +1,7 @@
 """Run the manual's examples, and renew what its pages show of them: python docs/examples.py [PAGE...]
 
-A page's `python` and `sh` blocks run in order, in one empty folder. A `text` block straight after one is what it prints,
-and a picture straight after either is what it draws. The tests compare the pages with a fresh run.
+A page's `python` and `sh` blocks run in order, in one empty folder. A `text` block straight after one is what it
+prints, and a picture straight after either is what it draws. The tests compare the pages with a fresh run.
 """
 
 import io
