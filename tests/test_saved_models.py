@@ -95,6 +95,11 @@ def hawkes_answers(model, events=RICH):
     return np.concatenate([np.ravel(figure) for figure in figures])
 
 
+def link_answers(model):
+    figures = [model.log_likelihood(RICH), model.baseline_, model.influence_, model.aic_, model.interval("influence")]
+    return np.concatenate([np.ravel(figure) for figure in figures])
+
+
 def stance_answers(model):
     return model.label(simulate(1, seed=1))["deny"]
 
@@ -116,6 +121,8 @@ KINDS |= {
         lambda: Hawkes(baseline=Piecewise(["2024-03-10", "2024-03-20"])).fit(DATED),
         lambda m: hawkes_answers(m, DATED),
     ),
+    "Hawkes-softplus": (lambda: Hawkes(link="softplus", baseline=Piecewise([40, 100])).fit(RICH), link_answers),
+    "Hawkes-exp-link": (lambda: Hawkes(link="exp", kernel="exp").fit(RICH), link_answers),
     "Hawkes-approx": (lambda: Hawkes(0.1, method="approx").fit(RICH), lambda m: m.influence_),
     "Hawkes-words": (lambda: Hawkes().fit(RICH, words=WORDS), lambda m: m.log_likelihood(RICH, words=WORDS)),
     "GPRegressor-tasks": (

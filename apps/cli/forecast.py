@@ -116,9 +116,9 @@ def _final_size(model: "EventModel", history: "Events") -> float | None:
     from pointproc import Hawkes
     from pointproc.hawkes import Fading
 
-    if isinstance(model, Hawkes) and (isinstance(model.background_, Fading) or not model.baseline_.any()):
-        return model.expected_size(history)
-    return None
+    if not isinstance(model, Hawkes) or model.link != "linear":
+        return None
+    return model.expected_size(history) if isinstance(model.background_, Fading) or not model.baseline_.any() else None
 
 
 def _chosen(events: "Events", label: str | None) -> "Events":

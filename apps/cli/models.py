@@ -25,6 +25,10 @@ SMALLEST_TOP_COUNT = 100  # marks that reach this are taken for counts
 
 # Those that `simulate` has too.
 SHAPE_OPTIONS: dict[str, dict[str, Any]] = {
+    "--link": {
+        "type": Word("linear", "softplus", "exp"),
+        "help": "Under softplus or exp, events may inhibit as well as excite. [linear]",
+    },
     "--decay-by": {"type": Word("shared", "target", "pair"), "help": "What has a decay of its own. [shared]"},
     "--kernel-horizon": {"metavar": "LENGTH", "help": "The lag up to which a power law's influence counts children."},
     "--delay": {"metavar": "LENGTH", "help": "The mean lag of a gamma kernel."},
@@ -126,6 +130,7 @@ def events_in(path: Path, reading: dict[str, Any], first_as_history: bool, optio
     # A plain fit has nothing that is not named. A power law on a catalogue names ETAS, and so its magnitudes.
     names_marks = options.get("kernel") == "power_law" or any(key.startswith("mark") for key in options)
     plain = options.get("model", "hawkes") != "hawkes" or options.get("method") in ("exact", "approx")
+    plain = plain or options.get("link", "linear") != "linear"
     events = read_events(path, magnitudes=names_marks or not plain, **reading)
     return events.after_first() if first_as_history else events
 

@@ -55,4 +55,4 @@ def graph_table(graph: sparse.csr_array, types: Labels) -> pl.DataFrame:
     entries = graph.tocoo()
     sources, targets = label_column(types, entries.row), label_column(types, entries.col)
     frame = pl.DataFrame({"source": sources, "target": targets, "influence": entries.data})
-    return frame.filter(pl.col("influence") > 0).sort("influence", descending=True, maintain_order=True)
+    return frame.filter(pl.col("influence") != 0).sort(pl.col("influence").abs(), descending=True, maintain_order=True)

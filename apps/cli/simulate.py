@@ -39,6 +39,7 @@ _parameters = common.gathered(
         "--marks": {"type": Word("exp", "power"), "help": "How a mark scales influence; it needs --mark-law."},
         "--mark-exponent": {"type": float, "metavar": "A", "help": "How strongly. [1]"},
         **models.SHAPE_OPTIONS,
+        "--link-scale": {"metavar": "RATES", "help": "The rate above which the softplus is a straight line. [1]"},
         "--types": {"metavar": "NAMES", "help": "The types' names, such as buy,sell. [0,1,...]"},
     },
 )
@@ -161,8 +162,10 @@ def _from_parameters(parameters: dict[str, Any]) -> "Hawkes":
 
 
 def _keywords_for_any_kernel(given: dict[str, Any]) -> dict[str, Any]:
-    """Those of the marks, the types' names, the baseline's form and the variation of the influence."""
-    keywords = {key: value for key, value in given.items() if key.startswith("mark")}
+    """Those of the link, the marks, the types' names, the baseline's form and the variation of the influence."""
+    keywords = {key: value for key, value in given.items() if key.startswith("mark") or key == "link"}
+    if "link_scale" in given:
+        keywords["link_scale"] = option_values.numbers("--link-scale", given["link_scale"])
     if "mark_law" in given:
         keywords["mark_law"] = option_values.mark_law(given["mark_law"])
     if "types" in given:

@@ -77,17 +77,18 @@ def intensity(grid: Floats, values: Floats, names: Labels, times: Floats, clock:
     return ax
 
 
-def influence(matrix: Floats, names: Labels, ax: Axes | None) -> Axes:
+def influence(matrix: Floats, names: Labels, ax: Axes | None, is_signed: bool = False) -> Axes:
     """A heat map of `matrix[source, target]`."""
     ax = axes(ax)
-    image = ax.imshow(matrix, vmin=0, vmax=matrix.max() or 1, cmap="Blues")
-    ax.figure.colorbar(image, ax=ax, label="expected children")
+    largest = np.abs(matrix).max() or 1
+    image = ax.imshow(matrix, vmin=-largest if is_signed else 0, vmax=largest, cmap="RdBu" if is_signed else "Blues")
+    ax.figure.colorbar(image, ax=ax, label="integral of the kernel" if is_signed else "expected children")
     if len(names) <= _MOST_NAMED_TYPES:
         ax.set_xticks(range(len(names)), map(literal, names), rotation=90 if len(names) > _MOST_UPRIGHT_NAMES else 0)
         ax.set_yticks(range(len(names)), map(literal, names))
     if len(names) <= _MOST_TYPES_WITH_FIGURES:
         for (source, target), value in np.ndenumerate(matrix):
-            colour = "white" if value > matrix.max() / 2 else "black"
+            colour = "white" if abs(value) > largest / 2 else "black"
             ax.text(target, source, f"{value:.2f}", ha="center", va="center", color=colour)
     ax.set(xlabel="target", ylabel="source")
     return ax

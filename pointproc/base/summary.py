@@ -91,7 +91,7 @@ def _cells(table: Sequence[Rows]) -> list[list[str]]:
     """The head, and each parameter's largest entries. Columns that are empty are left out."""
     lines = [["", "estimate", "std. error", f"{LEVEL:.0%} interval"]]
     for rows in table:
-        largest = np.sort(np.argsort(-rows.figures[:, 0], kind="stable")[:MOST_ROWS])
+        largest = np.sort(np.argsort(-np.abs(rows.figures[:, 0]), kind="stable")[:MOST_ROWS])
         for at in largest.tolist():
             estimate, error, lower, upper = rows.figures[at]
             interval = "" if math.isnan(lower) or lower == upper else f"{figure(lower)} to {figure(upper)}"

@@ -42,6 +42,7 @@ class Attributes(EventModel):
     baseline_: Floats = _estimate("baseline", "Background rates: [type], or [piece, type].")
     influence_: Matrix = _estimate("influence", "Expected children: [source, target], or [component, source, target].")
     decay_: Matrix = _estimate("decay", "One number; or one for each component, target, or [source, target].")
+    link_scale_: Floats = _estimate("link_scale", "By type, the rate above which the softplus is a straight line.")
     cutoff_: float = _estimate("cutoff", "The power law's c in (lag + c)^-p.")
     exponent_: float = _estimate("exponent", "The power law's p.")
     delay_: float = _estimate("delay", "A gamma kernel's mean lag.")
@@ -51,7 +52,7 @@ class Attributes(EventModel):
     gamma_: Floats = _estimate("gamma", "Each sequence's factor on the baseline, in the order of `sequence_labels`.")
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_found" in vars(self)
+        return "_found" in vars(self) or "_linked" in vars(self)
 
     @property
     def _process(self) -> Process:

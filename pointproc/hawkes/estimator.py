@@ -34,7 +34,7 @@ from pointproc.hawkes.likelihood.causes import Causes, causes
 from pointproc.hawkes.likelihood.linear import Likelihood
 from pointproc.hawkes.likelihood.origin import Origin
 from pointproc.hawkes.likelihood.timeline import Timeline
-from pointproc.hawkes.model import by_type
+from pointproc.hawkes.model import by_type, links
 from pointproc.hawkes.model.baselines.base import Baseline
 from pointproc.hawkes.model.baselines.covariate_table import Frame
 from pointproc.hawkes.model.baselines.pieces import Piecewise
@@ -46,6 +46,11 @@ from pointproc.hawkes.model.marks import Marks
 from pointproc.hawkes.model.posterior import Posterior, with_table
 from pointproc.hawkes.model.process import Figures, Process
 from pointproc.hawkes.model.varying import Varying
+from pointproc.hawkes.nonlinear import fitted as linked
+from pointproc.hawkes.nonlinear.from_params import given_linked_process
+from pointproc.hawkes.nonlinear.options import UnsupportedError
+from pointproc.hawkes.nonlinear.process import LinkedProcess
+from pointproc.hawkes.nonlinear.routing import with_links
 from pointproc.utils import checks, containers, limits
 from pointproc.utils.checks import Floats, Matrix, Seed
 from pointproc.utils.errors import InputError
@@ -54,6 +59,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@with_links
 class Hawkes(Attributes):
     """A multivariate Hawkes process. What you give is kept, and what you leave out is learned.
 
@@ -64,6 +70,9 @@ class Hawkes(Attributes):
     ----------
     decay : float or array, optional
         Learned if None. A number fixes it; a list fixes the decays of a sum of exponentials.
+    link : {"linear", "softplus", "exp"}
+        The intensity is this function of the sum. Under the last two an influence may be negative, and the kernel,
+        if left out, is a signed bank of exponentials. They take no marks, and only constant or piecewise baselines.
     kernel : {"exp", "power_law", "free", "auto"} or Kernel, optional
         `"power_law"` is (lag + cutoff)^-exponent, and `"free"` any mixture of exponentials over a grid of time scales.
         By default the data choose among these and short sums of exponentials.
@@ -114,10 +123,13 @@ class Hawkes(Attributes):
     A. G. Hawkes (1971). Spectra of some self-exciting and mutually exciting point processes. Biometrika 58(1), 83-90.
     """
 
+    _linked: LinkedProcess | linked.LinkedFit | None = None  # in place of `_found`, under a link
+
     def __init__(
         self,
         decay: Matrix | None = None,
         *,
+        link: str = "linear",
         kernel: str | Kernel | None = None,
         n_components: int = 1,
         decay_by: str = "shared",
@@ -137,6 +149,7 @@ class Hawkes(Attributes):
         n_jobs: int | None = None,
     ) -> None:
         self.decay = decay
+        self.link = link
         self.kernel = kernel
         self.n_components = n_components
         self.decay_by = decay_by
@@ -167,6 +180,8 @@ class Hawkes(Attributes):
         decay: Matrix | None = None,
         n_jobs: int | None = None,
         *,
+        link: str = "linear",
+        link_scale: ArrayLike | None = None,
         kernel: Kernel | None = None,
         decay_by: str | None = None,
         baseline_form: Baseline | None = None,
@@ -184,17 +199,18 @@ class Hawkes(Attributes):
         as `Piecewise(changes)`, `Periodic(period, pieces)`, `Fading(fading_time)` or `PerSequence(gamma)`.
         `mark_reference` is 0 for `"exp"` and 1 for `"power"` unless given. With
         `varying_influence=Piecewise(changes)`, `influence_factors` multiply the influence of parents in each piece.
+
+        Under a `link` the influence has either sign. With x the sum of the kernels, the intensity is
+        `baseline * exp(x)`, or `link_scale * log(1 + exp((c + x) / link_scale))`, where c is such that it is the
+        baseline at x = 0. The scale is 1 unless given.
         """
         effect = None if marks is None else Marks.checked(marks, mark_exponent, mark_reference)
         if type_labels is None:
             type_labels = by_type.types_named_by(baseline, influence)
         given = given_kernel(decay, decay_by, kernel)
-        process = given_process(baseline, influence, given, baseline_form, effect, type_labels)
-        if varying_influence is not None or influence_factors is not None:
-            varying = Varying.given(varying_influence, influence_factors)
-            process = replace(process, shape=replace(process.shape, varying=varying))
         model = cls(
             decay,
+            link=link,
             kernel=kernel or "exp",
             decay_by=given.owner if kernel is None else "shared",
             baseline=baseline_form or "constant",
@@ -204,6 +220,17 @@ class Hawkes(Attributes):
             mark_law=mark_law,
             n_jobs=n_jobs,
         )
+        if checks.one_of("link", link, links.NAMES) != links.LINEAR:
+            if influence_factors is not None:
+                raise UnsupportedError("influence_factors=", link)
+            model._linked = given_linked_process(model._options, baseline, influence, given, link_scale, type_labels)
+            return model
+        if link_scale is not None:
+            raise InputError('link_scale needs link="softplus".')
+        process = given_process(baseline, influence, given, baseline_form, effect, type_labels)
+        if varying_influence is not None or influence_factors is not None:
+            varying = Varying.given(varying_influence, influence_factors)
+            process = replace(process, shape=replace(process.shape, varying=varying))
         model._found = replace(process, law=model._options.mark_law)
         return model
 
@@ -523,6 +550,11 @@ class Hawkes(Attributes):
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
+        if linked.STATE_KEY in state:
+            options, with_link = linked.from_state(state)
+            model = cls(**options)
+            model._linked = with_link
+            return model
         options, found = saving.from_state(state)
         model = cls(**options)
         model._found = found

@@ -34,6 +34,7 @@ MODELS = {
     "power law": lambda: Hawkes(kernel="power_law", marks="exp", method="exact", bounds={"exponent": (1.5, 2)}),
     "piecewise": lambda: Hawkes(1.5, baseline=Piecewise(MIDNIGHT + np.arange(7, 120, 13) * HOUR), method="exact"),
     "periodic": lambda: Hawkes(1.5, baseline=Periodic(24 * HOUR, 8), method="exact"),
+    "softplus": lambda: Hawkes(link="softplus", baseline=Piecewise(MIDNIGHT + np.arange(7, 120, 13) * HOUR)),
     "Poisson": lambda: Poisson(MIDNIGHT + np.arange(0, 121, 5) * HOUR),
     "LGCP": lambda: LGCP(bins=MIDNIGHT + np.arange(0, 121, 5) * HOUR, optimize=False),
 }
@@ -91,12 +92,13 @@ def answers(model, events, spell=np.asarray):
         return found
     future = model.simulate(one(EDGES[-1]), seed=0, history=events)
     stream = model.stream(events).update(spell(EDGES[1:3]), ["sell", "buy"], [0.1, 0.2])
+    if model.link == "linear":
+        found["gradient"] = model.log_likelihood_and_gradient(events)[1].influence
+        found["causes"] = np.sort(model.causes(events).background)
+        found["expected_size"] = model.expected_size(events)
     return found | {
         "intensity": model.intensity(events, spell(PROBES)),
         "compensator": model.compensator(events, spell(PROBES)),
-        "gradient": model.log_likelihood_and_gradient(events)[1].influence,
-        "causes": np.sort(model.causes(events).background),
-        "expected_size": model.expected_size(events),
         "simulate": hours(future.clock, np.r_[future.history.times, future.times, future.ends]),
         "stream": np.r_[stream.intensity(one(EDGES[-1])), hours(stream.clock, stream.time)],
     }
@@ -112,7 +114,7 @@ def test_any_unit_origin_zone_and_container_gives_the_same_answers(name):
             assert value == pytest.approx(expected[call], rel=1e-6, abs=1e-8), (seed, call)
 
 
-@pytest.mark.parametrize("name", ["Hawkes", "piecewise", "Poisson"])
+@pytest.mark.parametrize("name", ["Hawkes", "piecewise", "softplus", "Poisson"])
 def test_a_fit_depends_on_the_clock_only_by_its_unit(name):
     for seed in range(0, 9, 2):
         events = spelled_otherwise(seed)[0]
@@ -124,7 +126,7 @@ def test_a_fit_depends_on_the_clock_only_by_its_unit(name):
         assert found == pytest.approx(fitted(name).log_likelihood_, abs=1e-3)
 
 
-@pytest.mark.parametrize("name", ["Hawkes", "periodic", "Poisson"])
+@pytest.mark.parametrize("name", ["Hawkes", "periodic", "softplus", "Poisson"])
 def test_rounded_times_are_scored_as_they_were_fitted(name):
     events = training_events(resolution=None)
     assert events.resolution == pytest.approx(0.25)

@@ -1,28 +1,8 @@
-/* What the sweeps share: blocks of events, their gaps, and scratch memory. */
-#include <stdlib.h>
+/* What the sweeps share: blocks of events and their gaps. */
 
 #define BLOCK 256
 #define NEW_SEQUENCE 1e300 /* a gap after which nothing is left */
 #define NO_TIME 1e-300     /* a gap in which nothing decays, and that is no tie */
-
-INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-
-/* Zeroed doubles on cache-line borders, freed together. */
-typedef struct {
-    void *blocks[12];
-    int n, failed;
-} scratch_t;
-
-FUNCTION void *take(scratch_t *scratch, int64_t n) {
-    char *block = scratch->blocks[scratch->n++] = calloc(n + 16 + LANES, sizeof(double));
-    scratch->failed |= !block;
-    return block ? block + 64 - (uintptr_t)block % 64 : NULL;
-}
-
-FUNCTION int release(scratch_t *scratch) {
-    while (scratch->n) free(scratch->blocks[--scratch->n]);
-    return scratch->failed;
-}
 
 /* The time since the previous event for `count` events from `at`, in a sweep that starts at `begin`.
  * Returns whether any two are tied. */

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pointproc.hawkes.model import links
 from pointproc.hawkes.model import marks as mark_effects
 from pointproc.hawkes.model.baselines.covariates import Covariates
 from pointproc.hawkes.model.baselines.pieces import Piecewise
@@ -31,6 +32,7 @@ class Options:
     """See `Hawkes` for the meaning of each. Options that are unknown, or not supported together, are refused."""
 
     decay: Any
+    link: str
     kernel: str | Kernel | None
     n_components: int
     decay_by: str
@@ -52,6 +54,7 @@ class Options:
     covariates: Covariates | None = None  # those given to `fit`
 
     def __post_init__(self) -> None:
+        checks.one_of("link", self.link, links.NAMES)
         checks.one_of("decay_by", self.decay_by, OWNERS)
         checks.one_of("covariates_by", self.covariates_by, ("shared", "type"))
         checks.one_of("method", self.method, METHODS)

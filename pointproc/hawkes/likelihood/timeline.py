@@ -236,13 +236,13 @@ class Timeline:
 
         There is a probe of each type at each of the `moments`, which are sorted within their sequences, `owners`.
         """
-        before = self._places(moments, owners).repeat(self.n_types)
+        before = self.places(moments, owners).repeat(self.n_types)
         types = np.tile(np.arange(self.n_types, dtype=np.int32), len(moments))
         return self._merged(Rows(moments.repeat(self.n_types), types, owners.repeat(self.n_types)), before)
 
     def with_probes(self, probes: Rows) -> tuple["Timeline", Ints]:
         """The same for any probes, in the order of sequence and time."""
-        return self._merged(probes, self._places(probes.times, probes.sequences))
+        return self._merged(probes, self.places(probes.times, probes.sequences))
 
     def _merged(self, probes: Rows, before: Ints) -> tuple["Timeline", Ints]:
         times, types, owners = probes
@@ -265,7 +265,8 @@ class Timeline:
             real=real if self.real is None else merged(self.real, False),
         ), places
 
-    def _places(self, times: Floats, sequences: Codes) -> Ints:
+    def places(self, times: Floats, sequences: Codes) -> Ints:
+        """The number of events before each of these times of these sequences."""
         if len(self.starts) == 1:
             return np.searchsorted(self.times, times)
         # Complex numbers sort by their real part first.

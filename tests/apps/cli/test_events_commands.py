@@ -371,3 +371,17 @@ def test_covariates_from_a_file(dated):
     assert "needs a Hawkes process" in invoke(f"fit {given} --model poisson --covariates past.csv").output
     Path("holed.csv").write_text("time,rain\n0,1\n5,\n9,0\n")
     assert "line 3" in invoke("fit events.csv --covariates holed.csv").output
+
+
+def test_a_link_goes_through_every_command():
+    truth = Hawkes.from_params([2, 1], [[-0.8, 0.4], [0, -1]], 3, link="softplus", link_scale=0.5)
+    run(
+        "simulate --link softplus --link-scale 0.5 --baseline 2,1 --influence '-0.8,0.4;0,-1' --decay 3 --end 500 "
+        "--seed 1 -o spikes.csv"
+    )
+    np.testing.assert_allclose(pl.read_csv("spikes.csv")["time"], truth.simulate(500, seed=1).times)
+    fitted = values("fit spikes.csv --link softplus -o link.npz --graph pairs.csv")
+    assert fitted["influence"] == Hawkes(link="softplus").fit(read_events("spikes.csv")).influence_.tolist()
+    assert pl.read_csv("pairs.csv")["influence"][0] < 0
+    assert values("forecast spikes.csv link.npz --horizon 10")["total"]["mean"] > 10
+    assert "does not support causes" in invoke("fit spikes.csv --link exp --causes causes.csv").output

@@ -39,7 +39,7 @@ def _remedies(finding: Finding, process: Process, origin: Origin) -> list[str]:
             has_tried_gamma = origin.chose_kernel or process.shape.kernel.spline is not None
             return _any_shape(process) if has_tried_gamma else ['give the kernel a delay (kernel="gamma")']
         case "regular":
-            return ["look for a schedule or a dead time in the records, as no excitation can space events out"]
+            return ['link="softplus", under which events can inhibit one another']
         case "marks":
             return ['let the marks scale the influence (marks="exp", or marks="power" for counts)']
         case "impossible" if origin.n_events:

@@ -1,0 +1,4 @@
+"""The Hawkes process with a link function, whose events may inhibit as well as excite.
+
+`routing` leads the methods of `Hawkes` to `answers`. The linear model knows nothing of this package.
+"""

@@ -1,0 +1,108 @@
+"""The normal prior on a fit's points, and how its variances are learned from the evidence."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from pointproc.hawkes.nonlinear.process import Wiring
+from pointproc.utils.checks import Floats
+
+PIECE_SPREAD = 3.0  # of a piece's effect about the mean of all pieces
+LEVEL_SPREAD = 30.0  # of that mean: it only keeps a type without events finite
+SOFTNESS_SPREAD = 1.5  # about 0, which is a scale equal to the mean rate
+FLAT = 1e3  # a spread of effects that shrinks nothing, and keeps a weight finite where the data would let it go
+# How many weights' worth of pull a variance has toward the common one. A pair has few weights to speak for it.
+PSEUDO_WEIGHTS = 0.5
+PSEUDO_TERMS = 0.02
+MOST_GROWTH = 10.0  # of a variance in one step, which rests on an expansion that may be poor
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """A height's variance is the product of a factor for its term and one for its pair of types.
+
+    So a time scale at which nothing happens is switched off for all pairs, and so is a pair at all time scales.
+
+    References
+    ----------
+    D. J. C. MacKay (1992). Bayesian interpolation. Neural Computation 4(3), 415-447.
+    """
+
+    wiring: Wiring
+    usual: Floats  # [term]: the variances before any data
+    by_term: Floats
+    by_pair: Floats  # [target, place]
+    is_learned: bool
+
+    @classmethod
+    def first(cls, wiring: Wiring, remembered: Floats, is_learned: bool) -> Self:
+        """Given how many events each term remembers on average. Those that remember many get less for each."""
+        usual = (1.0 if is_learned else FLAT**2) / (1 + remembered)
+        return cls(wiring, usual, usual, np.ones(wiring.sources.shape), is_learned)
+
+    def of_terms(self, terms: slice) -> Self:
+        """This prior for a part of the bank, where it stays as it is."""
+        return replace(self, usual=self.usual[terms], by_term=self.by_term[terms], is_learned=False)
+
+    @cached_property
+    def variances(self) -> Floats:
+        """[target, term, place]"""
+        return self.by_term[:, None] * self.by_pair[:, None, :]
+
+    @cached_property
+    def _of_heights(self) -> Floats:
+        return 1 / self.variances.reshape(self.wiring.n_types, -1)
+
+    @cached_property
+    def _of_others(self) -> Floats:
+        """The precision among the levels and the softness."""
+        n = self.wiring.baseline.n_pieces
+        precision = np.zeros((n + 1, n + 1))
+        precision[:n, :n] = (np.eye(n) - 1 / n) / PIECE_SPREAD**2 + 1 / (n * LEVEL_SPREAD) ** 2
+        precision[n, n] = 1 / SOFTNESS_SPREAD**2
+        return precision
+
+    def pull(self, points: Floats) -> Floats:
+        """The precision times the points."""
+        n = self._of_heights.shape[1]
+        return np.hstack([self._of_heights * points[:, :n], points[:, n:] @ self._of_others])
+
+    def penalty(self, points: Floats) -> Floats:
+        """By target, in nats."""
+        return np.asarray(np.vecdot(points, self.pull(points)) / 2)
+
+    def added_to(self, curvature: Floats) -> Floats:
+        """The posterior's precision."""
+        n, precision = self._of_heights.shape[1], curvature.copy()
+        precision[:, np.arange(n), np.arange(n)] += self._of_heights
+        precision[:, n:, n:] += self._of_others
+        return precision
+
+    @property
+    def log_determinant(self) -> float:
+        """Of the precision, over all targets."""
+        return float(np.log(self._of_heights).sum() + self.wiring.n_types * np.linalg.slogdet(self._of_others)[1])
+
+    def updated(self, means: Floats, variances: Floats) -> Self:
+        """One of MacKay's steps, from the posterior's means and variances [target, weight] under this prior."""
+        squares = self.wiring.heights(means) ** 2
+        determined = np.maximum(1 - self.wiring.heights(variances) / self.variances, 0)
+
+        by_term = _pooled(
+            (squares / self.by_pair[:, None]).sum(axis=(0, 2)) / self.usual, determined.sum(axis=(0, 2)), PSEUDO_TERMS
+        )
+        by_term = _towards(self.by_term, self.usual * by_term)
+        by_pair = _pooled((squares / by_term[:, None]).sum(axis=1), determined.sum(axis=1), PSEUDO_WEIGHTS)
+        return replace(self, by_term=by_term, by_pair=_towards(self.by_pair, by_pair))
+
+
+def _towards(old: Floats, new: Floats) -> Floats:
+    return np.minimum(new, MOST_GROWTH * old)
+
+
+def _pooled(squares: Floats, determined: Floats, pseudo: float) -> Floats:
+    """Each group's mean square for a determined weight, drawn toward that of all groups."""
+    common = (squares.sum() + 1) / (determined.sum() + 1)
+    return np.asarray((squares + pseudo * common) / (determined + pseudo))

@@ -1,0 +1,129 @@
+"""The posterior's mode at fixed rates: damped Newton steps for each target, while the prior is learned.
+
+At a fixed softness the problem is concave. The linear model's solver does not serve, since it takes the integral of the
+intensity to be linear in the weights.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pointproc.hawkes.nonlinear.chart import Chart
+from pointproc.hawkes.nonlinear.likelihood import EXACT, SEARCHING, Likelihood
+from pointproc.hawkes.nonlinear.prior import SOFTNESS_SPREAD, Prior
+from pointproc.utils.checks import Flags, Floats, Ints
+
+CLOSE = 0.005  # nats that a target's step must promise; it is then a tenth of a standard error long
+# A target's expansion is trusted, for its softness and the prior, once a step promises less than this.
+ROUGH = 0.04  # nats for each event
+ROUGH_AT_LEAST = 3.0  # nats
+NEAR = 0.5  # nats that a step must promise while the prior still changes
+SETTLED = 0.1  # nats of evidence that a step of the prior must bring
+MOST_PRIOR_STEPS = 30
+SOFTNESS_STEP = 1.0  # the longest
+SUFFICIENT = 0.1  # the share of the slope's promise that a step must keep
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """Where a solve ended. `precision` is the posterior's."""
+
+    rates: Floats
+    points: Floats
+    prior: Prior
+    precision: Floats
+    log_likelihood: float
+    converged: bool
+
+    @property
+    def n_determined(self) -> float:
+        """The effective number of parameters: each counts for the share of its precision that the data gave."""
+        of_prior = self.prior.added_to(np.zeros(self.precision.shape))
+        return float(self.points.size - (np.linalg.inv(self.precision) * of_prior).sum())
+
+    @cached_property
+    def score(self) -> float:
+        """What a search for the rates is to raise: Laplace's evidence, or without shrinkage the likelihood."""
+        value = self.log_likelihood - float(self.prior.penalty(self.points).sum())
+        if not self.prior.is_learned:
+            return value
+        return value + float(self.prior.log_determinant - np.linalg.slogdet(self.precision)[1].sum()) / 2
+
+
+class Solver:
+    """Holds each target's point with the log-likelihood's value, gradient and negative Hessian there."""
+
+    def __init__(self, likelihood: Likelihood, chart: Chart, counts: Floats, prior: Prior, start: Floats) -> None:
+        self.likelihood, self.chart, self.counts, self.prior, self.points = likelihood, chart, counts, prior, start
+        self._start_at(SEARCHING)
+
+    def _start_at(self, tolerance: float) -> None:
+        self.tolerance = tolerance
+        self.values, self.gradient, self.curvature = self._evaluate(self.points, np.arange(len(self.counts)))
+        self.fractions = np.ones(len(self.counts))  # of its full step that each target tries next
+
+    def _evaluate(self, points: Floats, targets: Ints) -> tuple[Floats, Floats, Floats]:
+        sums = self.likelihood.sums(self.chart.theta(points), self.chart.scales(points), targets, self.tolerance)
+        with np.errstate(over="ignore", invalid="ignore"):  # at a point that is far too far, and is not taken
+            return sums.logs - sums.integral, *self.chart.derivatives(points[targets], sums, self.counts[targets])
+
+    def solve(self, max_iter: int, is_rough: bool) -> Mode:
+        """A rough solve ends as soon as the prior has settled."""
+        prior_steps = MOST_PRIOR_STEPS if self.prior.is_learned else 0
+        converged = False
+        for _ in range(max_iter):
+            steps, slopes, covariance, precision = self._newton()
+            is_overshooting = ((self.fractions < 1) & ~self._is_near(slopes)).any()
+            if prior_steps and not is_overshooting:
+                updated = self.prior.updated((self.points + steps)[:, :-1], covariance.diagonal(axis1=1, axis2=2))
+                is_settled = self._change(updated, covariance) < SETTLED and slopes.max() < 2 * NEAR
+                prior_steps, self.prior = 0 if is_settled else prior_steps - 1, updated
+                steps, slopes, covariance, precision = self._newton()
+            is_far = slopes > 2 * (NEAR if prior_steps or is_rough else CLOSE)
+            moving = np.flatnonzero(is_far & (self.fractions * slopes > CLOSE))
+            if len(moving):
+                self._try(steps, slopes, moving)
+            elif slopes.max() > 2 * NEAR and self.tolerance > EXACT:  # the integral's error has stalled a target
+                self._start_at(EXACT)
+            elif not prior_steps or is_overshooting:
+                converged = bool(slopes.max() < 2 * NEAR)
+                break
+        return Mode(self.likelihood.rates, self.points, self.prior, precision, float(self.values.sum()), converged)
+
+    def _is_near(self, slopes: Floats) -> Flags:
+        return slopes / 2 < ROUGH * self.counts + ROUGH_AT_LEAST
+
+    def _change(self, updated: Prior, covariance: Floats) -> float:
+        """About what a step of the prior adds to the evidence, for each target."""
+        wiring, variances = self.prior.wiring, self.prior.variances
+        determined = 1 - wiring.heights(covariance.diagonal(axis1=1, axis2=2)) / variances
+        return float((determined * np.log(updated.variances / variances) ** 2).sum() / 2 / wiring.n_types)
+
+    def _newton(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """By target: the step, the slope along it, the weights' covariance at a fixed softness, and the precision."""
+        precision, gradient = self.prior.added_to(self.curvature), self.gradient - self.prior.pull(self.points)
+        covariance: Floats = np.linalg.inv(precision[:, :-1, :-1])
+        coupling = precision[:, :-1, -1]
+        step, drift = np.vecdot(covariance, gradient[:, None, :-1]), np.vecdot(covariance, coupling[:, None])
+
+        # Along the softness the weights follow their optimum. That profile need not be concave.
+        slope = gradient[:, -1] - np.vecdot(coupling, step)
+        bend = np.maximum(precision[:, -1, -1] - np.vecdot(coupling, drift), SOFTNESS_SPREAD**-2)
+        precision[:, -1, -1] = bend + np.vecdot(coupling, drift)
+        is_near = self._is_near(np.vecdot(step, gradient[:, :-1]))
+        softer = np.where(is_near, np.clip(slope / bend, -SOFTNESS_STEP, SOFTNESS_STEP), 0)
+        steps: Floats = np.column_stack([step - drift * softer[:, None], softer])
+        return steps, np.vecdot(steps, gradient), covariance, precision
+
+    def _try(self, steps: Floats, slopes: Floats, moving: Ints) -> None:
+        """One pass. A target whose step gains too little stays, and tries a shorter one next."""
+        trial = self.points + self.fractions[:, None] * steps
+        values, gradient, curvature = self._evaluate(trial, moving)
+        gains = values - self.values[moving] - (self.prior.penalty(trial) - self.prior.penalty(self.points))[moving]
+        is_taken = gains > SUFFICIENT * (self.fractions * slopes)[moving]
+        taken = moving[is_taken]
+        self.points = self.points.copy()
+        self.points[taken], self.values[taken] = trial[taken], values[is_taken]
+        self.gradient[taken], self.curvature[taken] = gradient[is_taken], curvature[is_taken]
+        self.fractions[moving] = np.minimum(self.fractions[moving] * np.where(is_taken, 3, 1 / 3), 1)
