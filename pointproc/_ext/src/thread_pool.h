@@ -1,7 +1,7 @@
 /* Tasks shared out among threads that never take the GIL.
  *
  * A fit is many sweeps of well under a millisecond each, and waking a sleeping thread takes a good part of that. So a
- * thread that has finished keeps looking for the next job for a millisecond, and then ends. None is left behind.
+ * thread that has finished keeps looking for the next job for a moment, then sleeps, and soon ends. None is left behind.
  */
 #ifndef THREAD_POOL_H
 #define THREAD_POOL_H

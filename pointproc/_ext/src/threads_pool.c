@@ -1,14 +1,21 @@
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <time.h>
 
 #include "thread_pool.h"
 
-#define MOST_THREADSS 64 /* jobs at one time; further callers work alone */
-#define PATIENCE 1e-3 /* seconds of busy waiting */
+#define MOST_TEAMS 64 /* jobs at one time; further callers work alone */
+#define PATIENCE 2e-4 /* seconds of busy waiting: a few times what it costs to wake a thread */
+#define LIFETIME 1e-2 /* seconds for which a thread then sleeps, before it ends */
 #define POLL 0.02     /* seconds between two looks for an interrupt */
+
+/* Where threads sleep until something changes. */
+typedef struct {
+    pthread_mutex_t lock;
+    pthread_cond_t change;
+    atomic_int sleepers;
+} room_t;
 
 typedef struct {
     _Alignas(128) task_t task;
@@ -16,84 +23,117 @@ typedef struct {
     int64_t n_tasks;
     _Atomic int64_t next;
     atomic_int result, taken;
-    atomic_int threads, seats, finished; /* threads alive; how many more may join this job; how many have left it */
-} threads_t;
+    atomic_int threads, seats, working; /* threads alive; how many more may join this job; seats not yet given back */
+    room_t for_job, for_end;
+} team_t;
 
-static threads_t threadss[MOST_THREADSS];
+static team_t teams[MOST_TEAMS];
 
-static void forget_threadss(void) { memset(threadss, 0, sizeof threadss); }
+static void furnish(room_t *room) {
+    pthread_mutex_init(&room->lock, NULL);
+    pthread_cond_init(&room->change, NULL);
+}
+
+static void forget_teams(void) {
+    memset(teams, 0, sizeof teams);
+    for (int i = 0; i < MOST_TEAMS; i++) furnish(&teams[i].for_job), furnish(&teams[i].for_end);
+}
 
 /* Threads do not survive a fork. */
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_threadss); }
+__attribute__((constructor)) static void watch_forks(void) {
+    forget_teams();
+    pthread_atfork(NULL, NULL, forget_teams);
+}
 
-static double now(void) {
+static double now(clockid_t clock) {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return time.tv_sec + 1e-9 * time.tv_nsec;
 }
 
+static int has_seat(const team_t *team) { return team->seats > 0; }
+static int has_ended(const team_t *team) { return team->working == 0; }
+
+/* Returns whether it happened within a lifetime. It never yields: beside other work that costs a whole time slice. */
+static int wait_until(int (*happened)(const team_t *), const team_t *team, room_t *room) {
+    if (happened(team)) return 1;
+    for (double since = now(CLOCK_MONOTONIC); now(CLOCK_MONOTONIC) - since < PATIENCE;)
+        if (happened(team)) return 1;
+    double end = now(CLOCK_REALTIME) + LIFETIME;
+    struct timespec deadline = {(time_t)end, (long)(1e9 * (end - (time_t)end))};
+    int is_late = 0;
+    pthread_mutex_lock(&room->lock);
+    room->sleepers++;
+    while (!happened(team) && !is_late) is_late = pthread_cond_timedwait(&room->change, &room->lock, &deadline);
+    room->sleepers--;
+    pthread_mutex_unlock(&room->lock);
+    return !is_late;
+}
+
+/* To be called after the change. A thread that is about to sleep holds the lock, and so cannot miss it. */
+static void wake(room_t *room) {
+    if (!room->sleepers) return;
+    pthread_mutex_lock(&room->lock);
+    pthread_mutex_unlock(&room->lock);
+    pthread_cond_broadcast(&room->change);
+}
+
 /* The first reason to stop is the one that counts. */
-static void report(threads_t *threads, int result) {
+static void report(team_t *team, int result) {
     int none = 0;
-    if (result) atomic_compare_exchange_strong(&threads->result, &none, result);
+    if (result) atomic_compare_exchange_strong(&team->result, &none, result);
 }
 
 /* Returns whether there was a task left to do. */
-static int do_task(threads_t *threads) {
-    int64_t index = threads->next++;
-    if (index >= threads->n_tasks || threads->result) return 0;
-    report(threads, threads->task(threads->context, index));
+static int do_task(team_t *team) {
+    int64_t index = team->next++;
+    if (index >= team->n_tasks || team->result) return 0;
+    report(team, team->task(team->context, index));
     return 1;
 }
 
 static void *serve(void *own) {
-    threads_t *threads = own;
-    for (double idle_since = now(); now() - idle_since < PATIENCE;) {
-        int seats = threads->seats;
-        if (seats > 0 && atomic_compare_exchange_strong(&threads->seats, &seats, seats - 1)) {
-            while (do_task(threads)) continue;
-            threads->finished++;
-            idle_since = now();
-        } else {
-            sched_yield();
-        }
+    team_t *team = own;
+    while (wait_until(has_seat, team, &team->for_job)) {
+        int seats = team->seats;
+        if (seats <= 0 || !atomic_compare_exchange_strong(&team->seats, &seats, seats - 1)) continue;
+        while (do_task(team)) continue;
+        if (--team->working == 0) wake(&team->for_end);
     }
-    threads->threads--;
+    team->threads--;
     return NULL;
 }
 
 /* If the system refuses a thread, the others do its share. */
-static void hire(threads_t *threads, int wanted) {
+static void hire(team_t *team, int wanted) {
     pthread_t thread;
-    for (int missing = wanted - threads->threads; missing > 0 && threads->seats > 0; missing--) {
-        if (pthread_create(&thread, NULL, serve, threads)) return;
-        threads->threads++;
+    for (int missing = wanted - team->threads; missing > 0 && team->seats > 0; missing--) {
+        if (pthread_create(&thread, NULL, serve, team)) return;
+        team->threads++;
         pthread_detach(thread);
     }
 }
 
 int threads_run(task_t task, void *context, int64_t n_tasks, int64_t n_threads, int (*interrupted)(void)) {
-    threads_t alone = {0}, *threads = &alone;
+    team_t alone = {0}, *team = &alone;
     int wanted = (n_threads < n_tasks ? n_threads : n_tasks) - 1;
-    for (int i = 0; wanted > 0 && threads == &alone && i < MOST_THREADSS; i++)
-        if (!atomic_exchange(&threadss[i].taken, 1)) threads = threadss + i;
-    if (threads == &alone) wanted = 0;
-    threads->task = task, threads->context = context, threads->n_tasks = n_tasks;
-    threads->next = 0;
-    threads->result = 0;
-    threads->finished = 0;
-    threads->seats = wanted;
-    double looked = now();
+    for (int i = 0; wanted > 0 && team == &alone && i < MOST_TEAMS; i++)
+        if (!atomic_exchange(&teams[i].taken, 1)) team = teams + i;
+    if (team == &alone) wanted = 0;
+    team->task = task, team->context = context, team->n_tasks = n_tasks;
+    team->next = 0;
+    team->result = 0;
+    team->working = wanted;
+    team->seats = wanted;
+    wake(&team->for_job);
+    double looked = now(CLOCK_MONOTONIC);
     do {
-        hire(threads, wanted);
-        if (now() - looked > POLL) report(threads, interrupted()), looked = now();
-    } while (do_task(threads));
-    int joined = wanted - atomic_exchange(&threads->seats, 0);
-    for (double idle_since = now(); threads->finished < joined;) {
-        if (now() - idle_since < PATIENCE) sched_yield();
-        else nanosleep(&(struct timespec){0, 50000}, NULL);
-    }
-    int result = threads->result;
-    threads->taken = 0;
+        hire(team, wanted);
+        if (now(CLOCK_MONOTONIC) - looked > POLL) report(team, interrupted()), looked = now(CLOCK_MONOTONIC);
+    } while (do_task(team));
+    team->working -= atomic_exchange(&team->seats, 0);
+    while (!wait_until(has_ended, team, &team->for_end)) continue;
+    int result = team->result;
+    team->taken = 0;
     return result;
 }
