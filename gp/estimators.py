@@ -27,6 +27,7 @@ from pointproc.gp.kernels.stationary import RBF
 from pointproc.gp.posterior import Posterior, constant_mean, saved_kernel
 from pointproc.gp.targets import amounts, as_targets, class_codes, classes_of, one_each, r_squared, sample_weights
 from pointproc.utils import checks, codec
+from pointproc.utils.blas import OnOneThread
 from pointproc.utils.codec import State
 from pointproc.utils.containers import Column
 from pointproc.utils.errors import InputError
@@ -42,7 +43,7 @@ _KEPT = {
 }
 
 
-class _GP(Stored, BaseEstimator):  # type: ignore[misc]
+class _GP(Stored, OnOneThread, BaseEstimator):  # type: ignore[misc]
     """What the three estimators share: one or more posteriors over the same inputs.
 
     Input is checked here and not by scikit-learn, whose checks change the warning filters, which threads share.

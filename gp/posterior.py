@@ -62,10 +62,10 @@ class Posterior:
             raise InputError("The evidence overflowed. Scale the inputs, or lower the kernel's variance or the mean.")
         if not found.converged:
             message = "The posterior did not converge. Scale the inputs, or lower the kernel's variance."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         elif not best.converged:
             message = f"The hyperparameters had not converged after {best.n_iter} of max_iter={max_iter} steps."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         return cls.of(best, x, inference.name, found)
 
     @classmethod

@@ -43,7 +43,7 @@ def as_targets(X: Column, y: Column) -> NDArray[Any]:
         raise InputError("Complex data not supported: y must hold real numbers or labels.")
     if targets.shape[1:] == (1,):
         message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
-        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        warnings.warn(message, DataConversionWarning, stacklevel=5)
         return targets.ravel()
     return targets
 

@@ -16,6 +16,7 @@ from pointproc.events.labels import Labels
 from pointproc.events.moments import Times
 from pointproc.hawkes.estimator import Hawkes
 from pointproc.utils import checks
+from pointproc.utils.blas import OnOneThread
 from pointproc.utils.checks import Codes, Floats, Ints
 from pointproc.utils.containers import Column
 from pointproc.utils.errors import InputError, InputTypeError
@@ -38,7 +39,7 @@ class _Decoded(NamedTuple):
     path: Ints  # the best label of each event
 
 
-class HawkesClassifier(Estimator, Stored, Routed):
+class HawkesClassifier(Estimator, Stored, Routed, OnOneThread):
     """A sequence classifier whose prior for a label is its intensity under a Hawkes process with a type per label.
 
     The score of label y for an event is p(features | y) x intensity of y, given the labels of the earlier events of
@@ -167,7 +168,7 @@ class HawkesClassifier(Estimator, Stored, Routed):
         warnings.warn(
             "score was given no times, so it judges the features alone, and decay, method and beam make no difference. "
             "To let a search pass the times on, call sklearn.set_config(enable_metadata_routing=True).",
-            stacklevel=3,
+            stacklevel=4,
         )
         codes: Ints = np.argmax(self._evidence(X, n) + np.log(np.maximum(self._sizes, _LEAST_RATIO)), axis=1)
         return self.classes_[codes]

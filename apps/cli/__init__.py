@@ -7,7 +7,7 @@ import click
 from pointproc import __version__
 from pointproc.apps.cli import flags
 from pointproc.apps.cli.reporting import errors_reported, remarks_printed
-from pointproc.utils import progress
+from pointproc.utils import blas, progress
 
 # The module `pointproc.apps.cli.NAME` holds the command NAME.
 COMMANDS = {
@@ -32,6 +32,7 @@ class _Commands(click.Group):
             return None
         command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
         ctx.meta[flags.OFFERED] = flags.flags_of(command)
+        ctx.with_resource(blas.one_thread)  # only now has the command imported its libraries
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -12,7 +12,7 @@ from pointproc.apps.popularity.scores import ThreadScores
 from pointproc.apps.popularity.spans import Duration
 from pointproc.apps.popularity.task import Task
 from pointproc.apps.posts import PostsLike
-from pointproc.utils import checks
+from pointproc.utils import blas, checks
 from pointproc.utils.checks import Floats
 
 ARRIVAL_MODELS = (*MODELS, "gp-linear")
@@ -55,6 +55,7 @@ def prmse(actual: Floats, predicted: Floats, end: float) -> float:
     return float(np.sqrt(np.nan_to_num(armse(actual, predicted)) ** 2 + np.sum((end - unmatched) ** 2)))
 
 
+@blas.on_one_thread
 def evaluate_arrivals(
     posts: PostsLike,
     model: str = "default",

@@ -19,7 +19,7 @@ from pointproc.apps.popularity.threads import ThreadAges, as_timed_posts
 from pointproc.apps.posts import PostsLike
 from pointproc.base.distributions import CountLaw
 from pointproc.base.gap_tests import distance_from_uniform
-from pointproc.utils import checks
+from pointproc.utils import blas, checks
 from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.errors import InputError
 
@@ -78,6 +78,7 @@ class CountScores(ThreadScores):
         return {**summary, "calibration": self.calibration(), "confusion": self.confusion().tolist()}
 
 
+@blas.on_one_thread
 def evaluate(
     posts: PostsLike,
     model: str = "default",

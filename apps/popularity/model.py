@@ -19,11 +19,14 @@ from pointproc.apps.popularity.threads import ThreadAges, as_timed_posts
 from pointproc.apps.posts import PostsLike, with_one_now
 from pointproc.base.estimator import Estimator
 from pointproc.base.storage import Stored
+from pointproc.utils import blas
+from pointproc.utils.blas import OnOneThread
 from pointproc.utils.codec import State, decode, encode
 
 _ROUND_HORIZONS = 60.0 * np.array([1, 5, 15, 60, 180, 360, 720, 1440, 4320, 10080, 40320])
 
 
+@blas.on_one_thread
 def forecast(
     posts: PostsLike,
     reference: PostsLike | None = None,
@@ -74,7 +77,7 @@ def _threads_to_forecast(
     return table, threads
 
 
-class PopularityModel(Estimator, Stored):
+class PopularityModel(Estimator, Stored, OnOneThread):
     """The default popularity model, learned once from reference threads and used on many others.
 
     Parameters

@@ -13,7 +13,7 @@ from pointproc.apps.popularity.scores import ThreadScores
 from pointproc.apps.popularity.spans import Duration, Mask
 from pointproc.apps.popularity.task import Task
 from pointproc.apps.posts import PostsLike
-from pointproc.utils import checks
+from pointproc.utils import blas, checks
 from pointproc.utils.checks import Floats, Ints
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ POPULAR_MODELS = ("default", "majority", "text", "time", "text+time", "text-time
 N_FOLDS = 5
 
 
+@blas.on_one_thread
 def evaluate_popular(
     posts: PostsLike,
     model: str = "default",

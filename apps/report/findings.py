@@ -14,6 +14,7 @@ from pointproc.apps.report.dispute import disputed_shares, priority, with_share_
 from pointproc.apps.report.previous import Previous, read_previous, with_changes
 from pointproc.apps.report.stances import Labels, needs_model, stance_notes, with_labels, with_stances
 from pointproc.apps.stance import StanceModel
+from pointproc.utils import blas
 from pointproc.utils.errors import InputError
 
 _SHORTEST_HORIZON = timedelta(hours=1)  # by default: a desk does not come back sooner
@@ -54,6 +55,7 @@ class Findings:
     notes: list[str]
 
 
+@blas.on_one_thread
 def assess(
     posts: PostsLike,
     *,

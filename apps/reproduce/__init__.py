@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pointproc.apps.reproduce.result import Cell, Reproduction
+from pointproc.utils import blas
 from pointproc.utils.errors import InputError
 
 __all__ = ["EXPERIMENTS", "Cell", "Reproduction", "reproduce"]
@@ -52,6 +53,7 @@ EXPERIMENTS = {
 }
 
 
+@blas.on_one_thread
 def reproduce(name: str, data: str | os.PathLike[str] | None = None) -> Reproduction:
     """Compute a table ("5.1") or figure ("figure-6.3") of the thesis.
 

@@ -18,7 +18,7 @@ from pointproc.apps.stance.names import UNITS
 from pointproc.apps.stance.reasons import with_languages
 from pointproc.apps.stance.scores import Scores, compare
 from pointproc.apps.stance.threads import UNLABELLED, Mask, Rows, Threads, stance_codes
-from pointproc.utils import checks
+from pointproc.utils import blas, checks
 from pointproc.utils.errors import InputError
 from pointproc.utils.limits import refuse_above
 from pointproc.utils.progress import track
@@ -36,6 +36,7 @@ class _Protocol(TypedDict, total=False):
     n_jobs: int | None
 
 
+@blas.on_one_thread
 def evaluate(posts: PostsLike, model: str | StanceModel = "default", **options: Unpack[_Protocol]) -> Scores:
     """The scores of `model`, a name or a `StanceModel` with options, on posts that it was not trained on.
 

@@ -25,6 +25,7 @@ from pointproc.apps.stance.threads import UNLABELLED, Threads
 from pointproc.base.estimator import Estimator
 from pointproc.base.storage import Stored, load
 from pointproc.utils import checks
+from pointproc.utils.blas import OnOneThread
 from pointproc.utils.codec import State, decode, encode
 from pointproc.utils.errors import InputError
 from pointproc.utils.files import AnyPath
@@ -32,7 +33,7 @@ from pointproc.utils.files import AnyPath
 SHIPPED = Path(__file__).with_name(f"{SHIPPED_NAME}.npz")
 
 
-class StanceModel(Estimator, Stored):
+class StanceModel(Estimator, Stored, OnOneThread):
     """Labels each post of a rumour's thread as support, deny, query or comment.
 
     Parameters

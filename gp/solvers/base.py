@@ -13,6 +13,7 @@ from scipy.linalg import lapack
 
 from pointproc.gp.inputs import Floats, Indices, Inputs
 from pointproc.gp.kernels.base import Kernel
+from pointproc.utils.blas import threads_for
 from pointproc.utils.errors import InputError
 
 MAX_BYTES = 8 * 2**30
@@ -64,7 +65,8 @@ class Factor(ABC):
 
 def cholesky(upper: Floats) -> Floats:
     """LAPACK's lower factor of the matrix in the upper triangle of a C array, which is overwritten."""
-    factor, info = lapack.dpotrf(upper.T, lower=True, overwrite_a=True, clean=False)
+    with threads_for(len(upper) ** 3 / 3):
+        factor, info = lapack.dpotrf(upper.T, lower=True, overwrite_a=True, clean=False)
     if info:
         raise np.linalg.LinAlgError(
             "The covariance is not positive definite to working precision. Scale the inputs, or lower the variance."
@@ -81,7 +83,9 @@ class CovarianceFactor(Factor):
 
     def deviations(self, new: Inputs, size: int, rng: np.random.Generator) -> Floats:
         refuse_large(48.0 * len(new) ** 2, f"Drawing {len(new):,} values jointly", "Ask for fewer bins or tasks.")
-        factor, order, rank, _ = lapack.dpstrf(self.covariance(new), lower=True)  # pivoted: it may be singular
+        covariance = self.covariance(new)
+        with threads_for(len(new) ** 3 / 3):
+            factor, order, rank, _ = lapack.dpstrf(covariance, lower=True)  # pivoted: it may be singular
         return np.asarray(rng.standard_normal((size, rank)) @ np.tril(factor[:, :rank])[np.argsort(order)].T)
 
 

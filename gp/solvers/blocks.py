@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from pointproc._ext import gram
 from pointproc.gp.inputs import Floats, Indices, Rows, dense
+from pointproc.utils.blas import threads_for
 
 
 class Blocks:
@@ -71,7 +72,9 @@ class Blocks:
         """u' R u, where R has these entries."""
         if not sp.issparse(u):
             pairs = zip(self.stacks(entries), self._by_run(u), strict=True)
-            return np.asarray(u.T @ _flat(block @ rows for block, rows in pairs).reshape(u.shape))
+            right = _flat(block @ rows for block, rows in pairs).reshape(u.shape)
+            with threads_for(2 * u.size * u.shape[1]):
+                return np.asarray(u.T @ right)
         out = np.zeros((u.shape[1],) * 2)
         gram.sandwich(*_arrays(u), self.bounds, entries, out)
         return out

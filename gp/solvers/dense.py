@@ -13,6 +13,7 @@ from pointproc.gp.inputs import Floats, Inputs, task_inputs
 from pointproc.gp.kernels.base import Kernel
 from pointproc.gp.solvers.base import CovarianceFactor, Factor, Solver, cholesky, chunks
 from pointproc.gp.solvers.terms import Term, split
+from pointproc.utils.blas import threads_for
 
 _LEAST_TAU = 1e-60  # keeps S invertible, and changes no result
 _CALL_COST = 2e6  # the overhead of a product with K, as the operations that take as long
@@ -82,7 +83,8 @@ class _DenseFactor(CovarianceFactor):
 
     @cached_property
     def inverse_lower(self) -> Floats:
-        return np.asarray(lapack.dtrtri(self.lower, lower=True)[0])
+        with threads_for(len(self.s) ** 3 / 3):
+            return np.asarray(lapack.dtrtri(self.lower, lower=True)[0])
 
     def log_det(self) -> float:
         return 2 * float(np.log(np.diag(self.lower)).sum())
@@ -104,7 +106,8 @@ class _DenseFactor(CovarianceFactor):
         return np.asarray(((tau * np.diag(self.prior.upper) - left) / np.diag(self.lower) ** 2 - below) / tau)
 
     def gradient(self, alpha: Floats, beta: Floats) -> Floats:
-        inverse = lapack.dlauum(self.inverse_lower, lower=True)[0].T
+        with threads_for(len(self.s) ** 3 / 3):
+            inverse = lapack.dlauum(self.inverse_lower, lower=True)[0].T
         total = np.zeros(len(self.prior.kernel.theta))
         for part in self.prior.terms:
             by_point, by_task = np.zeros_like(part.by_point), np.zeros_like(part.by_task)
@@ -116,7 +119,8 @@ class _DenseFactor(CovarianceFactor):
         return total
 
     def whiten(self, cross: Floats) -> Floats:
-        return np.asarray(solve_triangular(self.lower, (cross * self.s).T, lower=True, check_finite=False))
+        with threads_for(len(self.s) * cross.size):
+            return np.asarray(solve_triangular(self.lower, (cross * self.s).T, lower=True, check_finite=False))
 
     def predict(self, nu: Floats, new: Inputs) -> tuple[Floats, Floats]:
         kernel, alpha = self.prior.kernel, self.alpha(nu)

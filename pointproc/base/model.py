@@ -13,13 +13,14 @@ from pointproc.events import Events
 from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
 from pointproc.events.moments import Times
+from pointproc.utils.blas import OnOneThread
 from pointproc.utils.checks import Seed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class EventModel(Estimator, Stored, ABC):
+class EventModel(Estimator, Stored, OnOneThread, ABC):
     """A model of when events happen. Code written for this class works with `Hawkes`, `Poisson` and `LGCP` alike.
 
     Wherever a method takes `Events`, it also takes a bare array of times. Events may have any unit, origin and zone.

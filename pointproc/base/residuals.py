@@ -9,7 +9,7 @@ import numpy as np
 
 from pointproc.base.gap_tests import Gaps, kolmogorov_tail
 from pointproc.base.verdict import Finding, Verdict, sentences
-from pointproc.utils import checks
+from pointproc.utils import blas, checks
 from pointproc.utils.checks import Codes, Floats, Ints
 from pointproc.utils.errors import InputError
 
@@ -67,6 +67,7 @@ class Residuals:
         return Gaps(self.values)
 
     @cached_property
+    @blas.on_one_thread
     def _verdict(self) -> Verdict:
         gaps = self._gaps
         return Verdict.of(gaps.all_tests()) if self.examine is None else self.examine()

@@ -289,7 +289,7 @@ class Hawkes(Attributes):
                 fit = replace(fit, process=replace(fit.process, language=Language.fit(events, words)))
         self._found = fit
         if fit.result.problem:
-            warnings.warn(fit.result.problem, ConvergenceWarning, stacklevel=2)
+            warnings.warn(fit.result.problem, ConvergenceWarning, stacklevel=3)
         return self
 
     def with_covariates(self, covariates: Frame) -> Self:

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from pointproc.apps.stance.methods import softmax
 from pointproc.apps.stance.threads import Floats, Rows
+from pointproc.utils import blas
 
 _TINY = 1e-300  # keeps the logarithm of a vanishing probability finite
 _CONSTANT = 2  # the value of the constant column, so that the intercepts are freer than a weight
@@ -65,6 +66,7 @@ def _most_probable(
 ) -> Floats:
     from scipy.optimize import minimize
 
+    blas.notice_scipy()
     truth = np.arange(len(labels)), labels
 
     def loss(flat: Floats) -> tuple[float, Floats]:

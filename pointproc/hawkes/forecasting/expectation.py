@@ -12,6 +12,7 @@ from pointproc.hawkes.forecasting.renewal import Renewal
 from pointproc.hawkes.likelihood.state import left_at
 from pointproc.hawkes.model.baselines.base import Anchor
 from pointproc.hawkes.model.process import Process
+from pointproc.utils import blas
 from pointproc.utils.checks import Codes, Floats, Ints
 from pointproc.utils.errors import InputError
 
@@ -207,6 +208,7 @@ def mean_counts(courses: Sequence[Course], ends: Floats) -> Floats | None:
 
     from pointproc.hawkes.forecasting import propagation
 
+    blas.notice_scipy()
     factors = [process.factors_between(past.time, ends[-1]) for process, past, _ in courses]
     if len(factors[0]) > 1 or any(course.process.shape.kernel.spline is not None for course in courses):
         if courses[0].process.layout.n_types > MOST_TYPES_APART:
@@ -245,6 +247,7 @@ def expected_descendants(process: Process, past: Past, anchor: Anchor) -> Floats
     from scipy import sparse
     from scipy.sparse.linalg import lgmres
 
+    blas.notice_scipy()
     layout, kernel, baseline = process.layout, process.shape.kernel, process.shape.baseline
     immigrants = np.zeros(layout.n_types)
     if baseline.fade:

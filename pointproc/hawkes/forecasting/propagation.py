@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 from scipy.sparse import linalg as sparse_linalg
 
+from pointproc.utils import blas
 from pointproc.utils.checks import Floats
 from pointproc.utils.errors import InputError
 
@@ -66,6 +67,7 @@ class Equations:
         return float((self.feedback.sum(axis=0) @ abs(self.intensity) + self.fading).max())
 
 
+@blas.on_one_thread
 def steps(equations: Equations, lengths: Floats, growth_rate: float) -> Callable[[float], Step]:
     """For any of these `lengths`, the function that moves x on by it. No solution grows faster than `growth_rate`."""
     size, stiffness = len(equations.fading), equations.fastest_rate * lengths.sum()

@@ -17,7 +17,7 @@ from pointproc.hawkes.forecasting.watch import Watch, one_history, one_time
 from pointproc.hawkes.likelihood import rounded
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.process import Process
-from pointproc.utils import limits
+from pointproc.utils import blas, limits
 from pointproc.utils.checks import Codes, Floats, Seed
 
 MOST_SOLVED_APART = 11  # members of an ensemble that a forecast uses, if their means cannot be found together
@@ -82,10 +82,12 @@ class Stream(Watch):
         )[0]
         return np.asarray(background + self._past.excitation(process, moment))
 
+    @blas.on_one_thread
     def next_event(self) -> NextEvent:
         """The time and the type of the first event after `time`, under the estimate."""
         return next_event(self._course, self._inner_clock).on_clock(self.clock)
 
+    @blas.on_one_thread
     def forecast(self, edges: Times, seed: Seed = None, n_samples: int = 1000) -> Forecast:
         """Counts in the bins between `edges`. Time before the first edge is simulated, not taken as empty."""
         given, rng = self._checked_edges(edges, n_samples), np.random.default_rng(seed)
@@ -114,6 +116,7 @@ class Stream(Watch):
         simulation = Simulation.of(self._course, end, n_sequences, rng)
         return simulation.events(method, self._inner_clock, names, self._keeps_parents)
 
+    @blas.on_one_thread
     def expected_size(self) -> float:
         """The events so far, their expected descendants and those of a fading baseline; inf if they explode."""
         to_come = mean_descendants([self._course])

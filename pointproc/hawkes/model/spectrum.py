@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pointproc.utils import blas
 from pointproc.utils.checks import Codes, Floats
 
 MOST_DENSE = 300  # rows, beyond which an iterative method is faster
@@ -59,6 +60,7 @@ def radii(rows: Codes, columns: Codes, entries: Floats) -> Floats:
     return growth
 
 
+@blas.on_one_thread
 def _largest_eigenvalue(matrix: Any) -> float:
     if matrix.shape[0] <= MOST_DENSE:
         return float(np.abs(np.linalg.eigvals(matrix.toarray() if hasattr(matrix, "toarray") else matrix)).max())
