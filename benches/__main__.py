@@ -16,12 +16,12 @@ from benches.results import Case
 ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "RAYON")
 
 
-def measure(small: bool, expression: str, verbose: bool) -> tuple[list[Case], bool]:
-    """Run the cases on one thread and print their tables. Also tells whether all of their checks passed."""
+def measure(selection: list[str], verbose: bool) -> tuple[list[Case], bool]:
+    """Run the cases that these options of pytest select, and print their tables. Also tells if all checks passed."""
     threads = {f"{name}_NUM_THREADS": "1" for name in ONE_THREAD} | {"POLARS_MAX_THREADS": "1"}
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.json"
-        options = ["-q", "-k", expression, f"--benchmark-json={report}", "--benchmark-quiet", *["--small"] * small]
+        options = ["-q", f"--benchmark-json={report}", "--benchmark-quiet", *selection]
         # Commands are timed with Python's byte code cached, as it is after an install.
         cached = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(Path(folder) / "bytecode")}
         done = subprocess.run(
@@ -46,14 +46,17 @@ def main() -> None:
 @main.command()
 @click.option("--small", is_flag=True, help="Shrink every input. The targets are set for the full sizes.")
 @click.option("-k", "expression", default="", help="Only the cases that match, as for pytest.")
+@click.option("--seed", default=0, show_default=True, help="From which the inputs of `-k speed` are drawn.")
+@click.option("--draws", type=click.IntRange(1), default=4, show_default=True, help="Its inputs for each job.")
 @click.option("--save", type=click.Path(dir_okay=False, path_type=Path), help="Keep the run, for `compare`.")
 @click.option("-v", "--verbose", is_flag=True, help="Also list every library's time in every job.")
-def run(small: bool, expression: str, save: Path | None, verbose: bool) -> None:
+def run(small: bool, expression: str, seed: int, draws: int, save: Path | None, verbose: bool) -> None:
     """Print the ratio table. Fails if an answer is wrong, and not if a target is missed."""
-    cases, passed = measure(small, expression, verbose)
+    selection = ["-k", expression, f"--seed={seed}", f"--draws={draws}", *["--small"] * small]
+    cases, passed = measure(selection, verbose)
     if save is not None and cases:
         save.parent.mkdir(parents=True, exist_ok=True)
-        save.write_text(json.dumps({"small": small, "k": expression, "cases": list(map(asdict, cases))}, indent=1))
+        save.write_text(json.dumps({"selection": selection, "cases": list(map(asdict, cases))}, indent=1))
     sys.exit(not passed)
 
 
@@ -64,10 +67,10 @@ def compare(path: Path, tolerance: float) -> None:
     """Repeat a run that was saved on this machine, and fail if any job of pointproc's has become slower."""
     try:
         saved = json.loads(path.read_text())
-        before, small, expression = [Case(**case) for case in saved["cases"]], saved["small"], saved["k"]
+        before, selection = [Case(**case) for case in saved["cases"]], saved["selection"]
     except (ValueError, KeyError, TypeError) as error:
         raise click.ClickException(f"Expected a file from `run --save`, but {path} is not one.") from error
-    cases, passed = measure(small, expression, False)
+    cases, passed = measure(selection, False)
     found = results.regressions(before, cases, tolerance)
     click.echo("\n".join(["", "Regressions:", *found]) if found else f"\nNo job is over {tolerance:.0%} slower.")
     sys.exit(bool(found) or not passed)

@@ -3,6 +3,8 @@ import pytest
 
 def pytest_addoption(parser):
     parser.addoption("--small", action="store_true", help="shrink every input")
+    parser.addoption("--seed", type=int, default=0, help="from which the inputs of test_speed.py are drawn")
+    parser.addoption("--draws", type=int, default=4, help="inputs for each job of test_speed.py")
 
 
 @pytest.fixture(scope="session")

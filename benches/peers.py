@@ -14,7 +14,7 @@ from intensify._rust import likelihood, simulation
 from scipy.optimize import Bounds, minimize
 from tick.hawkes import ModelHawkesExpKernLogLik, SimuHawkesExpKernels
 
-from benches.workloads import DECAY, Workload
+from benches.workloads import Workload
 from pointproc import Hawkes
 from pointproc.utils.checks import Floats
 
@@ -27,10 +27,11 @@ def flat(baseline: Floats, influence: Floats, *decay: float) -> Floats:
     return np.r_[baseline, influence.T.ravel(), *decay]
 
 
-def model_at(x: Floats, n_types: int) -> Hawkes:
+def model_at(x: Floats, work: Workload) -> Hawkes:
     """Our model with the parameters x."""
-    influence, decay = np.split(x[n_types:], [n_types**2])
-    return Hawkes.from_params(x[:n_types], influence.reshape(n_types, -1).T, decay[0] if len(decay) else DECAY, 1)
+    n = work.n_types
+    influence, decay = np.split(x[n:], [n**2])
+    return Hawkes.from_params(x[:n], influence.reshape(n, -1).T, decay[0] if len(decay) else work.decay, 1)
 
 
 class Peer:
@@ -43,7 +44,7 @@ class Peer:
     """
 
     def __init__(self, work: Workload) -> None:
-        self.lists, self.end, self.n = work.lists, work.end, work.n_types
+        self.lists, self.end, self.n, self.decay = work.lists, work.end, work.n_types, work.decay
         self.baseline, self.excitation = work.model.baseline_.copy(), work.model.influence_.T.copy()
         self.x = flat(work.model.baseline_, work.model.influence_)
 
@@ -51,7 +52,7 @@ class Peer:
         raise NotImplementedError
 
     def fixed(self) -> Objective:
-        whole = np.full(len(self.x) + 1, DECAY)
+        whole = np.full(len(self.x) + 1, self.decay)
 
         def objective(x: Floats) -> tuple[float, Floats]:
             whole[:-1] = x
@@ -64,7 +65,7 @@ class Peer:
 class HawkesRs(Peer):
     def __init__(self, work: Workload) -> None:
         super().__init__(work)
-        self.true = rs.MultivariateParameters(self.baseline, self.excitation, DECAY)
+        self.true = rs.MultivariateParameters(self.baseline, self.excitation, self.decay)
 
     def value(self) -> float:
         one, true, end = rs.multivariate_negative_log_likelihood, self.true, self.end
@@ -83,7 +84,9 @@ class HawkesRs(Peer):
 
 class HawkesRsUnivariate(Peer):
     def value(self) -> float:
-        return rs.univariate_negative_log_likelihood(rs.UnivariateParameters(*self.x, DECAY), *self.lists[0], self.end)
+        return rs.univariate_negative_log_likelihood(
+            rs.UnivariateParameters(*self.x, self.decay), *self.lists[0], self.end
+        )
 
     def free(self, x: Floats) -> tuple[float, Floats]:
         at = rs.UnivariateParameters(*x)
@@ -91,15 +94,15 @@ class HawkesRsUnivariate(Peer):
         return value, np.array(gradient)
 
     def simulate(self) -> list[list[Floats]]:
-        return [[rs.univariate_simulate(rs.UnivariateParameters(*self.x, DECAY), self.end, 0)]]
+        return [[rs.univariate_simulate(rs.UnivariateParameters(*self.x, self.decay), self.end, 0)]]
 
 
 class Intensify(Peer):
     def value(self) -> float:
-        return sum([likelihood.MvExpRecursiveLogLik(lists, self.end, DECAY).loss(self.x) for lists in self.lists])
+        return sum([likelihood.MvExpRecursiveLogLik(lists, self.end, self.decay).loss(self.x) for lists in self.lists])
 
     def fixed(self) -> Objective:
-        calls = [likelihood.MvExpRecursiveLogLik(lists, self.end, DECAY).loss_and_grad for lists in self.lists]
+        calls = [likelihood.MvExpRecursiveLogLik(lists, self.end, self.decay).loss_and_grad for lists in self.lists]
         gradients = np.zeros((len(calls), len(self.x)))
         pairs = list(zip(calls, gradients, strict=True))
         if len(pairs) == 1:
@@ -110,18 +113,18 @@ class Intensify(Peer):
     def simulate(self) -> list[list[Floats]]:
         """By branching: its thinning is biased."""
         one, excitation = simulation.simulate_mv_exp_branching, self.excitation.ravel()
-        return [one(self.end, self.baseline, excitation, DECAY, seed) for seed in range(len(self.lists))]
+        return [one(self.end, self.baseline, excitation, self.decay, seed) for seed in range(len(self.lists))]
 
 
 class IntensifyUnivariate(Peer):
     def value(self) -> float:
-        return float(likelihood.uni_exp_neg_ll(*self.lists[0], self.end, *self.x, DECAY))
+        return float(likelihood.uni_exp_neg_ll(*self.lists[0], self.end, *self.x, self.decay))
 
     def free(self, x: Floats) -> tuple[float, Floats]:
         return likelihood.uni_exp_neg_ll_with_grad(*self.lists[0], self.end, *x)
 
     def simulate(self) -> list[list[Floats]]:
-        return [[simulation.simulate_uni_exp_branching(self.end, *self.x, DECAY, 0)]]
+        return [[simulation.simulate_uni_exp_branching(self.end, *self.x, self.decay, 0)]]
 
 
 def tick_objective(model: Any, work: Workload) -> Objective:
@@ -142,15 +145,17 @@ class Tick(Peer):
         self.work = work
 
     def value(self) -> float:
-        model = ModelHawkesExpKernLogLik(DECAY).fit(self.lists, np.full(len(self.lists), self.end))
+        model = ModelHawkesExpKernLogLik(self.decay).fit(self.lists, np.full(len(self.lists), self.end))
         return float(len(self.work.events) * model.loss(self.x) + self.n * len(self.lists) * self.end)
 
     def fixed(self) -> Objective:
-        return tick_objective(ModelHawkesExpKernLogLik(DECAY), self.work)
+        return tick_objective(ModelHawkesExpKernLogLik(self.decay), self.work)
 
     def simulate(self) -> list[list[Floats]]:
         options = {"baseline": self.baseline, "end_time": self.end, "verbose": False}
-        runs = [SimuHawkesExpKernels(self.excitation, DECAY, seed=i + 1, **options) for i in range(len(self.lists))]
+        runs = [
+            SimuHawkesExpKernels(self.excitation, self.decay, seed=i + 1, **options) for i in range(len(self.lists))
+        ]
         for run in runs:
             run.simulate()
         return [run.timestamps for run in runs]
@@ -190,9 +195,11 @@ def descend(objective: Objective, x: Floats, n_events: int, seconds: float, tole
     return found
 
 
-def judge(benchmark: Any, found: Any, best: float) -> None:
-    """Record how far a peer's fit ended below the best log-likelihood. Beyond 0.2 nat its time does not count."""
-    benchmark.extra_info["nats_short"] = short = best - found.log_likelihood
-    assert short > -0.01, "a peer found a better fit"
-    if short > 0.2:
-        benchmark.extra_info["lower_bound" if found.stopped else "inaccurate"] = True
+def intensify_mixture(work: Workload, seconds: float) -> Any:
+    """The fit of its stand-in for a power law: ten exponentials, here a factor of 3 apart, with tied weights."""
+    (times,) = work.lists[0]
+
+    def objective(x: Floats) -> tuple[float, Floats]:
+        return likelihood.uni_approx_powerlaw_neg_ll_with_grad(times, work.end, *x, 3.0, 10)
+
+    return descend(objective, np.r_[start(work), 1.5, 1e-3], len(times), seconds)

@@ -5,18 +5,21 @@ A case names its `benchmark.group`, and may put these in `benchmark.extra_info`;
 library      "pointproc", or the peer's name
 target       on our case: the least ratio of the fastest peer's time to ours
 against      on our case: the group whose peers it is compared with, if not its own
+job, loops   on our case: it is one draw of this job's input, with this instruction set or with the `DEFAULT` options
 scale        the time is extrapolated by this factor
 lower_bound  the run was stopped before it ended
 inaccurate   a peer that ended too far from the optimum to count
 """
 
 from dataclasses import dataclass
+from statistics import median
 from typing import Any, Self
 
 from pointproc.apps.markdown import markdown_table
 
 OURS = "pointproc"
-READ = {"library", "target", "against", "scale", "lower_bound", "inaccurate", "failed"}
+DEFAULT = "default"
+READ = {"library", "target", "against", "job", "loops", "scale", "lower_bound", "inaccurate", "failed"}
 
 
 @dataclass(frozen=True)
@@ -74,19 +77,54 @@ def _against(ours: Case, peers: list[Case]) -> list[str]:
     ]
 
 
+def _others(ours: Case, cases: list[Case]) -> list[Case]:
+    group = ours.info.get("against", ours.group)
+    return [case for case in cases if case.group == group and case.library != OURS]
+
+
+def _sound(cases: list[Case]) -> list[Case]:
+    return [case for case in cases if not {"inaccurate", "failed"} & case.info.keys()]
+
+
+def _least_and_median(draws: list[Case], cases: list[Case]) -> str:
+    """Of the ratios. Where a peer was stopped, its time so far counts, so both figures are lower bounds."""
+    if any("failed" in ours.info for ours in draws):
+        return "CHECK FAILED"
+    rivals = [(ours, _sound(_others(ours, cases))) for ours in draws]
+    ratios = [min(peer.seconds for peer in peers) / ours.seconds for ours, peers in rivals if peers]
+    if not ratios:
+        return ""
+    left_out = f" ({len(ratios)} of {len(draws)} draws)" * (len(ratios) < len(draws))
+    return f"{min(ratios):.1f} / {median(ratios):.1f}{left_out}"
+
+
+def over_draws(cases: list[Case]) -> tuple[list[str], list[list[str]]]:
+    """A header, and a row for each job that was timed on several inputs."""
+    draws: dict[str, dict[str, list[Case]]] = {}
+    for case in cases:
+        if "job" in case.info:
+            draws.setdefault(case.info["job"], {}).setdefault(case.info["loops"], []).append(case)
+    sets = sorted({loops for by_loops in draws.values() for loops in by_loops} - {DEFAULT})
+    rows = []
+    for job, by_loops in draws.items():
+        ratios = [_least_and_median(by_loops.get(loops, []), cases) for loops in sets]
+        timed = [by_loops.get(loops, []) for loops in (sets[-1], DEFAULT)]
+        rows.append([job, *ratios, *(duration(median(c.seconds for c in each)) if each else "" for each in timed)])
+    return ["Job", *(f"Least / median ratio, {loops}" for loops in sets), "Median time", "By default"], rows
+
+
 def tables(cases: list[Case]) -> str:
-    """One table of the jobs that a peer also did, and one of the rest with their notes."""
+    """Tables of the jobs on drawn inputs, of the others that a peer also did, and of the rest with their notes."""
     compared, alone = [], []
-    for ours in (case for case in cases if case.library == OURS):
-        group = ours.info.get("against", ours.group)
-        others = [case for case in cases if case.group == group and case.library != OURS]
-        if peers := [case for case in others if not {"inaccurate", "failed"} & case.info.keys()]:
+    for ours in (case for case in cases if case.library == OURS and "job" not in case.info):
+        others = _others(ours, cases)
+        if peers := _sound(others):
             compared.append(_against(ours, peers))
         else:
             short = [f"{case.library} fell short in {case.time}" for case in others]
             alone.append([ours.group, ours.time, "; ".join(filter(None, [ours.notes, *short]))])
     parts = (["Job", OURS, "Fastest peer", "Ratio", "Target"], compared), (["Job", OURS, "Notes"], alone)
-    return "\n\n".join(markdown_table(header, rows) for header, rows in parts if rows)
+    return "\n\n".join(markdown_table(header, rows) for header, rows in (over_draws(cases), *parts) if rows)
 
 
 def every_case(cases: list[Case]) -> str:

@@ -34,3 +34,12 @@ def test_a_slower_or_missing_job_is_a_regression():
     assert regressions(saved, [ours(1.4)], 0.3) == ["job: was 1 s, is 1.4 s (1.40 times)"]
     assert regressions(saved, [], 0.3) == ["job: was 1 s, and did not run"]
     assert regressions(saved[1:], saved, 0.3)
+
+
+def test_drawn_inputs_give_the_least_and_the_median_ratio():
+    cases = []
+    for draw, seconds in enumerate([1, 2, 8]):
+        cases.append(Case(f"draw {draw}", 16, {"library": "a"}))
+        for loops, factor in [("avx2", 2), ("avx512", 1), ("default", 3)]:
+            cases.append(ours(factor * seconds, f"{draw} {loops}", job="job", loops=loops, against=f"draw {draw}"))
+    assert last_row(cases) == ["job", "1.0 / 4.0", "2.0 / 8.0", "2 s", "6 s"]

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from scipy.optimize import minimize
 
 from benches.measuring import timed
+from benches.workloads import posts
 from pointproc.gp import LGCP, GPClassifier
 from pointproc.gp.inference.laplace import PoissonLaplace
 from pointproc.gp.inputs import Inputs
@@ -31,16 +32,6 @@ def measure(benchmark, group, library, run, target=None, within=1e-4, rounds=3):
     elif group in OURS:
         assert evidence < OURS[group][0] + within
         assert "optimise" in group or evidence > OURS[group][0] - within
-
-
-def posts(n):
-    """Simulated posts: about 12 of 860 word clusters each, in threads of about 17, with a label that they predict."""
-    rng = np.random.default_rng(0)
-    frequency = 1 / (np.arange(860) + 10)
-    X = rng.multinomial(1 + rng.poisson(11, n), frequency / frequency.sum()).astype(float)
-    thread = np.unique(rng.integers(0, n // 17, n), return_inverse=True)[1]
-    weights = 0.3 * rng.normal(size=860) + 0.15 * rng.normal(size=(thread.max() + 1, 860))
-    return X, ((X * weights[thread]).sum(axis=1) + rng.normal(size=n) > 0.5).astype(int), thread
 
 
 def problem(kind, n):
@@ -84,7 +75,7 @@ CLASSIFIERS = {"pointproc": our_classifier, "GPy": gpy_classifier}
 @pytest.mark.parametrize("library", CLASSIFIERS)
 @pytest.mark.parametrize(
     ("kind", "n", "target"),
-    [("linear", 3000, 30), ("ICM", 1000, 4), ("ICM", 3000, 4), ("RBF", 1000, 4), ("RBF", 3000, 4)],
+    [("ICM", 1000, 4), ("ICM", 3000, 4), ("RBF", 1000, 4), ("RBF", 3000, 4)],
 )
 def test_ep(benchmark, small, library, kind, n, target):
     n = n // 6 if small else n

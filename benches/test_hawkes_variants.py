@@ -94,15 +94,6 @@ def intensify_power_law(work):
     return descended(work, lambda x: likelihood.uni_powerlaw_neg_ll_with_grad(times, work.end, *x), start)
 
 
-def intensify_mixture(work):
-    """Its stand-in for a power law: ten exponentials, here a factor of 3 apart, with tied weights."""
-    (times,) = work.lists[0]
-    start = [*peers.start(work), 1.5, 1e-3]
-    return descended(
-        work, lambda x: likelihood.uni_approx_powerlaw_neg_ll_with_grad(times, work.end, *x, 3.0, 10), start
-    )
-
-
 def intensify_histogram(work):
     """Its free-form kernel: a level for each of 12 bins of lags, which widen geometrically."""
     (times,), edges = work.lists[0], np.r_[0, np.geomspace(0.02, 15, 12)]
@@ -163,7 +154,7 @@ def with_penalty(**options):
     return Variant("plain", 500_000, {"decay": DECAY, **options}, fits)
 
 
-OTHER_FAMILY = ("power law", "free-form kernel")  # on a few events, luck decides which family fits better
+OTHER_FAMILY = "free-form kernel"  # on a few events, luck decides which family fits better
 POWER_LAW = {"kernel": "power_law"}
 MARKED = {"marks": "exp", "mark_reference": 0.0, "bounds": {"mark_exponent": 1.0}}
 PERIODIC = {"decay": DECAY, "baseline": Periodic(PERIOD, PIECES)}
@@ -180,7 +171,6 @@ VARIANTS = {
     ),
     "a decay per pair, 3 types": Variant("pairs", 200_000, {"decay_by": "pair"}, {"intensify": intensify_pairs}),
     "power law, exact": Variant("power law", 2_500, POWER_LAW, {"intensify": intensify_power_law}),
-    "power law": Variant("power law", 200_000, POWER_LAW, {"intensify": intensify_mixture}),
     "free-form kernel": Variant("two", 10_000, {"kernel": "free"}, {"intensify": intensify_histogram}),
     "marks": Variant("marked", 500_000, MARKED, {"intensify": intensify_marked}),
     "L1 penalty, 10 types": with_penalty(l1=PENALTY),
@@ -223,7 +213,7 @@ def test_peer(benchmark, small, name, library):
     if found.stopped:
         benchmark.extra_info["lower_bound"] = True
     benchmark.extra_info["nats_short"] = short = ours_on(name, work) - found.log_likelihood
-    if not (small and name in OTHER_FAMILY):
+    if not (small and name == OTHER_FAMILY):
         assert short > -0.01
 
 
@@ -241,14 +231,14 @@ def test_power_law_grows_linearly(benchmark, small, n_events):
 
 @pytest.mark.parametrize("decays", ["fixed", "free"])
 def test_many_types_on_two_cores(benchmark, small, decays):
-    """The aim is 65 ms, half of what HawkesTorch reports for an H100. The gradient is checked along one direction."""
+    """The gradient is checked along one direction."""
     model, n_events = three_exponentials(125, n_jobs=2), 40_000 if small else 1_000_000
     events = model.simulate(time_for(model, n_events), seed=1)
     objective, x = model.objective(events), np.r_[model.baseline_, model.influence_.ravel()]
     group = f"value and gradient, 125 types, three {decays} decays, {n_events:,} events, two threads"
     if decays == "fixed":
-        slope = timed(benchmark, group, lambda: objective(x), 5, aim_in_ms=65)[1] @ x
+        slope = timed(benchmark, group, lambda: objective(x), 5)[1] @ x
     else:
-        gradient = timed(benchmark, group, lambda: model.log_likelihood_and_gradient(events), 5, aim_in_ms=65)[1]
+        gradient = timed(benchmark, group, lambda: model.log_likelihood_and_gradient(events), 5)[1]
         slope = -np.r_[gradient.baseline, gradient.influence.ravel()] @ x
     assert slope == pytest.approx((objective(1.0001 * x)[0] - objective(0.9999 * x)[0]) / 2e-4, abs=1e-6 * n_events)

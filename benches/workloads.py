@@ -1,44 +1,35 @@
-"""The simulated Hawkes workloads: decay 1.5, and a uniformly drawn influence scaled to a spectral radius of 0.6."""
+"""Simulated inputs: Hawkes processes with a uniformly drawn influence, and labelled posts."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from pointproc import Events, Hawkes
-from pointproc.utils.checks import Floats
+from pointproc.utils.checks import Floats, Ints
 
 DECAY = 1.5
 RADIUS = 0.6
-SHRINK = 25  # a small run has this many times fewer events
-
-# name: types, share of the pairs with any influence, events, sequences
-WORKLOADS = {
-    "W1": (1, 1.0, 1_000_000, 1),
-    "W2": (4, 1.0, 1_000_000, 1),
-    "W3": (10, 1.0, 1_000_000, 1),
-    "W4": (100, 0.05, 1_000_000, 1),
-    "W5": (4, 1.0, 400_000, 20_000),
-    "W6": (4, 1.0, 1_000, 1),
-}
 
 
-def network(n_types: int, density: float = 1.0, seed: int = 0) -> tuple[Floats, Floats]:
+def network(n_types: int, density: float = 1.0, seed: int = 0, radius: float = RADIUS) -> tuple[Floats, Floats]:
     """A baseline, and an influence [source, target] in which about the share `density` of the pairs is not 0."""
     rng = np.random.default_rng(seed)
-    influence = rng.uniform(size=(n_types, n_types)) * (rng.uniform(size=(n_types, n_types)) < density)
-    return rng.uniform(0.3, 0.7, n_types), influence * RADIUS / np.abs(np.linalg.eigvals(influence)).max()
+    while True:  # a network without a cycle has a radius of 0, whatever its scale
+        influence = rng.uniform(size=(n_types, n_types)) * (rng.uniform(size=(n_types, n_types)) < density)
+        if drawn_radius := np.abs(np.linalg.eigvals(influence)).max():
+            return rng.uniform(0.3, 0.7, n_types), influence * radius / drawn_radius
 
 
-def time_for(model: Hawkes, n_events: float) -> float:
+def time_for(model: Hawkes, n_events: float, radius: float = RADIUS, decay: float = DECAY) -> float:
     """The end of a window in which this stationary model expects that many events, from an empty past."""
     baseline, influence = model.baseline_, model.influence_graph()
     rates = baseline
     for _ in range(100):
         rates = baseline + rates @ influence
-    return float(n_events / rates.sum() + (1 - baseline.sum() / rates.sum()) / (1 - RADIUS) / DECAY)
+    return float(n_events / rates.sum() + (1 - baseline.sum() / rates.sum()) / (1 - radius) / decay)
 
 
 @dataclass(eq=False)
@@ -48,6 +39,7 @@ class Workload:
     model: Hawkes
     end: float
     n_sequences: int = 1
+    decay: float = DECAY
 
     @cached_property
     def events(self) -> Events:
@@ -84,10 +76,11 @@ def to_lists(columns: dict[str, Any], n_types: int, n_sequences: int) -> list[li
     return [parts[first : first + n_types] for first in range(0, len(parts), n_types)]
 
 
-@cache
-def workload(name: str, small: bool = False) -> Workload:
-    n_types, density, n_events, n_sequences = WORKLOADS[name]
-    if small and name != "W6":
-        n_events, n_sequences = n_events // SHRINK, max(n_sequences // SHRINK, 1)
-    model = Hawkes.from_params(*network(n_types, density), DECAY, n_jobs=1)
-    return Workload(model, time_for(model, n_events / n_sequences), n_sequences)
+def posts(n: int, n_words: int = 860, length: float = 12, seed: int = 0) -> tuple[Floats, Ints, Ints]:
+    """Counts of about `length` words each, a label that they predict, and a thread, of about 17 posts."""
+    rng = np.random.default_rng(seed)
+    frequency = 1 / (np.arange(n_words) + 10)
+    X = rng.multinomial(1 + rng.poisson(length - 1, n), frequency / frequency.sum()).astype(float)
+    thread = np.unique(rng.integers(0, n // 17, n), return_inverse=True)[1]
+    weights = 0.3 * rng.normal(size=n_words) + 0.15 * rng.normal(size=(thread.max() + 1, n_words))
+    return X, ((X * weights[thread]).sum(axis=1) + rng.normal(size=n) > 0.5).astype(int), thread
