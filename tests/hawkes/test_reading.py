@@ -29,6 +29,14 @@ def test_given_parameters_are_matched_by_label():
     assert Hawkes.from_power_law([1, 1], INFLUENCE, 1, 2, type_labels=["a", "b"]).influence_[0, 1] == 0
 
 
+@pytest.mark.parametrize("tick", [1e-9, 0.5])
+@pytest.mark.parametrize("method", ["auto", "exact"])
+def test_decays_are_matched_by_label_in_every_kind_of_fit(method, tick):
+    events = Events(EVENTS.times // tick * tick, EVENTS.types, window=(0, 500))
+    model = Hawkes({"b": 2, "a": 3}, decay_by="target", method=method).fit(events)
+    assert model.decay_.tolist() == [3, 2]
+
+
 def test_options_are_matched_by_label_also_after_saving(tmp_path):
     options = {"baseline": {"b": 0.5, "a": 0.2}, "decay": pd.Series({"b": 2, "a": 3}), "decay_by": "target"}
     Hawkes(mask=INFLUENCE > 0, **options).fit(EVENTS).save(tmp_path / "model")

@@ -33,7 +33,7 @@ def fit_partitioned(options: Options, source: Partitioned) -> Assessment:
     require("dask", "dask")
     with tasks.staying_with_data(), tasks.threads(parallel.resolve_jobs(options.n_jobs)):
         loaded = load(source, options.marks is not None)
-        assessment, notes = _fit(options, loaded), list(loaded.notes)
+        assessment, notes = _fit(options.in_order_of(loaded.outline.type_labels), loaded), list(loaded.notes)
         n_events, n_tested = loaded.outline.n_events, assessment.residual_test[1]
         is_remote = assessment.events is None
         if is_remote and options.marks is not None and options.mark_law is None and n_events > GAP_SAMPLE:

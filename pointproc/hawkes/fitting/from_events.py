@@ -26,6 +26,7 @@ def fit_events(options: Options, events: Events, covariates: Frame = None) -> As
     """Choose what the options leave open, and fit."""
     if not len(events):
         raise InputError("events holds no events, so there is nothing to fit.")
+    options = options.in_order_of(events.type_labels)
     if covariates is not None:
         options = replace(options, covariates=for_fit(covariates, events, options.covariates_by == "type"))
     asked, options = options, settled(options, events)
@@ -45,7 +46,7 @@ def starting_likelihood(options: Options, events: Events) -> Likelihood:
     if options.varying_influence is not None:
         raise InputError("Hawkes does not support an objective with varying_influence before a fit.")
     data = InMemory.of(events, options.n_jobs)
-    plan = make_plan(options, data, time_scales(data))
+    plan = make_plan(options.in_order_of(events.type_labels), data, time_scales(data))
     return data.at(plan.layout, plan.shape)
 
 

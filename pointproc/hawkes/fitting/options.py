@@ -1,11 +1,12 @@
 """The options of `Hawkes`, checked and frozen. Everything below the estimator gets these, and never the estimator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from pointproc.hawkes.model import links
+from pointproc.events.labels import Labels
+from pointproc.hawkes.model import by_type, links
 from pointproc.hawkes.model import marks as mark_effects
 from pointproc.hawkes.model.baselines.covariates import Covariates
 from pointproc.hawkes.model.baselines.pieces import Piecewise
@@ -74,6 +75,10 @@ class Options:
         of_parts = self._kernel_clash() or self._covariates_clash() or self._marks_clash() or self._varying_clash()
         if clash := of_parts or self._method_clash():
             raise InputError(f"Hawkes does not support {clash}.")
+
+    def in_order_of(self, types: Labels) -> "Options":
+        """With what is given by label in the order of these types. A fit does this first, and then goes by position."""
+        return replace(self, **by_type.options(vars(self), types))
 
     # What the user gives is kept, and what the user leaves out is learned.
 

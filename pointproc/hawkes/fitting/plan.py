@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pointproc.hawkes.fitting.options import AUTO, Options, is_word
 from pointproc.hawkes.likelihood.protocols import Data
-from pointproc.hawkes.model import by_type, catalogue
+from pointproc.hawkes.model import catalogue
 from pointproc.hawkes.model import layout as layouts
 from pointproc.hawkes.model.from_params import square
 from pointproc.hawkes.model.layout import Layout
@@ -87,7 +87,6 @@ def time_scales(data: Data) -> TimeScales:
 
 def make_plan(options: Options, data: Data, scales: TimeScales) -> Plan:
     """The plan for these options. What they leave open is one exponential, a constant baseline and no penalty."""
-    options = replace(options, **by_type.options(vars(options), data.outline.type_labels))
     kernel = catalogue.kernel_of(options.kernel, options.decay, options.n_components, options.decay_by, options.horizon)
     kernel, learned = kernel.prepared(scales)
 

@@ -1,6 +1,6 @@
 """The fit under a link, from options and events to a process and its posterior."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from pointproc.hawkes.fitting.plan import time_scales
 from pointproc.hawkes.fitting.result import Result
 from pointproc.hawkes.fitting.rounded.fit import spread_note
 from pointproc.hawkes.likelihood.in_memory import InMemory
-from pointproc.hawkes.model import by_type, catalogue
+from pointproc.hawkes.model import catalogue
 from pointproc.hawkes.model.from_params import square
 from pointproc.hawkes.model.kernels.exponential import Free
 from pointproc.hawkes.model.links import LINKS
@@ -79,7 +79,7 @@ def fit_events(options: Options, events: Events) -> tuple[Posterior, Result]:
     if not len(events):
         raise InputError("events holds no events, so there is nothing to fit.")
     refuse_many_types(events.n_types)
-    options = replace(options, **by_type.options(vars(options), events.type_labels))
+    options = options.in_order_of(events.type_labels)
     named = catalogue.kernel_of(options.kernel, options.decay, options.n_components, options.decay_by, options.horizon)
     kernel = Free() if options.chooses_kernel else checked_kernel(named, options.link)
     data = InMemory.of(events.spread(), options.n_jobs)
