@@ -24,6 +24,7 @@ OPTIONS = {
     *("kernel", "decay", "n_components", "decay_by", "horizon", "baseline"),
     *("marks", "mark_reference", "mark_law"),
     *("bounds", "mask", "l1", "l2", "method", "max_iter", "n_jobs", "covariates_by"),
+    "link",  # which is the linear one here: a fit under another refuses partitioned data itself
 }
 
 
