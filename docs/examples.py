@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import textwrap
 from collections.abc import Iterator
 from contextlib import chdir, redirect_stdout
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 NUMBER = re.compile(r"(-?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?)")
 TOLERANCE = 0.01  # processors round differently, so a search ends at a slightly different point
 CUT = "..."  # as an output's last line: the page shows only the lines before it
+LINE_WIDTH = 88  # longer lines of output are wrapped, as in a terminal
 PICTURE_WIDTH = 1000  # pixels: sharp in a column of text, and small in the repository
 
 
@@ -55,11 +57,15 @@ class Example:
         return int(asked[1]) / 100 if asked else TOLERANCE
 
     def as_shown(self, printed: str) -> str:
-        lines = [line.rstrip() for line in printed.rstrip().splitlines()]
+        lines = [part for line in printed.rstrip().splitlines() for part in _wrapped(line)]
         shown = self.shown.splitlines()
         if shown[-1:] == [CUT]:
             lines = [*lines[: len(shown) - 1], CUT]
         return "".join(f"{line}\n" for line in lines)
+
+
+def _wrapped(line: str) -> list[str]:
+    return textwrap.wrap(line, LINE_WIDTH, break_long_words=False, break_on_hyphens=False) or [""]
 
 
 def tokens(page: Path) -> list[Token]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from pointproc.utils.codec import saved_as as saved_as
     from pointproc.utils.errors import InputError as InputError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "ConvergenceWarning": "base.estimator",

@@ -52,7 +52,7 @@ model_options = common.gathered(
         "--n-components": {"type": int, "metavar": "N", "help": "Learn a sum of this many exponentials."},
         "--baseline": {
             "metavar": "FORM",
-            "help": f"{option_values.BASELINE_FORMS}; or numbers that fix the rates, such as 0. [constant]",
+            "help": f"{option_values.BASELINE_FORMS}; or numbers that fix the rates, such as 0. [learned]",
         },
         "--varying-influence": {
             "metavar": "FORM",
