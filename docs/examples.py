@@ -160,7 +160,7 @@ def _save_picture(example: Example) -> None:
         file = _photograph(file)
     image = Image.open(file).convert("RGB")
     image.thumbnail((PICTURE_WIDTH, 2 * PICTURE_WIDTH), Image.Resampling.LANCZOS)
-    image.quantize(128, Image.Quantize.FASTOCTREE).save(example.picture, optimize=True)
+    image.quantize(128).save(example.picture, optimize=True)
 
 
 def _photograph(web_page: Path) -> Path:
