@@ -92,7 +92,7 @@ def forecast(
     models.note_last_covariates(model, history.clock.convert(edges[-2], model.clock_).item())
     # The model counts time in its own unit, and the result is shown in the file's.
     known = history.in_unit(model.unit_)
-    result = model.forecast(known, edges * history.clock.relative_to(known.clock)[0], seed, n_samples=n_samples)
+    result = model.forecast(known, history.clock.convert(edges, known.clock), seed, n_samples=n_samples)
     result = replace(result, edges=edges, clock=history.clock)
     if above is not None and result.largest_marks is None:
         raise InputError("--above needs a Hawkes process with marks: fit it with --mark")

@@ -385,3 +385,10 @@ def test_a_link_goes_through_every_command():
     assert pl.read_csv("pairs.csv")["influence"][0] < 0
     assert values("forecast spikes.csv link.npz --horizon 10")["total"]["mean"] > 10
     assert "does not support causes" in invoke("fit spikes.csv --link exp --causes causes.csv").output
+
+
+def test_a_saved_model_in_another_unit_forecasts_from_any_end():
+    run("fit dated.csv --unit days -o days.npz")
+    for second in range(12):  # a plain product of seconds and 1 / 86,400 falls just short of some of these ends
+        end = f"2024-04-01T00:00:{second:02}"
+        assert values(f"forecast dated.csv days.npz --end {end} --horizon 1h --n-samples 10")["total"]["mean"] > 0
