@@ -1,5 +1,6 @@
 """The manual's examples print what their pages show, and its links lead somewhere."""
 
+import ast
 import re
 from urllib.parse import unquote, urlsplit
 
@@ -53,6 +54,16 @@ def test_examples_print_what_is_shown(page, tmp_path, monkeypatch, request):
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_resolve(page):
     assert broken_links(page) == []
+
+
+def test_troubleshooting_quotes_real_messages():
+    rows = re.findall(r'^\| (".*?) \|', (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8"), re.MULTILINE)
+    quotes = re.findall(r'"(.*?)"', " ".join(rows))
+    files = [ROOT / "setup.py", *(file for top in ("pointproc", "apps") for file in (ROOT / top).rglob("*.py"))]
+    nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
+    strings = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
+    assert quotes
+    assert [quote for quote in quotes if quote not in strings] == []
 
 
 @pytest.mark.parametrize(
