@@ -388,7 +388,8 @@ def test_a_link_goes_through_every_command():
 
 
 def test_a_saved_model_in_another_unit_forecasts_from_any_end():
-    run("fit dated.csv --unit days -o days.npz")
-    for second in range(12):  # a plain product of seconds and 1 / 86,400 falls just short of some of these ends
-        end = f"2024-04-01T00:00:{second:02}"
-        assert values(f"forecast dated.csv days.npz --end {end} --horizon 1h --n-samples 10")["total"]["mean"] > 0
+    Path("few.csv").write_text("time\n2024-03-04T00:00:00\n2024-03-04T00:00:03\n")
+    run("fit dated.csv --type none --unit days -o days.npz")
+    for second in range(4, 16):  # a plain product of seconds and 1 / 86,400 falls just short of some of these ends
+        end = f"2024-03-04T00:00:{second:02}"
+        assert values(f"forecast few.csv days.npz --end {end} --horizon 1h --n-samples 10")["total"]["mean"] > 0
