@@ -1,8 +1,9 @@
 """How often a Hawkes model's intervals and forecasts hold the truth, on simulated events; and a check against MCMC."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,8 +16,14 @@ from pointproc.utils.errors import InputError
 DECAY = 2.0  # in a time in which one event comes on average
 MAGNITUDES = GutenbergRichter(b=1, minimum=0, maximum=3)
 MARK_EXPONENT = 1.0
-SHARES = {1: [[1.0]], 3: [[0.6, 0.4, 0], [0, 0.6, 0.4], [0.4, 0, 0.6]]}  # of the branching ratio, by pair
 FEWEST_EVENTS = 10  # a sample with fewer is drawn again
+WEAK = 0.1  # a branching ratio at which only the intervals are scored
+FIRST_SEED = 10_000  # the tests use the seeds from 0
+Z = 1.96
+HORIZONS = ["a tenth of the window", "the whole window"]
+COLUMNS = ["spectral_radius", "influence", "baseline", "decay", "mark_exponent", *HORIZONS]
+
+Score = tuple[float, float]  # coverage and width
 
 CHAINS = 100
 MCMC_STEPS = 3000
@@ -24,6 +31,8 @@ MCMC_STEPS = 3000
 
 @dataclass(frozen=True)
 class Case:
+    """Each type excites itself and the next."""
+
     n_events: int
     branching: float
     n_types: int = 1
@@ -33,65 +42,85 @@ class Case:
     def cells(self) -> list[object]:
         return [self.n_types, "yes" if self.has_marks else "no", self.n_events, self.branching]
 
-    @property
+    @cached_property
     def truth(self) -> Hawkes:
-        baseline = np.full(self.n_types, (1 - self.branching) / self.n_types)
-        shares = np.array(SHARES[self.n_types])
+        baseline, same = np.full(self.n_types, (1 - self.branching) / self.n_types), np.eye(self.n_types)
+        shares = 0.6 * same + 0.4 * np.roll(same, 1, axis=1)
         if not self.has_marks:
             return Hawkes.from_params(baseline, self.branching * shares, DECAY)
         marks = {"marks": "exp", "mark_exponent": MARK_EXPONENT, "mark_law": MAGNITUDES}
         mean_weight = Hawkes.from_params(baseline, shares, DECAY, **marks).spectral_radius_
         return Hawkes.from_params(baseline, self.branching * shares / mean_weight, DECAY, **marks)
 
-    def fits(self, seeds: int, method: str = "auto") -> Iterator[tuple[Events, Hawkes]]:
-        """Events in a window that holds `n_events` in the long run, and their fit."""
-        truth, options = self.truth, {"marks": "exp", "mark_reference": 0.0} if self.has_marks else {}
-        for seed in range(seeds):
-            rng = np.random.default_rng([seed, self.n_events, round(100 * self.branching)])
-            events = truth.simulate(self.n_events, seed=rng)
-            while len(events) < FEWEST_EVENTS:
-                events = truth.simulate(self.n_events, seed=rng)
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                yield events, Hawkes(method=method, n_jobs=1, **options).fit(events)
+    def simulate(self, seed: int) -> Events:
+        """In a window that holds `n_events` in the long run."""
+        rng = np.random.default_rng([seed, self.n_events, round(100 * self.branching)])
+        while len(events := self.truth.simulate(self.n_events, seed=rng)) < FEWEST_EVENTS:
+            pass
+        return events
+
+    def fit(self, events: Events, method: str = "auto") -> Hawkes:
+        options = {"marks": "exp", "mark_reference": 0.0} if self.has_marks else {}
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return Hawkes(method=method, n_jobs=1, **options).fit(events)
 
 
-def interval_scores(case: Case, seeds: int, method: str = "auto") -> dict[str, tuple[float, float]]:
-    """By name: the share of 95% intervals that hold the truth, and their median width."""
-    truth, names = case.truth, ["spectral_radius", "influence", "baseline", "decay"]
-    ends = {name: [] for name in names}
-    for _, model in case.fits(seeds, method):
-        for name in names:
-            ends[name].append(model.interval(name, 0.95))
-    scores = {}
-    for name in names:
-        lower, upper = np.array(ends[name]).swapaxes(0, 1)
-        value = getattr(truth, f"{name}_")
-        scores[name] = float(np.mean((lower <= value) & (value <= upper))), float(np.median(upper - lower))
+SIZES = [(30, 0.5), (30, 0.8), *((n, branching) for n in (100, 1000) for branching in (WEAK, 0.5, 0.8, 0.95))]
+CASES = [Case(*size, n_types, has_marks) for n_types in (1, 3) for has_marks in (False, True) for size in SIZES]
+CASES += [Case(n, 0.5, 20, has_marks) for has_marks in (False, True) for n in (100, 1000)]
+
+
+def _score(value: Floats, lower: Floats, upper: Floats) -> Score:
+    widths = np.ravel(np.subtract(upper, lower))
+    return float(np.mean((lower <= value) & (value <= upper))), float(np.median(np.nan_to_num(widths, nan=np.inf)))
+
+
+def interval_scores(case: Case, model: Hawkes, is_plain: bool) -> dict[str, Score]:
+    """Of 95% intervals. A plain one is the estimate and 1.96 standard errors; where it has none, it is a miss.
+
+    Of the influence, only the pairs that have some are scored.
+    """
+    scores, errors = {}, model.standard_errors().to_dict() if is_plain else {}
+    for name in ["spectral_radius", "influence", "baseline", "decay", *["mark_exponent"] * case.has_marks]:
+        if is_plain and name not in errors:
+            continue
+        estimate, value = getattr(model, f"{name}_"), np.ravel(getattr(case.truth, f"{name}_"))
+        ends = (estimate - Z * errors[name], estimate + Z * errors[name]) if is_plain else model.interval(name)
+        scores[name] = _score(value[value > 0], *(np.ravel(end)[value > 0] for end in ends))
     return scores
 
 
-def forecast_scores(case: Case, seeds: int, uncertainty: bool = True, method: str = "auto") -> Floats:
-    """[a tenth of the window or all of it, (coverage, width)] of 90% forecasts of the total count.
+def forecast_scores(case: Case, model: Hawkes, events: Events, seed: int, is_plain: bool) -> dict[str, Score]:
+    """Of 90% forecasts of the total count. A plain one takes the estimates as the truth.
 
-    The width is the median, in the widths of the true model's own interval.
+    The coverage is the true model's chance of the interval, and the width is in the widths of that model's own.
     """
-    truth, edges = case.truth, case.n_events * np.array([1, 1.1, 2])
-    covered, widths = [], []
-    for seed, (events, model) in enumerate(case.fits(seeds, method)):
-        try:
-            forecast = model.forecast(events, edges, seed=seed, n_samples=400, uncertainty=uncertainty)
-        except InputError:  # it explodes past the limit of a simulation, which counts as a miss
-            covered.append([0.0, 0.0])
-            widths.append([np.inf, np.inf])
-            continue
-        outcomes = (
-            truth.forecast(events, edges, seed=seeds + seed, n_samples=200).by_bin().samples[..., 0].cumsum(axis=1)
-        )
-        counts = forecast.by_bin().samples[..., 0].cumsum(axis=1)
-        lower, upper = np.quantile(counts, [0.05, 0.95], axis=0, method="inverted_cdf")
-        covered.append(((lower <= outcomes) & (outcomes <= upper)).mean(axis=0))
-        widths.append((upper - lower) / np.maximum(np.ptp(np.quantile(outcomes, [0.05, 0.95], axis=0), axis=0), 1))
-    return np.column_stack([np.mean(covered, axis=0), np.median(widths, axis=0)])
+
+    def totals(each: Hawkes, n_samples: int, stream: int) -> Floats:
+        edges, rng = case.n_events * np.array([1, 1.1, 2]), np.random.default_rng([seed, stream])
+        forecast = each.forecast(events, edges, rng, n_samples=n_samples, uncertainty=not is_plain)
+        return forecast.by_bin().samples[..., 0].cumsum(axis=1).T
+
+    try:
+        ends = np.quantile(totals(model, 400, 0), [0.05, 0.95], axis=1, method="inverted_cdf").T
+    except InputError:  # it explodes past the limit of a simulation, which counts as a miss
+        return dict.fromkeys(HORIZONS, (0.0, np.inf))
+    scores = {}
+    for name, outcomes, (lower, upper) in zip(HORIZONS, totals(case.truth, 200, 1), ends, strict=True):
+        coverage, width = _score(outcomes, lower, upper)
+        scores[name] = coverage, width / max(np.ptp(np.quantile(outcomes, [0.05, 0.95])), 1)
+    return scores
+
+
+def scores_of(case: Case, seeds: Iterable[int], is_plain: bool = False, forecasts: bool = True) -> dict[str, Score]:
+    """By name: the mean coverage and the median width, for the default or for plain maximum likelihood."""
+    found = []
+    for seed in seeds:
+        model = case.fit(events := case.simulate(seed), "exact" if is_plain else "auto")
+        found.append(interval_scores(case, model, is_plain))
+        found[-1] |= forecast_scores(case, model, events, seed, is_plain) if forecasts else {}
+    columns = {name: np.array([scores[name] for scores in found]) for name in found[0]}
+    return {name: (float(column[:, 0].mean()), float(np.median(column[:, 1]))) for name, column in columns.items()}
 
 
 def _log_likelihoods(events: Events, points: Floats, has_marks: bool) -> Floats:
@@ -161,27 +190,19 @@ def _print_table(title: str, head: list[str], rows: Iterable[list[object]]) -> N
         print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
-def _scored(scores: Iterable[Iterable[float]]) -> list[str]:
-    return [f"{coverage:.2f} ({width:.2f})" for coverage, width in scores]
+def row(case: Case, seeds: Iterable[int], is_plain: bool = False) -> list[object]:
+    scores = scores_of(case, seeds, is_plain, forecasts=case.branching > WEAK)
+    return case.cells + ["{:.2f} ({:.2f})".format(*scores[name]) if name in scores else "" for name in COLUMNS]
 
 
 def main(seeds: int) -> None:
-    """Print the tables, from this many samples of each case under the default fit."""
-    kinds = [(n_types, has_marks) for n_types in SHARES for has_marks in (False, True)]
-    head = ["Types", "Marks", "Events", "Branching"]
-    sizes = [(30, 0.1), (30, 0.5), (30, 0.8), (100, 0.1), (100, 0.5), (100, 0.95), (1000, 0.1), (1000, 0.8)]
-    cases = [Case(*size, *kind) for kind in kinds for size in sizes]
-    _print_table(
-        "95% intervals: coverage (median width)",
-        [*head, "Spectral radius", "Influence", "Baseline", "Decay"],
-        (case.cells + _scored(interval_scores(case, seeds).values()) for case in cases),
-    )
-    cases = [Case(n, branching, *kind) for kind in kinds for n in (100, 1000) for branching in (0.5, 0.8, 0.95)]
-    _print_table(
-        "90% forecasts: coverage (median width, in the true model's widths)",
-        [*head, "A tenth of the window", "The whole window"],
-        (case.cells + _scored(forecast_scores(case, seeds)) for case in cases),
-    )
+    """Print the tables, from this many samples of each case."""
+    for method, is_plain in ("The default", False), ("Plain maximum likelihood", True):
+        _print_table(
+            f"{method}: coverage (median width) of 95% intervals and of 90% forecasts",
+            ["types", "marks", "events", "branching", *COLUMNS],
+            (row(case, range(FIRST_SEED, FIRST_SEED + seeds), is_plain) for case in CASES),
+        )
     gaps = {name: mcmc_gaps(events) for name, events in MCMC_CASES.items()}
     _print_table(
         "Ends of 95% intervals against MCMC, as shares of its width",

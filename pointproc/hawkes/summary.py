@@ -57,7 +57,7 @@ def text(process: Process, fit: Assessment | None) -> Summary:
             below += reproduction.lines(process, posterior)
         in_words = [row for row in (radius, wait) if row is not None]
     if fit is not None and record is not None:
-        below += _fit_lines(process, fit.result, record)
+        below += _fit_lines(fit.result, record, [] if posterior is None else _nearly_chosen(posterior))
     return Summary(above, rows, below, in_words)
 
 
@@ -153,17 +153,33 @@ def _radius_line(process: Process, row: Rows) -> str:
     radius, horizon = process.spectral_radius, process.shape.kernel.counted_lags
     line = f"branching ratio = spectral radius {radius:.3f}"
     if horizon < np.inf:
-        line += f" within a horizon of {horizon:.6g}"
+        line += f" within a horizon of {units.in_words(horizon, process.clock.unit)}"
     line += _interval_words(row, "{:.3f}".format)
     return f"{line}: each generation outnumbers the last" if radius >= 1 else line
 
 
 def _wait_line(process: Process, row: Rows) -> str:
     spell = partial(units.in_words, unit=process.clock.unit)
-    return f"half of an event's children come within {spell(row.figures[0, 0])}{_interval_words(row, spell)}"
+    wait = spell(row.figures[0, 0]) + ("" if process.clock.unit else " units of time")
+    return f"half of an event's children come within {wait}{_interval_words(row, spell)}"
 
 
-def _fit_lines(process: Process, result: Result, record: Record) -> Iterator[str]:
+def _nearly_chosen(posterior: Posterior) -> list[str]:
+    """How the other models differ, if they have enough draws to move an interval's end."""
+    estimate, differences = posterior.estimate, []
+    for part in posterior.parts[1:]:
+        if len(part) < (1 - LEVEL) / 2 * len(posterior):
+            continue
+        if bool(len(part.pairs)) != estimate.weights.any():
+            differences.append("some excitation" if len(part.pairs) else "no excitation")
+        elif len(part.pairs) and part.shape.kernel.title != estimate.shape.kernel.title:
+            differences.append(f"another kernel ({part.shape.kernel.title})")
+        if part.shape.baseline.is_constant != estimate.shape.baseline.is_constant:
+            differences.append(f"a {'constant' if part.shape.baseline.is_constant else 'varying'} background")
+    return list(dict.fromkeys(differences))
+
+
+def _fit_lines(result: Result, record: Record, nearly_chosen: list[str]) -> Iterator[str]:
     if result.approximate:
         yield f"log-likelihood {result.log_likelihood:.2f}"
     else:
@@ -171,6 +187,8 @@ def _fit_lines(process: Process, result: Result, record: Record) -> Iterator[str
         yield result.problem or "The fit converged."
     yield from (_candidate_line(row) for row in result.comparison if "held_out" in row)  # of a version-1 file
     yield from result.notes
+    if nearly_chosen:
+        yield f"The intervals also allow for what the data do not rule out: {'; '.join(nearly_chosen)}."
     if record.residual_test is not None:
         yield verdict.sentences(record.residual_test)
 

@@ -50,9 +50,10 @@ def fit_automatically(options: Options, data: Data) -> Fit:
 
 
 def _rivals(selection: Selection) -> list[Candidate]:
-    """Those that were nearly chosen; and, where no excitation was, the best with some."""
+    """Those that were nearly chosen; and, where no excitation was, the best with some on a like background."""
     chosen, *others = selection.candidates
-    best_excited = next(each for each in selection.candidates if each.is_excited)
+    excited = [each for each in selection.candidates if each.is_excited]
+    best_excited = max(excited, key=lambda each: each.has_varying_background == chosen.has_varying_background)
 
     def reach(candidate: Candidate) -> float:
         may_be_bursts = chosen.has_varying_background and not candidate.has_varying_background

@@ -56,6 +56,20 @@ class WeightPosterior:
         is_rate = self.places >= layout.baseline_index[0, targets]
         return targets, np.flatnonzero(~is_rate), np.flatnonzero(is_rate)
 
+    def _falls(self, process: Process) -> Floats:
+        """By rate: the share of itself that it loses for each child that its target's weights gain.
+
+        It makes up for all of them if children cannot be told from immigrants, and for none if they come in bursts.
+        The doubt about which is which shows in how far the rate's variance exceeds that of a Poisson count.
+        """
+        targets, weights, rates = self._targets(process)
+        excited, immigrants = (
+            np.bincount(targets[some], self.children[some], process.layout.n_types)[targets[rates]]
+            for some in (weights, rates)
+        )
+        excess = np.maximum(self.children[rates] * self.spreads[rates] ** 2 - 1, 0)
+        return np.asarray(np.minimum(1 / immigrants, excess / np.maximum(excited, 1)))
+
     def draw(self, process: Process, rng: np.random.Generator) -> Floats:
         """One theta. Each entry has a gamma law, and a target's baseline makes up for its weights' change."""
         targets, weights, rates = self._targets(process)
@@ -63,8 +77,7 @@ class WeightPosterior:
         factors = rng.gamma(self.spreads**-2, self.spreads**2)
         factors[weights] *= rng.gamma(1 / self.common_variance, self.common_variance)
         gained = np.bincount(targets[weights], (self.children * (factors - 1))[weights], n_types)
-        immigrants = np.bincount(targets[rates], self.children[rates], n_types)
-        falls = gained[targets[rates]] / immigrants[targets[rates]]
+        falls = gained[targets[rates]] * self._falls(process)
         factors[rates] *= np.where(falls < 1 / 2, 1 - falls, 1 / (4 * np.maximum(falls, 1 / 2)))  # smoothly above 0
         theta = process.theta.copy()
         theta[self.places] *= factors
@@ -78,8 +91,7 @@ class WeightPosterior:
         excited = np.bincount(targets[weights], self.children[weights], n_types)
         gained = np.bincount(targets[weights], (self.children**2 * variances)[weights], n_types)
         gained = gained + self.common_variance * excited**2
-        immigrants = np.bincount(targets[rates], self.children[rates], n_types)
-        variances[rates] += gained[targets[rates]] / immigrants[targets[rates]] ** 2
+        variances[rates] += gained[targets[rates]] * self._falls(process) ** 2
         variances[weights] += self.common_variance
         errors = np.full(process.layout.size, np.nan)
         errors[self.places] = process.theta[self.places] * np.sqrt(variances)

@@ -9,7 +9,7 @@ import numpy as np
 from pointproc.hawkes.forecasting.expectation import Course, Past, expected_descendants
 from pointproc.hawkes.forecasting.unseen import through_gaps
 from pointproc.hawkes.likelihood.timeline import Timeline
-from pointproc.hawkes.model.posterior import EXPLOSIVE_SHARE
+from pointproc.hawkes.model.posterior import EXPLOSIVE_SHARE, explodes
 from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Codes, Floats
 
@@ -93,6 +93,25 @@ class Ensemble:
             self._courses = [course.after(self._time, times, types, marks) for course in self._courses]
             self._n_waiting = 0
         return self._courses
+
+
+def stable_until(end: float, estimate: Course, courses: list[Course]) -> list[Course]:
+    """Without the courses that only the tail of a power law, beyond its horizon, would make explode by then."""
+    if all(end - past.time <= process.shape.kernel.counted_lags for process, past, _ in courses):
+        return courses
+    radii = np.array([_radius_until(end, course) for course in courses])
+    if estimate.process.shape.varying is not None or explodes(_radius_until(end, estimate), radii):
+        return courses
+    return [course for course, radius in zip(courses, radii, strict=True) if radius < 1] or [estimate]
+
+
+def _radius_until(end: float, course: Course) -> float:
+    """The spectral radius of the children that an event could have by then."""
+    process, past, _ = course
+    if end - past.time <= process.shape.kernel.counted_lags:
+        return process.spectral_radius
+    rates, heights = process.heights(past.span)
+    return process.radius_of((heights * -np.expm1(-rates * (end - past.time)) / rates).sum(axis=0))
 
 
 def mean_descendants(courses: Sequence[Course]) -> float:

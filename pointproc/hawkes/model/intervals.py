@@ -18,6 +18,7 @@ from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.limits import refuse_above
 
 MAX_NUMBERS = 200_000_000  # in the draws of one figure
+NEAR_ZERO = 1 / 3  # of the quantile at ten times the chance; a normal likelihood that just reaches 0 gives a quarter
 
 Figure: TypeAlias = Any  # a number, an array or a sparse matrix, as the model's attribute is
 
@@ -31,6 +32,7 @@ class Drawn:
     values: Floats
     show: Callable[[Floats], Figure] = np.array  # from the form of `estimate` to the one that users see
     may_vanish: bool = False  # whether the figure can be exactly 0
+    sizes: Floats | float = 1.0  # [draw, 1]: factors that make the draws comparable in their distance from 0
     is_shrunk: bool = False  # whether the prior pulls it towards 0; the upper end then gets back what the median lost
     bias: float = 0.0  # that noise gives the figure: once in the estimate, and once more in the draws about it
 
@@ -47,7 +49,7 @@ class Drawn:
         low, high = _quantiles(self.values, list(checks.tails(level)))
         lower, upper = np.zeros(self.estimate.size), self.estimate.flatten()
         if self.may_vanish:
-            low = np.where(_reaches_zero(self.values, low, high, level), 0, low)
+            low = np.where(_reaches_zero(self.values * self.sizes, level), 0, low)
         if self.is_shrunk:
             high += np.fmax(upper[self.listed] - _medians_above_zero(self.values), 0)
         if self.bias:
@@ -76,12 +78,15 @@ def _quantiles(values: Floats, chances: list[float]) -> Floats:
     )
 
 
-def _reaches_zero(values: Floats, low: Floats, high: Floats, level: float) -> NDArray[np.bool_]:
+def _reaches_zero(values: Floats, level: float) -> NDArray[np.bool_]:
     """Whether the interval that starts at 0 is the shorter one. No quantile of a continuous law would ever be 0.
 
-    For a normal likelihood it is so when the estimate lies within two standard errors of 0.
+    For a normal likelihood it is so when the estimate lies within two standard errors of 0. A long upper tail makes it
+    so too, and therefore the lowest draws must also come near 0.
     """
-    return np.asarray(_quantiles(values, [level])[0] + low <= high)
+    tail, upper_tail = checks.tails(level)
+    low, further, end_from_zero, high = _quantiles(values, [tail, min(10 * tail, 0.5), level, upper_tail])
+    return np.asarray((end_from_zero + low <= high) & (low <= NEAR_ZERO * further))
 
 
 def _medians_above_zero(values: Floats) -> Floats:
@@ -135,7 +140,11 @@ def influence(posterior: Posterior, by_slot: bool) -> Drawn:
     else:
         estimate, values = process.weights.sum(axis=0), [part.weights(pairs).sum(axis=1) for part in posterior.parts]
         listed = pairs
-    return _as_influence(Drawn(estimate, listed, np.concatenate(values), process.layout.matrix), posterior)
+    children = Drawn(estimate, listed, np.concatenate(values), process.layout.matrix)
+    if process.shape.marks is not None and process.knows_future_marks:  # an exponent that rises lowers the influence
+        sizes = np.concatenate([part.mean_weights(process) for part in posterior.parts])
+        children = replace(children, sizes=sizes[:, None] if np.isfinite(sizes).all() else 1.0)
+    return _as_influence(children, posterior)
 
 
 def _amplitude(posterior: Posterior) -> Drawn:

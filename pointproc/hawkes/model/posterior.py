@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pointproc.hawkes.model import curves, spectrum
 from pointproc.hawkes.model.baselines.covariate_table import CovariateTable
@@ -29,6 +30,11 @@ MOST_MIRRORED = 1.5  # draws with a greater spectral radius are then left out
 GOLDEN = (5**0.5 - 1) / 2  # whose multiples spread evenly over (0, 1)
 
 
+def explodes(of_estimate: float, radii: Floats) -> bool:
+    """Whether spectral radii leave little doubt of that."""
+    return of_estimate >= 1 and bool(np.mean(radii >= 1) > EXPLOSIVE_SHARE)
+
+
 @saved_as(
     "Draws",
     layout="layout",
@@ -38,6 +44,7 @@ GOLDEN = (5**0.5 - 1) / 2  # whose multiples spread evenly over (0, 1)
     values="values",
     can_vanish="can_vanish",
     law_factors="law_factors",
+    rate_factors="rate_factors",
 )
 @dataclass(frozen=True, eq=False)
 class Draws:
@@ -50,6 +57,7 @@ class Draws:
     values: dict[str, Floats]
     can_vanish: bool = True  # whether the bounds allow an influence of 0
     law_factors: Floats | None = None  # by draw: on the mean weight of future marks, if their law was learned
+    rate_factors: Floats | None = None  # [piece, type]: on the baseline in forecasts, against the bias of its prior
 
     def __len__(self) -> int:
         return len(self.theta)
@@ -60,6 +68,11 @@ class Draws:
         theta[self.places] = self.theta[draw]
         shape = self.shape.with_values({name: values[draw].copy() for name, values in self.values.items()})
         return replace(like, layout=self.layout, shape=shape, theta=theta)
+
+    def take(self, is_kept: NDArray[np.bool_]) -> "Draws":
+        values = {name: drawn[is_kept] for name, drawn in self.values.items()}
+        law_factors = None if self.law_factors is None else self.law_factors[is_kept]
+        return replace(self, theta=self.theta[is_kept], values=values, law_factors=law_factors)
 
     def at(self, index: Ints) -> Floats:
         """[draw, ...]: the entries of theta at this index."""
@@ -97,20 +110,25 @@ class Draws:
         """By draw: on the influence of future events."""
         return np.ones(len(self)) if self.law_factors is None else self.law_factors
 
+    @property
+    def future_rates(self) -> Floats:
+        """[piece, type]: the factors on the baseline in forecasts."""
+        return np.ones(self.layout.baseline_index.shape) if self.rate_factors is None else self.rate_factors
+
     def radii(self, like: Process) -> tuple[Floats, float]:
         """The spectral radius of each draw, and that of their mean."""
         layout, children = self.layout, self.weights(self.pairs).sum(axis=1)
-        factors = np.where(children.any(axis=1), self._mean_weights(like) * self.future_factors, 0)
+        factors = np.where(children.any(axis=1), self.mean_weights(like) * self.future_factors, 0)
         is_finite = np.isfinite(factors)
         children = np.vstack([children, factors[is_finite] @ children[is_finite] / max(is_finite.sum(), 1)])
         radii = spectrum.radii(layout.sources[self.pairs], layout.targets[self.pairs], children)
         return radii[:-1] * np.where(radii[:-1] > 0, factors, 0), float(radii[-1])
 
-    def _mean_weights(self, like: Process) -> Floats | float:
-        """Their logarithm is smooth in the exponent, so it is interpolated: a law may have millions of marks."""
+    def mean_weights(self, like: Process) -> Floats:
+        """By draw. Their logarithm is smooth in the exponent, and is interpolated: a law may have millions of marks."""
         marks = self.shape.marks
         if marks is None:
-            return 1.0
+            return np.ones(len(self))
 
         def log_means(exponents: Floats) -> Floats:
             return np.log([like.mark_law.mean_weight(replace(marks, mark_exponent=each)) for each in exponents])
@@ -137,11 +155,12 @@ class Draws:
             return False
         if any(drawn.shape != (len(self), *np.shape(self.shape.values[name])) for name, drawn in self.values.items()):
             return False
-        if self.future_factors.shape != (len(self),):
+        if self.future_factors.shape != (len(self),) or self.future_rates.shape != layout.baseline_index.shape:
             return False
         floors = [
             (self.theta, 0.0),
             (self.future_factors, 0.0),
+            (self.future_rates, 0.0),
             *((drawn, parameters[name].least) for name, drawn in self.values.items()),
         ]
         are_numbers = all(
@@ -166,9 +185,18 @@ class Posterior:
 
     def processes(self, draws: Ints) -> Iterator[Process]:
         """The draws with these numbers."""
+        return (part.process(draw, self.estimate) for part, draw in self._located(draws))
+
+    def _located(self, draws: Ints) -> Iterator[tuple[Draws, int]]:
+        """Each draw's part, and its number within that."""
         starts = np.cumsum([0, *map(len, self.parts)])
         for draw, part in zip(draws, np.searchsorted(starts, draws, side="right") - 1, strict=True):
-            yield self.parts[part].process(draw - starts[part], self.estimate)
+            yield self.parts[part], draw - starts[part]
+
+    def take(self, is_kept: NDArray[np.bool_]) -> "Posterior":
+        by_part = np.split(is_kept, np.cumsum([len(part) for part in self.parts])[:-1])
+        parts = (part.take(kept) for part, kept in zip(self.parts, by_part, strict=True) if kept.any())
+        return replace(self, parts=tuple(parts))
 
     @cached_property
     def compact(self) -> "Posterior":
@@ -219,17 +247,18 @@ class Posterior:
         beyond a radius of 1 are then scaled to its inverse, so that they still count as nearly critical.
         """
         # Under an influence that varies the radius is only a mean, and an epidemic may well be growing.
-        is_stable = self.estimate.shape.varying is None and np.mean(self.radii >= 1) <= EXPLOSIVE_SHARE
+        is_stable = self.estimate.shape.varying is None and not explodes(self.estimate.spectral_radius, self.radii)
         usable = np.flatnonzero(self.radii < (MOST_MIRRORED if is_stable else np.inf))
         if not len(usable):
             return [self.estimate]
         factors = np.maximum(self.radii, 1) ** -2.0 if is_stable else np.ones(len(self))
         chosen = self._spread_evenly(usable[np.argsort(self.radii[usable] * factors[usable], kind="stable")])
-        factors *= np.concatenate([part.future_factors for part in self.parts])
-        return [
-            replace(each, theta=each.theta * each.layout.pack(1, factor))
-            for each, factor in zip(self.compact.processes(chosen), factors[chosen], strict=True)
-        ]
+        members = []
+        for (part, draw), factor in zip(self.compact._located(chosen), factors[chosen], strict=True):
+            member = part.process(draw, self.estimate)
+            scales = part.layout.pack(part.future_rates, factor * part.future_factors[draw])
+            members.append(replace(member, theta=member.theta * scales))
+        return members
 
     def _spread_evenly(self, ordered: Ints) -> Ints:
         """One draw from each of equal runs of these, at ranks of the baseline that differ from run to run."""

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from benches.accuracy.intervals import MAGNITUDES, MCMC_CASES, Case, interval_scores, mcmc_gaps
+from benches.accuracy.intervals import MAGNITUDES, MCMC_CASES, Case, mcmc_gaps, scores_of
 from pointproc import Events, Hawkes, load
 from pointproc.base.estimator import NotFittedError
 from pointproc.hawkes import Periodic, PerSequence, Piecewise
@@ -28,7 +28,7 @@ def as_fit(model):
 
 @pytest.mark.parametrize("case", [Case(30, 0.5), Case(100, 0.1), Case(100, 0.1, n_types=3)], ids=str)
 def test_intervals_cover_for_few_events_and_weak_excitation(case):
-    coverage, width = interval_scores(case, 30)["spectral_radius"]
+    coverage, width = scores_of(case, range(30), forecasts=False)["spectral_radius"]
     assert coverage >= 0.9 and width < 0.9
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benches.accuracy.intervals import Case, forecast_scores
+from benches.accuracy.intervals import Case, scores_of
 from pointproc import Events, Hawkes, load
 from pointproc.hawkes import Fading, GutenbergRichter, Periodic, PerSequence
 from tests.hawkes.simulated import exact
@@ -16,8 +16,8 @@ MARKED = Hawkes.from_params([0.3, 0.2], np.full((2, 2), 0.15), 2.0, marks="exp",
 
 
 def test_a_forecast_over_a_whole_window_covers_only_with_the_uncertainty():
-    case = Case(100, 0.5)
-    assert forecast_scores(case, 40)[1, 0] > 0.84 > 0.8 > forecast_scores(case, 40, uncertainty=False)[1, 0]
+    default, plain = (scores_of(Case(100, 0.5), range(40), is_plain)["the whole window"] for is_plain in (False, True))
+    assert default[0] > 0.84 > 0.8 > plain[0]
 
 
 @pytest.mark.parametrize("options", [{"marks": "exp"}, {"baseline": Periodic(10, 2), "decay_by": "target"}], ids=str)

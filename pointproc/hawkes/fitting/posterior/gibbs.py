@@ -32,18 +32,33 @@ def with_prior(fit: Fit, data: Data) -> tuple[Fit, WeightPrior]:
     """The prior of the weights, and the fit without those that it makes negligible."""
     layout = fit.process.layout
     has_spike = priors.may_be_absent(layout, fit.rules)
-    level = priors.SharedLevel.of(fit, data.counts, data.at(layout, fit.process.shape).cost)
+    cost = data.at(layout, fit.process.shape).cost
+    level = priors.SharedLevel.of(fit, data, cost)
     prior = level.at(level.log_estimate)
     if np.count_nonzero(has_spike) < priors.FEWEST_LEARNED:
         return fit, prior
     places, slope, curvature = _likelihood_of_each(fit, data, has_spike)
     if len(places) < priors.FEWEST_LEARNED:
         return fit, prior
-    totals, log_odds = (data.counts + 1)[layout.row_targets[places]], np.full(layout.size, np.inf)
-    learned, log_odds[places] = priors.learned_prior(slope, curvature, totals, len(places) / layout.n_types)
-    prior.tilt[:] = 0
+    totals = (data.counts + 1)[layout.row_targets] * priors.seen_shares(fit, data, cost)
+    log_odds = np.full(layout.size, np.inf)
+    learned, log_odds[places] = priors.learned_prior(slope, curvature, totals[places], len(places) / layout.n_types)
+    prior.tilt[:] = _tilt_of_own(fit, data, (prior.tilt > 0) & ~has_spike, cost, totals)
     prior.log_spike[places], prior.tilt[places] = learned
     return fit if len(places) <= ALL_DRAWN else _without_negligible(fit, data, log_odds), prior
+
+
+def _tilt_of_own(fit: Fit, data: Data, is_own: NDArray[np.bool_], cost: Floats, totals: Floats) -> Floats:
+    """For each type's influence on itself: a slab whose mean is the same share of the `totals` for all.
+
+    Under flat priors, the largest of many weights that rest on few events would set the spectral radius.
+    """
+    tilt = np.zeros(len(is_own))
+    if is_own.any():
+        places, slope, curvature = _likelihood_of_each(fit, data, is_own)
+        share = max(fit.process.theta[places] @ cost[places] / totals[places].sum(), priors.LEAST_GUESSED_LEVEL)
+        tilt[places] = priors.sparing_clear(1 / (share * totals[places]), slope, curvature)
+    return tilt
 
 
 def _likelihood_of_each(fit: Fit, data: Data, chosen: NDArray[np.bool_]) -> tuple[Ints, Floats, Floats]:

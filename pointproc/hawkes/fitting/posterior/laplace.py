@@ -11,12 +11,13 @@ from pointproc.hawkes.fitting.posterior.priors import ShapePrior
 from pointproc.hawkes.fitting.result import Fit
 from pointproc.hawkes.fitting.uncertainty import Block, Information
 from pointproc.hawkes.likelihood.protocols import Data
-from pointproc.hawkes.model.marks import EXPONENT
+from pointproc.hawkes.model.marks import EXPONENT, Marks
 from pointproc.utils.checks import Floats, Ints
 
 MOST_COUPLED_LEVELS = 500  # of sequences, and of weights; beyond, each level is drawn as if all else were known
 ON_BOUND = 1e-6  # on the search's scale
 LEAST_EIGENVALUE = 1e-10  # of a correlation matrix; smaller ones are rounding noise
+EXPONENTS_TRIED = 17  # between which the logarithm of the marks' total weight is interpolated
 JEFFREYS_COUNT = 0.5  # the events that Jeffreys' prior adds to a Poisson count
 
 
@@ -51,6 +52,16 @@ def root_of(covariance: Floats) -> Floats:
     scale = np.sqrt(diagonals(covariance))
     sizes, vectors = np.linalg.eigh(covariance / outer(np.where(scale > 0, scale, 1)))
     return np.asarray(scale[..., None] * (vectors * np.sqrt(np.maximum(sizes, 0))[..., None, :]) @ vectors.mT)
+
+
+def making_up_for(marks: Marks, data: Data, exponents: Floats) -> Floats:
+    """Factors on the influence that keep the events' children as many under these exponents of marks."""
+    from scipy.special import logsumexp
+
+    sizes = marks.sizes(data.some_marks())
+    tried = np.linspace(exponents.min(), exponents.max(), EXPONENTS_TRIED)
+    log_totals = np.interp(exponents, tried, [logsumexp(each * sizes) for each in tried])
+    return np.asarray(np.exp(logsumexp(marks.mark_exponent * sizes) - log_totals))
 
 
 class ShapeDraws(NamedTuple):
@@ -162,7 +173,7 @@ class Laplace:
             places.append(marginal.places[at < 0])
             shifts.append(moves[:, at < 0])
         moved = np.concatenate(places)
-        points = prior.folded(prior.estimate + self._with_levels(steps))
+        points = prior.folded(prior.estimate + with_levels(steps, self.fit, self.data, prior))
         return ShapeDraws(points, moved, self._factors(moved, np.hstack(shifts)))
 
     def _expected_from(self, steps: Floats, known: NDArray[np.bool_]) -> Floats:
@@ -187,18 +198,19 @@ class Laplace:
         is_scaled = process.layout.pack(bool(names & process.shape.baseline.values.keys()), EXPONENT.name in names) > 0
         return np.asarray(np.where(is_scaled[places], np.exp(relative), np.maximum(1 + relative, 0)))
 
-    def _with_levels(self, steps: Floats) -> Floats:
-        """The steps, with gamma laws for the levels of sequences. These rest on few events each, or on none."""
-        from scipy.special import gammaincinv, ndtr
 
-        process, outline = self.fit.process, self.data.outline
-        for name, place in self.prior.coordinates.places.items():
-            if not process.shape.parameters[name].per_sequence:
-                continue
-            levels, spread = np.asarray(process.shape.values[name]), steps[:, place].std(axis=0)
-            exposure = outline.watched_times * process.baseline.sum()
-            counts = np.where(spread < self.prior.spread[place] / 2, spread**-2.0, levels * exposure)
-            rates = np.where(counts > JEFFREYS_COUNT, counts / levels, np.maximum(exposure, JEFFREYS_COUNT))
-            drawn = gammaincinv(counts + JEFFREYS_COUNT, ndtr(steps[:, place] / spread)) / rates
-            steps[:, place] = np.log(drawn / drawn.mean(axis=1, keepdims=True) * levels.mean() / levels)
-        return steps
+def with_levels(steps: Floats, fit: Fit, data: Data, prior: ShapePrior) -> Floats:
+    """The steps, with gamma laws for the levels of sequences. These rest on few events each, or on none."""
+    from scipy.special import gammaincinv, ndtr
+
+    process, outline = fit.process, data.outline
+    for name, place in prior.coordinates.places.items():
+        if not process.shape.parameters[name].per_sequence or not steps[:, place].any(axis=0).all():
+            continue
+        levels, spread = np.asarray(process.shape.values[name]), steps[:, place].std(axis=0)
+        exposure = outline.watched_times * process.baseline.sum()
+        counts = np.where(spread < prior.spread[place] / 2, spread**-2.0, levels * exposure)
+        rates = np.where(counts > JEFFREYS_COUNT, counts / levels, np.maximum(exposure, JEFFREYS_COUNT))
+        drawn = gammaincinv(counts + JEFFREYS_COUNT, ndtr(steps[:, place] / spread)) / rates
+        steps[:, place] = np.log(drawn / drawn.mean(axis=1, keepdims=True) * levels.mean() / levels)
+    return steps

@@ -21,16 +21,16 @@ from pointproc.hawkes.model.shape import Coordinates, Shape
 from pointproc.utils.checks import Floats
 
 SLOW_GAPS = 10.0  # a kernel that lasts more mean gaps than this looks ever more like the baseline, and is less likely
+SLOW_WINDOWS = 10.0  # the same for a baseline that takes more windows than this to fade
 SLOWNESS_POWER = 2  # of the rate, by which the prior falls beyond that
 MARK_LOG_RATIO = 5.0  # the prior's standard deviation for the log ratio of the heaviest event's weight to the lightest
-BEYOND_ESTIMATE = (
-    3.0  # on the search's scale: how far the prior reaches past an estimate that is beyond its usual range
-)
+BEYOND_ESTIMATE = 3.0  # on the search's scale: how far the prior reaches past an estimate outside its usual range
 MOST_SPREAD = 2.0  # of the normal law that stands in for a flat prior on a logarithm
 
 SPIKE_CHANCE = 1 / 3  # that one of a few weights is 0
 LOG_LEVELS = (-6.0, 2.0)  # the range of `SharedLevel`
 LEAST_GUESSED_LEVEL = 0.1
+LEAST_SEEN = 1e-9  # share of a source's children; less would only overflow
 
 FEWEST_LEARNED = 25  # weights that may be 0, from which their prior is learned
 MOST_LEARNED = 20_000  # of them are enough to learn it
@@ -42,7 +42,7 @@ EM_STEPS = 100
 
 @dataclass(frozen=True, eq=False)
 class ShapePrior:
-    """Flat on the search's scale from `low` to `high`, but for slow kernels and extreme exponents of marks."""
+    """Flat on the search's scale from `low` to `high`, but for slow time scales and extreme exponents of marks."""
 
     coordinates: Coordinates
     estimate: Floats
@@ -58,13 +58,14 @@ class ShapePrior:
         """For all the values of the shape that are not fixed."""
         shape, scales = fit.process.shape, time_scales(data)
         coordinates = Coordinates(shape, _movable(fit))
-        slow_rate = data.counts.sum() / data.outline.watched.length / SLOW_GAPS
+        event_rate = data.counts.sum() / data.outline.watched.length
         slow, faster, precision, low, high = np.zeros((5, coordinates.size))
         most_spread = np.full(coordinates.size, MOST_SPREAD)
         for name, place in coordinates.places.items():
             parameter = shape.parameters[name]
             usual = _usual_range(parameter, scales)
-            if name in shape.kernel.values and parameter.is_time_scale:
+            if parameter.is_time_scale:
+                slow_rate = event_rate / SLOW_GAPS if name in shape.kernel.values else 1 / (SLOW_WINDOWS * scales.span)
                 slow[place] = parameter.to_search(np.asarray(parameter.start_at(slow_rate)))
                 faster[place] = np.sign(parameter.start_at(2 * slow_rate) - parameter.start_at(slow_rate))
             if parameter is EXPONENT and shape.marks is not None:
@@ -84,6 +85,13 @@ class ShapePrior:
         slowness = np.logaddexp(0, self.faster * (self.slow - points))
         density = -(SLOWNESS_POWER * slowness + self.normal_precision * points**2 / 2).sum(axis=1)
         return np.where(((self.low <= points) & (points <= self.high)).all(axis=1), density, -np.inf)
+
+    @property
+    def likeliest(self) -> Floats:
+        """About the nearest point to the estimate that the prior has nothing against."""
+        is_slow = self.faster * (self.slow - self.estimate) > 0
+        point = np.where(is_slow, self.slow, np.where(self.normal_precision > 0, 0, self.estimate))
+        return np.clip(point, self.low, self.high)
 
     def folded(self, points: Floats) -> Floats:
         """The points, mirrored at the bounds until they lie within them."""
@@ -145,6 +153,17 @@ def may_be_absent(layout: Layout, rules: Rules) -> NDArray[np.bool_]:
     return np.asarray((layout.pack(0, is_one_of_many) > 0) & (low == 0) & (high > 0))
 
 
+def seen_shares(fit: Fit, data: Data, cost: Floats) -> Floats:
+    """For each entry of theta, about the share of its source's children that would come within the windows.
+
+    A slab's mean count shrinks by this. Else a source whose only event comes at the very end could have any influence.
+    """
+    layout, marks = fit.process.layout, fit.process.shape.marks
+    typical_weight = 1.0 if marks is None else np.median(marks.weights(data.some_marks()))
+    whole = layout.pack(0, typical_weight * data.counts[layout.sources])
+    return np.maximum(np.divide(cost, whole, out=np.ones(len(cost)), where=cost < whole), LEAST_SEEN)
+
+
 @dataclass(frozen=True, eq=False)
 class SharedLevel:
     """The prior of a few weights. Their slabs are exponential, with means in proportion to one unknown *level*.
@@ -159,13 +178,13 @@ class SharedLevel:
     log_estimate: float
 
     @classmethod
-    def of(cls, fit: Fit, counts: Floats, cost: Floats) -> Self:
-        layout, (low, high) = fit.process.layout, fit.rules.limits(fit.process.layout)
+    def of(cls, fit: Fit, data: Data, cost: Floats) -> Self:
+        layout, counts, (low, high) = fit.process.layout, data.counts, fit.rules.limits(fit.process.layout)
         is_slab = (layout.pack(0, 1) > 0) & (low < high) & (cost > 0)
         is_slab &= np.count_nonzero(is_slab) > 1
         has_spike = is_slab & may_be_absent(layout, fit.rules)
         n_expected = np.bincount(layout.row_targets, is_slab - SPIKE_CHANCE * has_spike, layout.n_types)
-        means = ((counts + 1) / np.maximum(n_expected, 1))[layout.row_targets]
+        means = ((counts + 1) / np.maximum(n_expected, 1))[layout.row_targets] * seen_shares(fit, data, cost)
         share = (fit.process.theta * cost)[is_slab].sum() / counts.sum()
         return cls(np.where(is_slab, means, np.inf), has_spike, math.log(max(share, LEAST_GUESSED_LEVEL)))
 
@@ -212,9 +231,13 @@ def learned_prior(slope: Floats, curvature: Floats, totals: Floats, n_sources: f
     by_slab = gains + np.log(chances[1:] / chances[0])[:, None]
     log_odds = logsumexp(by_slab, axis=0)
     tilt = np.exp((np.exp(by_slab - log_odds) * log_tilts).sum(axis=0))
-    # Slabs can only fall, so they would pull down even weights that are all alike. A clear weight is spared that.
-    tilt /= 1 + np.maximum(slope, 0) ** 2 / curvature / CLEAR_SCORE**2
+    tilt = sparing_clear(tilt, slope, curvature)
     return WeightPrior(log_slab(slope - tilt, curvature) - log_odds, tilt), log_odds
+
+
+def sparing_clear(tilt: Floats, slope: Floats, curvature: Floats) -> Floats:
+    """Slabs can only fall, so they would pull down even weights that are all alike. A clear weight is spared that."""
+    return np.asarray(tilt / (1 + np.maximum(slope, 0) ** 2 / curvature / CLEAR_SCORE**2))
 
 
 def _mixture_chances(gains: Floats) -> Floats:
@@ -227,3 +250,17 @@ def _mixture_chances(gains: Floats) -> Floats:
         members = chances * (likelihoods @ (1 / (chances @ likelihoods))) + imagined
         chances = members / members.sum()
     return np.asarray(chances)
+
+
+def without_surplus(immigrants: Floats, surplus: float) -> Floats | None:
+    """Factors on rates with these mean counts that take a `surplus` of events from them, most from the smallest.
+
+    Flat priors keep each rate's interval honest, but in a forecast of many rare types their extra events add up.
+    """
+    kept = immigrants.sum() - surplus
+    if surplus <= 0 or not immigrants.any():
+        return None
+    pulls = np.geomspace(1e-3, 1e3, 200) * max(surplus / np.count_nonzero(immigrants), 1)
+    totals = [(immigrants**2 / (immigrants + pull)).sum() for pull in pulls]
+    pull = np.interp(-max(kept, 1), np.negative(totals), pulls)
+    return np.where(immigrants > 0, immigrants / (immigrants + pull), 1)
