@@ -15,6 +15,7 @@ from pointproc import Events, Hawkes, Poisson
 from pointproc.hawkes.kernels import PowerLaw
 
 WAITS_IN_GAP = 2  # the mean gap between events, in mean waits for a child
+FIRST_SEED = 10_000  # the tests use the seeds from 0
 MARK_EXPONENT, MARK_RATE = 0.8, 2.3
 
 
@@ -153,25 +154,30 @@ def share_rejected(found):
     return np.mean([residuals.rejected for residuals in found])
 
 
-def right_row(name, seeds, sizes=(300, 1000, 5000)):
-    shares = [share_rejected(verdicts(*RIGHT[name], n_events, range(seeds))) for n_events in sizes]
+def _fresh(seeds):
+    return range(FIRST_SEED, FIRST_SEED + seeds)
+
+
+def right_row(name, seeds, sizes=(300, 3000)):
+    shares = [share_rejected(verdicts(*RIGHT[name], n_events, _fresh(seeds))) for n_events in sizes]
     return f"| {name} | {' | '.join(f'{share:.3f}' for share in shares)} |"
 
 
 def wrong_row(name, seeds, n_events=1000):
-    found = verdicts(*WRONG[name], n_events, range(seeds))
+    found = verdicts(*WRONG[name], n_events, _fresh(seeds))
     faults = Counter(residuals.findings[0].fault for residuals in found if residuals.rejected)
     named = ", ".join(f"{fault} {count / faults.total():.0%}" for fault, count in faults.most_common(2))
     ratios = [residuals.branching_ratio for residuals in found if residuals.branching_ratio]
     move = "{:.2f} to {:.2f}".format(*np.median(ratios, axis=0)) if ratios else ""
-    return f"| {name} | {share_rejected(found):.2f} | {named} | {move} | {WRONG[name][0].branching} |"
+    by_gaps = np.mean([residuals.ks_pvalue < 0.01 for residuals in found])
+    return f"| {name} | {share_rejected(found):.2f} | {by_gaps:.2f} | {named} | {move} | {WRONG[name][0].branching} |"
 
 
 def main(seeds: int) -> None:
-    print("| True model: share rejected at 1% | 300 events | 1,000 | 5,000 |\n|---|---|---|---|")
+    print("| True model: share rejected at 1% | 300 events | 3,000 |\n|---|---|---|")
     for name in RIGHT:
         print(right_row(name, seeds), flush=True)
-    print("\n| Wrong model, 1,000 events | Rejected | Named first | Branching ratio, as fitted and as told | True |")
-    print("|---|---|---|---|---|")
+    print("\n| Wrong model, 1,000 events | Rejected | By KS alone | Named first | Ratio, as fitted and told | True |")
+    print("|---|---|---|---|---|---|")
     for name in WRONG:
         print(wrong_row(name, seeds), flush=True)

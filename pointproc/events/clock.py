@@ -194,6 +194,15 @@ class Clock:
         offsets = _rescaled(zone.offsets[first : last + 1].astype(float), "seconds", self._calendar()[1])
         return self._from_instants(zone.changes[first:last]), offsets
 
+    def show_roughly(self, time: float, span: float) -> str:
+        """One time as text: a number to about a thousandth of this span; a date-time to the minute, if it is long."""
+        if self.origin is None:
+            return self.show(round(time, 3 - int(np.floor(np.log10(span)))))
+        if self.to_datetimes(span) - self.to_datetimes(0.0) < np.timedelta64(1, "h"):
+            return self.show(time)
+        minute = str(self.to_datetimes(time).astype("datetime64[m]")).replace("T", " ")
+        return f"{minute} UTC" if self.zone else minute
+
     def show(self, time: float) -> str:
         """One time as text."""
         if self.origin is None:

@@ -9,12 +9,13 @@ import numpy as np
 from pointproc.hawkes.forecasting.expectation import Course, Past, expected_descendants
 from pointproc.hawkes.forecasting.unseen import through_gaps
 from pointproc.hawkes.likelihood.timeline import Timeline
-from pointproc.hawkes.model.posterior import EXPLOSIVE_SHARE, explodes
+from pointproc.hawkes.model.posterior import EXPLOSIVE_SHARE
 from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Codes, Floats
 
 MOST_WAITING = 256  # events, which the members then take in one step
 TRIMMED_SHARE = 0.1  # of the expected sizes, at each end
+E_FOLDINGS = (1, 2, 4, 8, 16)  # the first that bounds the estimate's growth in a forecast is doubled for the members
 NEGLIGIBLE_VARIANCE = 0.002  # as a share of the variance that chance alone gives a count
 
 
@@ -95,23 +96,27 @@ class Ensemble:
         return self._courses
 
 
-def stable_until(end: float, estimate: Course, courses: list[Course]) -> list[Course]:
-    """Without the courses that only the tail of a power law, beyond its horizon, would make explode by then."""
-    if all(end - past.time <= process.shape.kernel.counted_lags for process, past, _ in courses):
-        return courses
-    radii = np.array([_radius_until(end, course) for course in courses])
-    if estimate.process.shape.varying is not None or explodes(_radius_until(end, estimate), radii):
-        return courses
-    return [course for course, radius in zip(courses, radii, strict=True) if radius < 1] or [estimate]
+def without_runaways(courses: list[Course], estimate: Course, end: float) -> list[Course]:
+    """Without those that outgrow the estimate by far before `end`, unless nearly all do.
+
+    A spectral radius below 1 does not prevent that, if the influence varies or a power law goes on past its horizon.
+    """
+    limit = next((2 * each for each in E_FOLDINGS if _grows_less(estimate, end, each)), np.inf)
+    kept = [course for course in courses if _grows_less(course, end, limit)]
+    return kept if 1 - len(kept) / len(courses) <= EXPLOSIVE_SHARE else courses
 
 
-def _radius_until(end: float, course: Course) -> float:
-    """The spectral radius of the children that an event could have by then."""
+def _grows_less(course: Course, end: float, e_foldings: float) -> bool:
+    """Than by so many factors of e until `end`: children discounted at that rate do not replace their parents."""
     process, past, _ = course
-    if end - past.time <= process.shape.kernel.counted_lags:
-        return process.spectral_radius
+    kernel, factor = process.shape.kernel, process.factors_between(past.time, end).max()
+    if not process.weights.any() or factor * process.spectral_radius * kernel.lifetime_children < 1:
+        return True
+    discount = e_foldings / (end - past.time)
+    if kernel.spline is not None:  # as if all children came after the median wait
+        return bool(factor * process.spectral_radius * 0.5 ** (discount / process.overall_decay) < 1)
     rates, heights = process.heights(past.span)
-    return process.radius_of((heights * -np.expm1(-rates * (end - past.time)) / rates).sum(axis=0))
+    return bool(factor * process.radius_of((heights / (rates + discount)).sum(axis=0)) < 1)
 
 
 def mean_descendants(courses: Sequence[Course]) -> float:

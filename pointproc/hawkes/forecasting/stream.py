@@ -9,7 +9,7 @@ from pointproc.base.next_event import NextEvent
 from pointproc.events import Events
 from pointproc.events.labels import Labels
 from pointproc.events.moments import Times
-from pointproc.hawkes.forecasting.ensemble import Doubt, Ensemble, mean_descendants, stable_until, start
+from pointproc.hawkes.forecasting.ensemble import Doubt, Ensemble, mean_descendants, start, without_runaways
 from pointproc.hawkes.forecasting.expectation import Course, Past, expected_counts, mean_counts
 from pointproc.hawkes.forecasting.simulation import Simulation, simulated_counts
 from pointproc.hawkes.forecasting.steps import next_event
@@ -103,7 +103,7 @@ class Stream(Watch):
         mean = expected_counts(process, past, ends, anchor)
         if self._ensemble is None or mean.sum() < self._ensemble.negligible_count:
             return [self._course], mean
-        courses = stable_until(ends[-1], self._course, self._ensemble.courses())
+        courses = without_runaways(self._ensemble.courses(), self._course, ends[-1])
         if (exact := mean_counts(courses, ends)) is not None:
             return courses, exact
         stride = -(-len(courses) // MOST_SOLVED_APART)

@@ -30,11 +30,6 @@ MOST_MIRRORED = 1.5  # draws with a greater spectral radius are then left out
 GOLDEN = (5**0.5 - 1) / 2  # whose multiples spread evenly over (0, 1)
 
 
-def explodes(of_estimate: float, radii: Floats) -> bool:
-    """Whether spectral radii leave little doubt of that."""
-    return of_estimate >= 1 and bool(np.mean(radii >= 1) > EXPLOSIVE_SHARE)
-
-
 @saved_as(
     "Draws",
     layout="layout",
@@ -247,7 +242,7 @@ class Posterior:
         beyond a radius of 1 are then scaled to its inverse, so that they still count as nearly critical.
         """
         # Under an influence that varies the radius is only a mean, and an epidemic may well be growing.
-        is_stable = self.estimate.shape.varying is None and not explodes(self.estimate.spectral_radius, self.radii)
+        is_stable = self.estimate.shape.varying is None and np.mean(self.radii >= 1) <= EXPLOSIVE_SHARE
         usable = np.flatnonzero(self.radii < (MOST_MIRRORED if is_stable else np.inf))
         if not len(usable):
             return [self.estimate]

@@ -219,3 +219,17 @@ def test_a_file_with_impossible_draws_is_refused(tmp_path):
     model.save(tmp_path / "model")
     with pytest.raises(InputError, match="posterior does not fit"):
         load(tmp_path / "model")
+
+
+def test_a_clear_influence_does_not_reach_zero_because_the_marks_exponent_is_vague():
+    law = {"marks": "exp", "mark_exponent": 2.5, "mark_law": MAGNITUDES}
+    events = Hawkes.from_params(0.5, 0.05, 5.0, **law).simulate(200, seed=0)
+    lower, upper = exact(marks="exp", mark_reference=-3.0).fit(events).interval("influence")
+    assert 0 < lower.item() < upper.item() / 10
+
+
+def test_a_clear_step_is_not_outvoted_by_the_bursts_that_could_mimic_it():
+    events = Hawkes.from_params([3.0, 1.0], 0.0, 1.0, baseline_form=Piecewise([50])).simulate(130, seed=0)
+    model = Hawkes().fit(events)
+    assert model.spectral_radius_ == 0 and np.median(model._posterior.radii) < 0.1
+    assert "The intervals also allow for what the data do not rule out: some excitation" in model.summary()

@@ -90,3 +90,37 @@ def test_a_saved_model_forecasts_as_it_did(tmp_path):
     model.save(tmp_path / "model")
     forecasts = [each.forecast(events, [60, 120], seed=0) for each in (model, load(tmp_path / "model"))]
     np.testing.assert_array_equal(*(forecast.samples for forecast in forecasts))
+
+
+def scattered(n_events, n_types, seed=0, **columns):
+    """Events without any excitation, in a window of length 10."""
+    rng = np.random.default_rng(seed)
+    times, types = rng.uniform(0, 10, n_events), rng.integers(n_types, size=n_events)
+    return Events(times, types, type_labels=range(n_types), window=(0, 10), **columns)
+
+
+@pytest.mark.filterwarnings("ignore::pointproc.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("events", "options"),
+    [
+        (scattered(5, 5), {"kernel": "free"}),
+        (scattered(5, 12), {}),
+        (scattered(12, 12), {"method": "exact"}),
+        (scattered(20, 1), {"kernel": "power_law"}),
+        (scattered(12, 12, marks=np.arange(12) / 8), {"marks": "exp"}),
+        (scattered(20, 1), {"varying_influence": "smooth"}),
+        (Events([9.0, 9.999], [0, 1], type_labels=range(12), window=(0, 10)), {}),
+    ],
+)
+def test_a_few_scattered_events_forecast_about_as_many_for_long(events, options):
+    model = Hawkes(**options).fit(events)
+    forecast = model.forecast(events, [10, 110], seed=0, n_samples=200).total()
+    lower, upper = np.ravel(forecast.interval())
+    assert lower < 10 * len(events) < upper
+    assert forecast.mean.item() < 25 * (len(events) + 1)  # a flat prior adds an event to each window
+    assert model.interval("spectral_radius")[1] < 2.5
+
+
+def test_a_baseline_whose_fading_is_in_doubt_does_not_last_for_ever():
+    events = Events([0.1, 0.3, 0.4, 1.0, 1.1, 2.5, 6.0, 6.1], window=(0, 10))
+    assert 8 < exact(baseline="fading").fit(events).expected_size(events) < 30

@@ -318,14 +318,7 @@ class Hours(Box, CycleTerm):
 
 
 def _moment(grid: Grid, time: float) -> str:
-    clock = grid.outline.clock
-    if grid.by_age:
-        return f"the age of {time:.4g}"
-    if clock.origin is None:
-        digits = 4 + max(int(np.log10(max(abs(time) / grid.span, 1))), 0)
-        return f"{time:.{digits}g}"
-    minute = str(clock.to_datetimes(time).astype("datetime64[m]")).replace("T", " ")
-    return f"{minute} UTC" if clock.zone else minute
+    return f"the age of {time:.4g}" if grid.by_age else grid.outline.clock.show_roughly(time, grid.span)
 
 
 def smooth_families(grid: Grid) -> list[Term]:

@@ -28,6 +28,7 @@ LEAST_SHARE = 0.01  # of a rival that is worth drawing from
 EXCITED_SHARE = 0.75  # the least, among models of a like background: a weak excitation may not earn its price
 LEAST_TEMPERING = 0.2  # of the log odds of a constant background against one that varies
 BURSTS_FAVOUR = 3.0  # nats, added to those: on a hundred events, bursts often win a background by about so much
+MOST_LOG_ODDS = 1.0  # that this can give, so that the chosen model keeps about a quarter of the draws
 PLAUSIBLE_RADIUS = 1.5  # times 1, or times a greater estimate: beyond, the prior falls as the radius' square
 
 # Importance sampling is for small models on data that leave the posterior far from normal.
@@ -79,7 +80,7 @@ def _tempered_odds(chosen: Process, rival: Rival) -> float:
     if chosen.shape.baseline.is_constant or not (process.shape.baseline.is_constant and priors.can_excite(rival.fit)):
         return rival.log_odds
     tempering = math.sqrt(max(1 - process.spectral_radius, 0))
-    return rival.log_odds * max(tempering, LEAST_TEMPERING) + BURSTS_FAVOUR
+    return min(rival.log_odds * max(tempering, LEAST_TEMPERING) + BURSTS_FAVOUR, MOST_LOG_ODDS)
 
 
 def _shares(fit: Fit) -> Floats:

@@ -10,10 +10,15 @@ MOST_FEW_SLOTS = 3  # a sum of more is as flexible as the free kernel
 
 
 def advice(findings: list[Finding], process: Process, origin: Origin) -> str:
-    """One sentence, or none if nothing is known to help."""
-    remedies = dict.fromkeys(remedy for finding in findings for remedy in _remedies(finding, process, origin))
-    sentence = "; or ".join(remedies)
-    return f"{sentence[0].upper()}{sentence[1:]}." if remedies else ""
+    """A sentence for each fault against which something new is known to help."""
+    given: list[str] = []
+    sentences = []
+    for finding in findings:
+        if remedies := [remedy for remedy in _remedies(finding, process, origin) if remedy not in given]:
+            sentence = "; or ".join(remedies)
+            sentences.append(f"{sentence[0].upper()}{sentence[1:]}.")
+            given += remedies
+    return " ".join(sentences)
 
 
 def _remedies(finding: Finding, process: Process, origin: Origin) -> list[str]:
@@ -39,7 +44,7 @@ def _remedies(finding: Finding, process: Process, origin: Origin) -> list[str]:
             has_tried_gamma = origin.chose_kernel or process.shape.kernel.spline is not None
             return _any_shape(process) if has_tried_gamma else ['give the kernel a delay (kernel="gamma")']
         case "regular":
-            return ['link="softplus", under which events can inhibit one another']
+            return ['let events inhibit one another (link="softplus"); or look for a schedule or a dead time']
         case "marks":
             return ['let the marks scale the influence (marks="exp", or marks="power" for counts)']
         case "impossible" if origin.n_events:
@@ -66,4 +71,6 @@ def _for_parameters(finding: Finding, process: Process, origin: Origin) -> list[
         return [] if origin.chose_background else [AUTO_BACKGROUND]
     if finding.type_label is not None and "decay" in finding.words and process.shape.kernel.owner == "shared":
         return ['give each type a decay of its own (decay_by="target", with no kernel=)']
+    if finding.type_label is not None and finding.words.startswith("another"):  # a value that all types must share
+        return []
     return ["free what was fixed, bounded or penalised"]

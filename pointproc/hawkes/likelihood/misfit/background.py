@@ -93,7 +93,7 @@ class Bins:
 
     def end_of(self, position: int) -> str:
         """When a bin ends, in words."""
-        return self.evidence.points.timeline.events.clock.show(self.edges[position + 1])
+        return self.evidence.points.timeline.events.clock.show_roughly(self.edges[position + 1], self.span)
 
     def waves(self, turns: float) -> Floats:
         """[2, bin]: a cosine and a sine that make so many turns in all."""

@@ -63,8 +63,9 @@ def examine(process: Process, timeline: Timeline, gaps: Gaps, origin: Origin, n_
     found = harm.refit(evidence, _directions_to_fit(fitted.directions, cures + _hidden_by(cures, suspects)))
     move = harm.branching_move(evidence, fitted, found)
     of_scores, of_gaps = ([each.among(total) for each in some] for some in ([cure.finding for cure in cures], of_gaps))
-    findings = _named(of_scores, of_gaps, fitted.is_excited)
-    is_slight = sum(finding.gain for finding in findings) < HARMLESS_GAIN
+    findings = _named(of_scores, of_gaps, fitted.is_excited, has_risen=move.cured - move.now > HARMLESS_MOVE)
+    may_be_more = len(cures) == MOST_CURES and of_scores[-1].pvalue < SIGNIFICANCE
+    is_slight = not may_be_more and sum(finding.gain for finding in findings) < HARMLESS_GAIN
     is_harmless = bool(is_slight and abs(move.cured - move.now) + 2 * move.error < HARMLESS_MOVE)
     remedy = "" if is_harmless else advice(findings, process, origin)
     return Verdict(pvalue, tuple(findings), (move.now, move.cured), is_harmless, remedy)
@@ -119,8 +120,11 @@ def _slow_kernel_if_better(trial: Trial, hypotheses: list[Hypothesis], cures: li
     return [Outcome(best, None, replace(cures[0].finding, fault=best.fault, words=best.words, type_label=None))]
 
 
-def _named(of_scores: list[Finding], of_gaps: list[Finding], is_excited: bool) -> list[Finding]:
-    """The significant faults, with one at most of the kernel's shape: a cure of that leaves traces at other scales."""
+def _named(of_scores: list[Finding], of_gaps: list[Finding], is_excited: bool, has_risen: bool) -> list[Finding]:
+    """The significant faults, with one at most of the kernel's shape: a cure of that leaves traces at other scales.
+
+    But where the branching ratio `has_risen`, a delay cannot be all, and is named beside the other fault.
+    """
     of_scores, of_gaps = ([each for each in some if each.pvalue < SIGNIFICANCE] for some in (of_scores, of_gaps))
     clearest_gaps = sorted(of_gaps, key=lambda each: -each.gain)[:1]
     # The gaps answer to any fault. They say more than the scores only where there is no kernel to compare others with.
@@ -128,7 +132,10 @@ def _named(of_scores: list[Finding], of_gaps: list[Finding], is_excited: bool) -
         return clearest_gaps
     by_kind: dict[str, Finding] = {}
     for finding in of_scores:
-        by_kind.setdefault("kernel" if finding.fault in kernels.SHAPE_FAULTS else finding.fault, finding)
+        kind = "kernel" if finding.fault in kernels.SHAPE_FAULTS else finding.fault
+        if has_risen and finding.fault == "delay":
+            kind = "delay"
+        by_kind.setdefault(kind, finding)
     return list(by_kind.values())[:MOST_FINDINGS]
 
 
