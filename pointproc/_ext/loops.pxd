@@ -23,12 +23,21 @@ cdef extern from "sweep.h" nogil:
         const int32_t *pair_source
         const double *features
 
+    enum: TILE_EVENTS
+
+    ctypedef struct design_t:
+        double *tiles
+        int32_t *events
+        const int64_t *tile_start
+        const int64_t *event_start
+
     ctypedef struct sweep_t:
         int64_t begin, end, first_target, end_target
         const double *carry
-        double *mixed
         int64_t most_sources
-        int is_mixed
+        const design_t *design
+        int64_t part, n_parts
+        int64_t *places
         double carry_time
         const double *theta
         const double *given
@@ -54,8 +63,11 @@ cdef extern from "sweep.h" nogil:
         const char *name
         int (*sweep)(const track_t *, const bank_t *, const sweep_t *) noexcept nogil
         void (*moments)(const track_t *, const moments_t *) noexcept nogil
+        int (*mixture_moments)(const track_t *, const moments_t *, const double *, int64_t, int64_t) noexcept nogil
 
     const loops_t *sweep_loops(int index)
     int64_t n_cells(const bank_t *bank)
     int64_t n_sources(const bank_t *bank, int64_t j)
+    int64_t n_features(const bank_t *bank, int64_t j)
+    bint is_long_mixture(const bank_t *bank)
     int64_t row_start(const bank_t *bank, int64_t j)

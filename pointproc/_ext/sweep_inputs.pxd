@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t
 
-from pointproc._ext.loops cimport bank_t, track_t
+from pointproc._ext.loops cimport bank_t, design_t, track_t
 
 
 cdef enum:
@@ -18,6 +18,9 @@ cdef class Track:
     cdef object arrays
     cdef int64_t n_chunks
     cdef int64_t cuts[MOST_CHUNKS + 1]
+    cdef object earlier
+
+    cdef object scored_before_chunks(self)
 
 
 cdef class Bank:
@@ -25,6 +28,11 @@ cdef class Bank:
     cdef object arrays
     cdef int64_t most_sources
     cdef readonly int64_t size  # of theta
+
+
+cdef class Design:
+    cdef design_t c
+    cdef object arrays
 
 
 cdef inline bint same_sequence(const track_t *track, int64_t a, int64_t b) noexcept nogil:

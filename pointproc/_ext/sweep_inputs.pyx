@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t, uintptr_t
+from libc.string cimport memset
 
 from pointproc._ext.buffers cimport pointer
-from pointproc._ext.loops cimport row_start
+from pointproc._ext.loops cimport TILE_EVENTS, n_features, row_start
 
 
 def tally(types, int64_t n_types, weights=None):
@@ -63,6 +64,21 @@ cdef class Track:
                 cut += 1
             self.cuts[chunk] = cut
 
+    cdef object scored_before_chunks(self):
+        """[chunk, type]: the scored events in all earlier chunks."""
+        cdef int64_t chunk
+        if self.earlier is None:
+            earlier, types, scored = np.zeros((self.n_chunks, self.n_types), np.int64), self.arrays[1], self.arrays[3]
+            for chunk in range(1, self.n_chunks):
+                rows = slice(self.cuts[chunk - 1], self.cuts[chunk])
+                if self.n_types == 1:
+                    counts = rows.stop - rows.start if scored is None else np.count_nonzero(scored[rows])
+                else:
+                    counts = tally(types[rows] if scored is None else types[rows][scored[rows]], self.n_types)
+                earlier[chunk] = earlier[chunk - 1] + counts
+            self.earlier = earlier
+        return self.earlier
+
 
 cdef class Bank:
     """The arrays of `bank_t`."""
@@ -88,3 +104,25 @@ cdef class Bank:
         bank.arrays += (features,)
         bank.c.features = <double *>pointer(features, 8, len(features) * n_slots * bank.most_sources)
         return bank
+
+
+cdef class Design:
+    """Room for the arrays of `design_t`, which a sweep then fills."""
+
+    def __init__(self, Track track, Bank bank):
+        cdef int64_t n = track.n_types, j, count, tile
+        starts = np.zeros(2 * (n + 1), np.int64)
+        cdef int64_t *tile_start = <int64_t *>pointer(starts, 8, 2 * (n + 1))
+        cdef int64_t *event_start = tile_start + n + 1
+        for j in range(n):
+            count, tile = <int64_t>track.counts[j], TILE_EVENTS * n_features(&bank.c, j)
+            event_start[j + 1] = event_start[j] + count
+            tile_start[j + 1] = tile_start[j] + (count + TILE_EVENTS - 1) // TILE_EVENTS * tile
+        tiles, events = np.empty(tile_start[n] + TILE_EVENTS), np.empty(event_start[n], np.int32)
+        self.arrays = starts, tiles, events
+        cdef double *first = <double *>pointer(tiles, 8, len(tiles))
+        first += -(<uintptr_t>first // 8) % TILE_EVENTS  # a feature of a tile is then one cache line
+        self.c = design_t(first, <int32_t *>pointer(events, 4, len(events)), tile_start, event_start)
+        for j in range(n):
+            tile = min(TILE_EVENTS * n_features(&bank.c, j), tile_start[j + 1] - tile_start[j])
+            memset(first + tile_start[j + 1] - tile, 0, 8 * tile)

@@ -2,6 +2,9 @@
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
+#if LANES > 2
+#include <immintrin.h>
+#endif
 
 #ifdef TARGET
 #define FUNCTION static __attribute__((target(TARGET)))
@@ -31,17 +34,52 @@ typedef uint64_t bits __attribute__((vector_size(8 * LANES)));
 #endif
 #define CONSTANT(i, n) (n)
 #define DELAYED(i, n) ((i) < (n) ? LANES : (i) - (n))
+#define PARTNER(i, n) ((i) ^ (n))
 #define ALTERNATE(i, n) (2 * (i) + (n))
 
 INLINE int64_t padded(int64_t n) { return (n + LANES - 1) / LANES * LANES; }
 INLINE vec splat(double x) { return (vec){EACH_LANE(CONSTANT, x)}; }
 INLINE vec choose(mask m, vec yes, vec no) { return (vec)((m & (mask)yes) | (~m & (mask)no)); }
+INLINE vec absolute(vec x) { return (vec)((bits)x & 0x7fffffffffffffff); }
+
+/* The greater of the two; NaN if x is. */
+INLINE vec at_least(vec x, vec floor) {
+#if LANES == 8
+    return _mm512_max_pd(floor, x);
+#elif LANES == 4
+    return _mm256_max_pd(floor, x);
+#else
+    return choose(x < floor, floor, x);
+#endif
+}
 
 INLINE double total(vec x) {
-    double sum = 0;
-    for (int i = 0; i < LANES; i++) sum += x[i];
-    return sum;
+#if LANES > 4
+    x += SHUFFLE(x, x, PARTNER, 4);
+#endif
+#if LANES > 2
+    x += SHUFFLE(x, x, PARTNER, 2);
+#endif
+    return x[0] + x[1];
 }
+
+/* Of n numbers, padded so that the result stays the same. */
+INLINE double sum_of(const double *x, int n) {
+    vec sum = splat(0);
+    for (int i = 0; i < n; i += LANES) sum += AT(x + i);
+    return total(sum);
+}
+
+INLINE double extreme_of(const double *x, int n, const double sign) {
+    vec best = AT(x) * sign;
+    for (int i = LANES; i < n; i += LANES) best = at_least(best, AT(x + i) * sign);
+    double most = best[0];
+    for (int i = 1; i < LANES; i++) most = best[i] > most ? best[i] : most;
+    return most * sign;
+}
+
+INLINE double greatest_of(const double *x, int n) { return extreme_of(x, n, 1); }
+INLINE double least_of(const double *x, int n) { return extreme_of(x, n, -1); }
 
 /* Lane i of the result is the sum of the lanes of x[i]. Overwrites x. */
 INLINE vec totals(vec *x) {
@@ -53,38 +91,66 @@ INLINE vec totals(vec *x) {
     return x[0];
 }
 
-/* exp(x) = power * (1 + rest), to about 1 ulp, for x < 709. Below -708 the power is 0. */
-INLINE vec split_exp(vec x, vec *power) {
+#define LOG2_E 0x1.71547652b82fep0
+
+/* 2^x = power * (1 + rest), to about 1 ulp, for x < 1023. Below -1022.5 the power is 0.
+ * The polynomial is the Taylor series, economised by Chebyshev's to degree 11. */
+INLINE vec split_exp2(vec x, vec *power) {
     const double shifter = 0x1.8p52 + 1023;
-    x = choose(x < -709.0, splat(-709.0), x);
-    vec shifted = x * 0x1.71547652b82fep0 + shifter, n = shifted - shifter;
-    vec r = x - n * 0x1.62e42fee00000p-1 - n * 0x1.a39ef35793c76p-33, r2 = r * r, r4 = r2 * r2;
+    x = at_least(x, splat(-1023));
+    vec shifted = x + shifter, r = x - (shifted - shifter), r2 = r * r, r4 = r2 * r2;
     *power = (vec)((bits)shifted << 52);
-    vec low = (1. / 2 + r * (1. / 6)) + r2 * (1. / 24 + r * (1. / 120));
-    vec middle = (1. / 720 + r * (1. / 5040)) + r2 * (1. / 40320 + r * (1. / 362880));
-    vec high = (1. / 3628800 + r * (1. / 39916800)) + r2 * (1. / 479001600);
-    return r + r2 * (low + r4 * (middle + r4 * high));
+    vec low = (0.6931471805599453 + r * 0.24022650695910097) + r2 * (0.055504108664821625 + r * 0.009618129107606887);
+    vec middle = (1.3333558146406469e-3 + r * 1.5403530441738847e-4) + r2 * (1.5252733841558449e-5 + r * 1.3215442586429446e-6);
+    vec high = (1.0178057086967843e-7 + r * 7.0725862145606216e-9) + r2 * 4.4558180309131884e-10;
+    return r * (low + r4 * (middle + r4 * high));
 }
 
-INLINE vec vexp(vec x) {
-    vec power, rest = split_exp(x, &power);
+INLINE vec vexp2(vec x) {
+    vec power, rest = split_exp2(x, &power);
     return power + power * rest;
 }
 
-/* The sum of the logs of up to 256 finite numbers, padded with ones; -inf if any is 0 or less.
+/* The same for exp(x), with the error of one more rounding in x. */
+INLINE vec split_exp(vec x, vec *power) { return split_exp2(x * LOG2_E, power); }
+INLINE vec vexp(vec x) { return vexp2(x * LOG2_E); }
+
+/* exp(x) by its Taylor series, for an x so small that this degree is enough. */
+INLINE vec series_exp(vec x, const int degree) {
+    static const double inverse_factorial[] = {1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320};
+    vec sum = splat(inverse_factorial[degree]);
+#pragma GCC unroll 8
+    for (int n = degree - 1; n >= 0; n--) sum = sum * x + inverse_factorial[n];
+    return sum;
+}
+
+/* The sum of the logs of up to 256 finite numbers; -inf if any is 0 or less.
  * Mantissas are multiplied and exponents added, which leaves one logarithm to take. */
-INLINE double sum_of_logs(const double *x, int n) {
-    vec product = splat(1);
-    mask exponents = {0}, sound = ~exponents;
-    for (int i = 0; i < n; i += LANES) {
-        sound &= AT(x + i) > 0x1p-1022;
-        exponents += (mask)((bits)AT(x + i) >> 52) - 1023;
-        product *= (vec)(((bits)AT(x + i) & 0x000fffffffffffff) | 0x3ff0000000000000);
-    }
+typedef struct {
+    vec product;
+    mask exponents, unsound;
+} logs_t;
+
+INLINE logs_t no_logs(void) { return (logs_t){.product = splat(1)}; }
+
+INLINE void add_logs(logs_t *logs, vec x) {
+    logs->unsound |= ~(x > 0x1p-1022);
+    logs->exponents += (mask)((bits)x >> 52) - 1023;
+    logs->product *= (vec)(((bits)x & 0x000fffffffffffff) | 0x3ff0000000000000);
+}
+
+INLINE double total_of_logs(const logs_t *logs) {
     double mantissa = 1;
-    int64_t exponent = 0, all_sound = -1;
-    for (int i = 0; i < LANES; i++) mantissa *= product[i], exponent += exponents[i], all_sound &= sound[i];
-    return all_sound ? log(mantissa) + exponent * 0x1.62e42fefa39efp-1 : -INFINITY;
+    int64_t exponent = 0, unsound = 0;
+    for (int i = 0; i < LANES; i++) mantissa *= logs->product[i], exponent += logs->exponents[i], unsound |= logs->unsound[i];
+    return unsound ? -INFINITY : log(mantissa) + exponent * 0x1.62e42fefa39efp-1;
+}
+
+/* Of n numbers, padded with ones. */
+INLINE double sum_of_logs(const double *x, int n) {
+    logs_t logs = no_logs();
+    for (int i = 0; i < n; i += LANES) add_logs(&logs, AT(x + i));
+    return total_of_logs(&logs);
 }
 
 INLINE void copy(double *to, const double *from, int n) {
@@ -93,20 +159,23 @@ INLINE void copy(double *to, const double *from, int n) {
     for (; i < n; i++) to[i] = from[i] + 0.0;
 }
 
-/* x[i] = factor[i] * x[i - 1] + add[i] for i < n, from x[-1] = before, by a prefix scan within each vector. */
-INLINE void recur(const double *factor, const double *add, double before, double *x, int n) {
-    vec carry = splat(before), zero = splat(0), one = splat(1);
-    for (int i = 0; i < n; i += LANES) {
-        vec f = AT(factor + i), a = AT(add + i);
+/* x[i] = f[i] * x[i - 1] + a[i] along the lanes, by a prefix scan. Each lane of `carry` is x[-1], and then the last x. */
+INLINE vec scan(vec f, vec a, vec *carry) {
+    const vec zero = splat(0), one = splat(1), before = *carry;
 #define SCAN_STEP(n) a += f * SHUFFLE(a, zero, DELAYED, n), f *= SHUFFLE(f, one, DELAYED, n)
-        SCAN_STEP(1);
+    SCAN_STEP(1);
 #if LANES > 2
-        SCAN_STEP(2);
+    SCAN_STEP(2);
 #endif
 #if LANES > 4
-        SCAN_STEP(4);
+    SCAN_STEP(4);
 #endif
-        AT(x + i) = f * carry + a;
-        carry = SHUFFLE(f, f, CONSTANT, LANES - 1) * carry + SHUFFLE(a, a, CONSTANT, LANES - 1);
-    }
+    *carry = SHUFFLE(f, f, CONSTANT, LANES - 1) * before + SHUFFLE(a, a, CONSTANT, LANES - 1);
+    return f * before + a;
+}
+
+/* The same for i < n, from x[-1] = before. */
+INLINE void recur(const double *factor, const double *add, double before, double *x, int n) {
+    vec carry = splat(before);
+    for (int i = 0; i < n; i += LANES) AT(x + i) = scan(AT(factor + i), AT(add + i), &carry);
 }

@@ -38,14 +38,24 @@ typedef struct {
     const double *features;
 } bank_t;
 
+/* The scored events' features, worked out once for many sweeps. Each target's events lie in tiles of TILE_EVENTS,
+ * and a tile holds one feature after another. The baseline's features are not kept. */
+#define TILE_EVENTS 8
+typedef struct {
+    double *tiles;              /* target j's begin at tile_start[j]; the last one is padded with zeros */
+    int32_t *events;            /* their positions in the track, from event_start[j] to event_start[j + 1] */
+    const int64_t *tile_start, *event_start;
+} design_t;
+
 typedef struct {
     int64_t begin, end;               /* events; the first is not tied with the one before it. Unused with listed pairs */
     int64_t first_target, end_target; /* the targets to score */
     const double *carry;              /* [component][2][cell]: the moments `decayed` and `lagged` at `begin` */
     double carry_time;                /* with listed pairs, `carry` may be NULL; else it holds at this time, in one sequence */
-    double *mixed;                    /* NULL, or room for `most_sources` features an event, of a bank with one slot */
     int64_t most_sources;
-    int is_mixed;                     /* read them; else write those of the scored events */
+    const design_t *design;           /* NULL, or the features to read: part `part` of `n_parts` of each target's events */
+    int64_t part, n_parts;
+    int64_t *places;                  /* NULL; or write the design and score nothing. By target: its events so far */
     const double *theta;              /* the targets' weights, one after another */
     const double *given;              /* lambda at each event, in place of theta */
     double *intensity;                /* out, or NULL: lambda at each event */
@@ -73,6 +83,8 @@ typedef struct {
     const char *name;
     int (*sweep)(const track_t *, const bank_t *, const sweep_t *); /* nonzero if out of memory */
     void (*moments)(const track_t *, const moments_t *);
+    /* `decayed` and `spent` over all types together, for each of these rates, with outputs `spacing` apart. */
+    int (*mixture_moments)(const track_t *, const moments_t *, const double *rates, int64_t n_rates, int64_t spacing);
 } loops_t;
 
 /* The index-th set of loops that this processor can run, from the slowest; NULL past the last. */
@@ -83,6 +95,14 @@ static inline int64_t n_cells(const bank_t *bank) { return bank->n_columns > 1 ?
 
 static inline int64_t n_sources(const bank_t *bank, int64_t j) {
     return bank->pair_start ? bank->pair_start[j + 1] - bank->pair_start[j] : bank->n_types;
+}
+
+static inline int64_t n_features(const bank_t *bank, int64_t j) { return bank->n_slots * n_sources(bank, j); }
+
+/* Whether the bank is one type's long mixture, such as a power law, which has loops of its own. */
+#define LONG_MIXTURE 8
+static inline int is_long_mixture(const bank_t *bank) {
+    return bank->n_types == 1 && !bank->pair_start && !bank->slopes && bank->n_components >= LONG_MIXTURE;
 }
 
 /* Where the weights of target j begin in theta. */

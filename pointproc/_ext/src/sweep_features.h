@@ -1,6 +1,7 @@
 /* Rows of features for a block of events, with vectors along the sources. Every type excites every other. */
 
-#define MOST_IN_REGISTERS 4 /* vectors */
+#define STRIP 4         /* vectors of the state that stay in registers */
+#define MOST_NARROW_TYPES (32 * LANES)
 
 typedef struct {
     const track_t *track;
@@ -16,19 +17,19 @@ typedef struct {
     int64_t cursor;
 } anchored_t;
 
-static const double ONE_HOT[64] = {[31] = 1};
+static const double HOT_MIDDLE[2 * MOST_NARROW_TYPES] = {[MOST_NARROW_TYPES] = 1}, *const ONE_HOT = HOT_MIDDLE + MOST_NARROW_TYPES;
 
-/* Few types: the state decays in registers from event to event. */
-INLINE void narrow_rows(block_t *b, double *state, double scale, double slope, double *rows, const int vectors,
-                        const int with_lags, const int plain, int adds) {
+/* Few types: a strip of the state, from source `first` on, decays in registers from event to event. */
+INLINE void strip_rows(const block_t *b, double *state, int64_t first, double scale, double slope, double *rows,
+                       const int vectors, const int with_lags, const int plain, int adds) {
     const int32_t *types = b->track->types + b->at;
     const double *weights = b->track->weights;
-    vec decayed[MOST_IN_REGISTERS], lagged[MOST_IN_REGISTERS], shown[MOST_IN_REGISTERS];
-    vec *kept = (vec *)state;
-    for (int v = 0; v < vectors; v++) decayed[v] = kept[v], lagged[v] = kept[vectors + v], shown[v] = kept[2 * vectors + v];
+    const int64_t apart = padded(b->n_types) / LANES;
+    vec decayed[STRIP], lagged[STRIP], shown[STRIP], *kept = (vec *)(state + first);
+    for (int v = 0; v < vectors; v++) decayed[v] = kept[v], lagged[v] = kept[apart + v], shown[v] = kept[2 * apart + v];
     for (int i = 0, count = b->count; i < count; i++) {
-        double decay = b->decays[i], gap = b->gaps[i], *row = rows + b->offsets[i];
-        const double *hot = ONE_HOT + 31 - types[i];
+        double decay = b->decays[i], gap = b->gaps[i], *row = rows + first + b->offsets[i];
+        const double *hot = ONE_HOT + first - types[i];
         for (int v = 0; v < vectors; v++) {
             vec now = decayed[v] * (decay * scale), own = AT(hot + v * LANES);
             if (with_lags) now += (lagged[v] = lagged[v] * decay + decayed[v] * (decay * gap)) * slope;
@@ -39,16 +40,27 @@ INLINE void narrow_rows(block_t *b, double *state, double scale, double slope, d
             decayed[v] = decayed[v] * decay + own;
         }
     }
-    for (int v = 0; v < vectors; v++) kept[v] = decayed[v], kept[vectors + v] = lagged[v], kept[2 * vectors + v] = shown[v];
+    for (int v = 0; v < vectors; v++) kept[v] = decayed[v], kept[apart + v] = lagged[v], kept[2 * apart + v] = shown[v];
 }
 
-INLINE void narrow_rows_of(block_t *b, double *state, double scale, const double *slope, double *rows, const int vectors,
-                           int adds) {
+INLINE void strip_rows_of(const block_t *b, double *state, int64_t first, double scale, const double *slope, double *rows,
+                          const int vectors, int adds) {
     int plain = !adds && !b->ties && !b->track->weights;
-    if (slope && plain) narrow_rows(b, state, scale, *slope, rows, vectors, 1, 1, 0);
-    else if (slope) narrow_rows(b, state, scale, *slope, rows, vectors, 1, 0, adds);
-    else if (plain) narrow_rows(b, state, scale, 0, rows, vectors, 0, 1, 0);
-    else narrow_rows(b, state, scale, 0, rows, vectors, 0, 0, adds);
+    if (slope && plain) strip_rows(b, state, first, scale, *slope, rows, vectors, 1, 1, 0);
+    else if (slope) strip_rows(b, state, first, scale, *slope, rows, vectors, 1, 0, adds);
+    else if (plain) strip_rows(b, state, first, scale, 0, rows, vectors, 0, 1, 0);
+    else strip_rows(b, state, first, scale, 0, rows, vectors, 0, 0, adds);
+}
+
+FUNCTION void narrow_rows(block_t *b, double *state, double rate, double scale, const double *slope, double *rows, int adds) {
+    fill_decays(b->gaps, rate, b->count, b->decays);
+    for (int64_t first = 0; first < b->n_types; first += STRIP * LANES)
+        switch (padded(b->n_types - first) / LANES) {
+            case 1: strip_rows_of(b, state, first, scale, slope, rows, 1, adds); break;
+            case 2: strip_rows_of(b, state, first, scale, slope, rows, 2, adds); break;
+            case 3: strip_rows_of(b, state, first, scale, slope, rows, 3, adds); break;
+            default: strip_rows_of(b, state, first, scale, slope, rows, STRIP, adds);
+        }
 }
 
 /* Anchors lie on a grid of times, a power of two apart, over which the kernel falls by at most e^-256. */
@@ -74,7 +86,7 @@ FUNCTION void wide_rows(block_t *b, double *state, double rate, double scale, co
         const double gap = gaps[i], anchor = anchors[i];
         for (int64_t end = gap > 0 ? at + i : 0; now.cursor < end; now.cursor++) {
             int64_t type = types[now.cursor], first = type & -LANES;
-            vec own = AT(ONE_HOT + 31 - (type - first)) * (weights ? weights[now.cursor] * now.growth : now.growth);
+            vec own = AT(ONE_HOT - (type - first)) * (weights ? weights[now.cursor] * now.growth : now.growth);
             AT(decayed + first) += own;
             if (slope) AT(lagged + first) -= own * (times[now.cursor - at] - now.anchor);
         }
@@ -99,7 +111,7 @@ FUNCTION void wide_rows(block_t *b, double *state, double rate, double scale, co
     *kept = now;
 }
 
-INLINE int is_narrow(int64_t n_types) { return n_types <= MOST_IN_REGISTERS * LANES; }
+INLINE int is_narrow(int64_t n_types) { return n_types <= MOST_NARROW_TYPES; }
 INLINE int64_t state_size(int64_t n_types) { return 3 * padded(n_types) + padded(sizeof(anchored_t) / sizeof(double)); }
 
 FUNCTION void start_states(const block_t *b, const bank_t *bank, const double *carry, double *states) {
@@ -120,25 +132,15 @@ FUNCTION void start_states(const block_t *b, const bank_t *bank, const double *c
 /* A slot's last vector runs over into the next slot with zeros, so slots are filled in order. */
 FUNCTION void fill_rows(block_t *b, const bank_t *bank, const sweep_t *sweep, double *states, double *rows) {
     const int64_t n = b->n_types;
-    for (int64_t k = 0; k < bank->n_components && !sweep->is_mixed; k++) {
+    for (int64_t k = 0; k < bank->n_components; k++) {
         int adds = bank->n_slots == 1 && k;
         double *state = states + k * state_size(n), *slot = rows + (adds ? 0 : k * n), scale = bank->scales[k];
         const double *slope = bank->slopes ? bank->slopes + k : NULL;
-        if (is_narrow(n)) fill_decays(b->gaps, bank->rates[k], b->count, b->decays);
-        switch (padded(n) / LANES) {
-            case 1: narrow_rows_of(b, state, scale, slope, slot, 1, adds); break;
-            case 2: narrow_rows_of(b, state, scale, slope, slot, 2, adds); break;
-            case 3: narrow_rows_of(b, state, scale, slope, slot, 3, adds); break;
-            case 4: narrow_rows_of(b, state, scale, slope, slot, 4, adds); break;
-            default: wide_rows(b, state, bank->rates[k], scale, slope, slot, adds);
-        }
-    }
-    for (int i = 0; sweep->mixed && i < b->count; i++) {
-        double *row = rows + b->offsets[i], *kept = sweep->mixed + (b->at + i) * n;
-        if (b->offsets[i] >= 0) copy(sweep->is_mixed ? row : kept, sweep->is_mixed ? kept : row, n);
+        (is_narrow(n) ? narrow_rows : wide_rows)(b, state, bank->rates[k], scale, slope, slot, adds);
     }
     for (int64_t i = 0, width = bank->n_slots * n; bank->features && i < b->count; i++)
         if (b->offsets[i] >= 0) copy(rows + b->offsets[i], bank->features + (b->at + i) * width, width);
+    if (sweep->places) return;
     const track_t *track = b->track;
     double *baseline = rows + bank->n_slots * n;
     if (!track->pieces && !track->levels) {

@@ -3,6 +3,10 @@
 #include "scratch.h"
 #include "sweep.h"
 #include "sweep_blocks.h"
+#include "sweep_moments.h"
+#include "sweep_scores.h"
+#include "sweep_design.h"
+#include "sweep_one_type.h"
 #include "sweep_columns.h"
 #include "sweep_features.h"
 #include "sweep_rows.h"
@@ -10,9 +14,10 @@
 FUNCTION int run_sweep(const track_t *track, const bank_t *bank, const sweep_t *sweep) {
     int failed;
     int (*volatile loop)(const track_t *, const bank_t *, const sweep_t *) =
-        bank->pair_start || bank->n_types == 1 ? sweep_columns : sweep_rows;
+        sweep->design && !sweep->places ? sweep_design
+        : bank->pair_start || bank->n_types == 1 ? sweep_columns : sweep_rows;
     WITHOUT_SUBNORMALS(failed = loop(track, bank, sweep));
     return failed;
 }
 
-const loops_t LOOPS = {NAME, run_sweep, moments};
+const loops_t LOOPS = {NAME, run_sweep, moments, mixture_moments};

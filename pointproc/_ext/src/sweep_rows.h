@@ -119,6 +119,26 @@ INLINE void score_rows(scoring_t *s, int64_t at, const int64_t stride) {
     }
 }
 
+INLINE void keep_rows_of(const scoring_t *s, int64_t at, const int64_t width) {
+    const design_t design = *s->sweep->design;
+    const int64_t first_target = s->sweep->first_target, stride = s->stride;
+    int64_t *places = s->sweep->places;
+    const double *row = s->rows;
+    for (int i = 0, count = s->count; i < count; i++, row += stride) {
+        int64_t j = first_target + s->targets[i];
+        keep(&design, j, places[j]++, at + s->events[i], row, 1, width);
+    }
+}
+
+FUNCTION void keep_rows(const scoring_t *s, int64_t at, int64_t width) {
+    switch (width) {
+        case 2: keep_rows_of(s, at, 2); break;
+        case 3: keep_rows_of(s, at, 3); break;
+        case 4: keep_rows_of(s, at, 4); break;
+        default: keep_rows_of(s, at, width);
+    }
+}
+
 /* List the block's events that are scored, and give each its row. */
 INLINE void pick(block_t *b, scoring_t *s, const uint8_t *wanted) {
     const int32_t *types = b->track->types + b->at;
@@ -183,14 +203,14 @@ FUNCTION int sweep_rows(const track_t *track, const bank_t *bank, const sweep_t 
     s.sweep = sweep, s.stride = stride, s.squares = NULL, s.queues = NULL;
     double *states = take(&scratch, bank->n_components * state_size(n));
     double *spare = take(&scratch, (length + 1) * stride + 2 * LANES);
-    s.theta = take(&scratch, sweep->given ? 0 : n_targets * stride);
+    s.theta = take(&scratch, !sweep->theta ? 0 : n_targets * stride);
     s.spacing = !sweep->hessian && n_targets * stride <= 256 ? n_targets * stride : 0;
     s.gradient = take(&scratch, sweep->gradient ? n_targets * stride + COPIES * s.spacing : 0);
     if (sweep->hessian && sweep->diagonal) s.squares = take(&scratch, n_targets * stride);
     if (sweep->hessian) open_queues(&s, &scratch, width);
     if (scratch.failed) return release(&scratch);
     s.rows = spare + stride;
-    for (int64_t j = 0; j < n_targets && !sweep->given; j++)
+    for (int64_t j = 0; j < n_targets && sweep->theta; j++)
         memcpy(s.theta + j * stride, sweep->theta + (sweep->first_target + j) * width, width * sizeof(double));
     for (int i = 0; i < length; i++) b.offsets[i] = i * stride, s.events[i] = i;
     start_states(&b, bank, sweep->carry, states);
@@ -198,8 +218,13 @@ FUNCTION int sweep_rows(const track_t *track, const bank_t *bank, const sweep_t 
     for (b.at = sweep->begin; b.at < sweep->end; b.at += length) {
         b.count = smaller(length, sweep->end - b.at);
         b.ties = fill_gaps(track, b.begin, b.at, b.count, b.gaps);
+        fetch_next_block(track->types + b.at, b.count * sizeof(int32_t));
         pick(&b, &s, wanted);
         fill_rows(&b, bank, sweep, states, s.rows);
+        if (sweep->places) {
+            keep_rows(&s, b.at, n_features(bank, 0));
+            continue;
+        }
         switch (stride / LANES) {
             case 1: score_rows(&s, b.at, LANES); break;
             case 2: score_rows(&s, b.at, 2 * LANES); break;

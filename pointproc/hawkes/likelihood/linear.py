@@ -192,10 +192,11 @@ class Likelihood:
             gains = changed.sums(None, True, None, None, intensity)[layout.n_types :]
             return np.asarray(((gains - costs) * theta)[layout.weight_index])
 
-        slopes: Values = {}
-        for parameter in shape.kernel.parameters:
-            if parameter.name in names:
-                slopes[parameter.name] = shape.kernel.gather(layout, by_weight(parameter))
+        wanted = [parameter for parameter in shape.kernel.parameters if parameter.name in names]
+        added = self._by_shared_terms(wanted, theta, intensity) or [by_weight(parameter) for parameter in wanted]
+        slopes: Values = {
+            each.name: shape.kernel.gather(layout, part) for each, part in zip(wanted, added, strict=True)
+        }
         if shape.marks is not None and EXPONENT.name in names:
             slopes[EXPONENT.name] = by_weight(None).sum()
         if shape.varying is not None and CONTRASTS.name in names:
@@ -210,6 +211,16 @@ class Likelihood:
                     parameter, rates, self.timeline.watched_windows(self.windows), self.timeline.watched_rows, shares
                 )
         return sums, slopes
+
+    def _by_shared_terms(self, parameters: list[Parameter], theta: Floats, intensity: Floats) -> list[Floats]:
+        """[slot, pair] for each parameter, from one sweep, if all change only the scales of a long mixture; else none."""
+        if len(parameters) < 2 or not self.sweeper.has_long_mixture or self.layout.n_slots > 1 or self._at_gap_edges:
+            return []
+        changes = [self.shape.kernel.derivative(parameter, self.layout, self.span) for parameter in parameters]
+        if any(slopes is not None for _, slopes in changes):
+            return []
+        gains = self.sweeper.gains_by_term(intensity)
+        return [gains @ scales * theta[self.layout.weight_index] for scales, _ in changes]
 
     def _gains_of_parents(self, influence: Floats, intensity: Floats) -> Floats:
         """The log-likelihood's derivative in the factor on each event's weight.

@@ -97,6 +97,73 @@ def test_chunks_carry_their_state_and_threads_change_nothing(kernel, n_types, n_
         np.testing.assert_allclose(slope, getattr(expected, name), rtol=1e-7, atol=1e-6, err_msg=name)
 
 
+@pytest.mark.parametrize("kernel", ["exp", "sum"])
+@pytest.mark.parametrize(("n_types", "n_events"), [(70, 300), (260, 300), (260, 17_000)])
+def test_many_types_agree_with_listed_pairs(kernel, n_types, n_events, monkeypatch):
+    """Past 32 vectors of types the state is anchored, which 70 types reach only with the narrowest vectors."""
+    rng = np.random.default_rng(n_types)
+    twin = random_twin(rng, kernel, "fading", "exp", n_types, 2)
+    events, model = awkward_events(rng, n_events, n_types, 2, True), twin.model()
+    results = on_each_instruction_set(lambda: model.log_likelihood_and_gradient(events))
+    choose = layout.choose
+    monkeypatch.setattr(layout, "choose", lambda *arguments: choose(*arguments[:-1], True))
+    linked, expected = twin.model().log_likelihood_and_gradient(events)
+    for value, gradient in results:
+        assert value == pytest.approx(linked, rel=1e-12)
+        for name, slope in gradient.to_dict().items():
+            np.testing.assert_allclose(slope, getattr(expected, name), rtol=1e-7, atol=1e-6, err_msg=name)
+
+
+@pytest.mark.parametrize(("kernel", "n_types", "seed"), [case for case in CASES if case[1] in (1, 2, 3, 7, 17)])
+def test_kept_features_give_the_sums_of_plain_algebra(kernel, n_types, seed):
+    """A request for Hessians makes a sweeper keep its features, if they are few or dear."""
+    twin, events, rng = draw(kernel, n_types, seed, 20_000 if seed == 0 and n_types < 7 else 700)
+    model = twin.model()
+    plain, theta, starts = model._likelihood(events), model._process.theta, model._process.layout.row_start
+    scored = np.ones(len(plain.timeline.times), bool) if plain.timeline.scored is None else plain.timeline.scored
+    widths, intensity, diagonal = np.diff(starts), plain.intensities(theta), seed == 3
+    places = np.arange(len(theta)) - starts[:-1].repeat(widths)
+    z = np.array([plain.intensities(1.0 * (places == place)) for place in range(widths.max())]) / intensity
+    chosen = [np.flatnonzero((rng.random(width) < 0.8) | (np.arange(width) == width - 1)) for width in widths]
+    sizes = np.array([0, *map(len, chosen)])
+    request = np.concatenate(chosen).astype(np.int32), sizes.cumsum(), (sizes ** (2 - diagonal)).cumsum(), diagonal
+
+    def check():
+        likelihood = model._likelihood(events)
+        values, gradient, hessians = np.split(likelihood.sums(theta, True, request), [n_types, n_types + len(theta)])
+        np.testing.assert_allclose(likelihood.intensities(theta)[scored], intensity[scored], rtol=1e-12)
+        for j, hessian in enumerate(np.split(hessians, request[2][1:-1])):
+            rows = scored & (plain.timeline.types == j)
+            own = z[: widths[j], rows]
+            square = own[chosen[j]] @ own[chosen[j]].T
+            assert values[j] == pytest.approx(np.log(intensity[rows]).sum(), rel=1e-11, abs=1e-11)
+            np.testing.assert_allclose(gradient[starts[j] : starts[j + 1]], own.sum(axis=1), rtol=1e-10, atol=1e-12)
+            found = hessian if diagonal else np.tril(hessian.reshape(square.shape))
+            np.testing.assert_allclose(found, np.diag(square) if diagonal else np.tril(square), rtol=1e-10, atol=1e-12)
+
+    on_each_instruction_set(check)
+
+
+@pytest.mark.parametrize("n_sequences", [1, 3])
+def test_long_mixture_agrees_with_its_terms_over_a_long_window(n_sequences, monkeypatch):
+    """Gaps of every size reach each of the short series, and the listed pairs take one exponential at a time."""
+    rng = np.random.default_rng(n_sequences)
+    times = np.cumsum(rng.exponential(1, 20_000) * np.repeat(10.0 ** rng.uniform(-4, 1, 20), 1000))
+    events = Events(times, sequences=rng.integers(n_sequences, size=len(times)), window=(0, times[-1] + 1)).between(9)
+
+    def model():
+        return Hawkes.from_power_law([0.5], [[0.05]], 0.01, 1.3)
+
+    results = on_each_instruction_set(lambda: model().log_likelihood_and_gradient(events))
+    choose = layout.choose
+    monkeypatch.setattr(layout, "choose", lambda *arguments: choose(*arguments[:-1], True))
+    linked, expected = model().log_likelihood_and_gradient(events)
+    for value, gradient in results:
+        assert value == pytest.approx(linked, rel=1e-12)
+        for name, slope in gradient.to_dict().items():
+            np.testing.assert_allclose(slope, getattr(expected, name), rtol=1e-9, err_msg=name)
+
+
 @pytest.mark.parametrize("exponent", [0.05, 0.3, 0.9, 1.0, 1.75, 1.76, 3.5, 6.0, 10.0])
 def test_power_law_error_bound(exponent):
     for cutoff, span in itertools.product([1e-7, 0.013, 50.0], [1.0, 3e4]):

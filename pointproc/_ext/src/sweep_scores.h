@@ -1,0 +1,184 @@
+/* The value, gradient and Hessian of one target, with vectors along a batch of its events. */
+
+#define COLUMN (BLOCK + 8) /* doubles from one column to the next; a power of two would crowd the cache's sets */
+#define MOST_NARROW 5      /* weights whose Hessian stays in registers */
+#define AHEAD 8192         /* bytes by which a design is fetched before it is read */
+#define SQUARE 3           /* columns on each side of a tile of a wider Hessian */
+
+enum { VALUE, GRADIENT, HESSIAN };
+
+/* Up to BLOCK events of a target. Feature a of its event i is x[a * across + i / TILE_EVENTS * along + i % TILE_EVENTS]. */
+typedef struct {
+    int64_t target;
+    int count;
+    int64_t at;            /* without `events`, they are those of the track from here on, scored or not */
+    const int32_t *events;
+    const double *x;
+    int64_t across, along;
+} batch_t;
+
+typedef struct {
+    const track_t *track;
+    const bank_t *bank;
+    const sweep_t *sweep;
+    double *baseline, *z;       /* columns: the baseline's features; all features over lambda */
+    double *lambda, *sums;      /* by event; by weight, a vector each */
+    int64_t *counted;           /* by event: all bits set if it is scored */
+    int n_counted;              /* if `counted` is so many events and then padding, that number; else -1 */
+} scorer_t;
+
+FUNCTION scorer_t start_scorer(scratch_t *scratch, const track_t *track, const bank_t *bank, const sweep_t *sweep) {
+    const int64_t width = bank->n_slots * sweep->most_sources + bank->n_pieces, n_z = sweep->hessian ? width : 0;
+    scorer_t s = {track, bank, sweep, .n_counted = -1};
+    if (sweep->places || !(s.baseline = take(scratch, (bank->n_pieces + 2 + n_z) * COLUMN + width * LANES))) return s;
+    s.lambda = s.baseline + bank->n_pieces * COLUMN, s.counted = (int64_t *)(s.lambda + COLUMN);
+    s.z = s.lambda + 2 * COLUMN, s.sums = s.z + n_z * COLUMN;
+    for (int i = 0; i < BLOCK; i++) s.baseline[i] = 1;
+    return s;
+}
+
+INLINE int64_t event_at(const batch_t *b, int i) { return b->events ? b->events[i] : b->at + i; }
+
+INLINE void fill_baseline(scorer_t *s, const batch_t *b) {
+    const int32_t *pieces = s->track->pieces;
+    const double *levels = s->track->levels;
+    if (pieces) {
+        memset(s->baseline, 0, s->bank->n_pieces * COLUMN * sizeof(double));
+        for (int i = 0; i < b->count; i++)
+            s->baseline[(int64_t)pieces[event_at(b, i)] * COLUMN + i] = levels ? levels[event_at(b, i)] : 1;
+    } else if (levels) {
+        for (int i = 0; i < b->count; i++) s->baseline[i] = levels[event_at(b, i)];
+    }
+}
+
+INLINE void fill_counted(scorer_t *s, const batch_t *b) {
+    const uint8_t *restrict scored = b->events || !s->track->scored ? NULL : s->track->scored + b->at;
+    int64_t *restrict counted = s->counted;
+    const int count = b->count;
+    if (!scored && s->n_counted == count) return;
+    for (int i = 0; i < count; i++) counted[i] = scored ? -(int64_t)(scored[i] != 0) : -1;
+    for (int i = count; i < padded(count); i++) counted[i] = 0;
+    s->n_counted = scored ? -1 : count;
+}
+
+/* One pass for lambda, its logs and the gradient. With constant numbers of features and pieces, all sums are registers.
+ * Then `narrow` gets the Hessian's lower triangle, row after row; else the pass leaves the columns z. */
+INLINE void score_pass(scorer_t *s, const batch_t *b, const int64_t n_features, const int64_t n_pieces, const int order,
+                       double *narrow) {
+    const sweep_t *sweep = s->sweep;
+    const int64_t width = n_features + n_pieces, row = row_start(s->bank, b->target), across = b->across, along = b->along;
+    const double *restrict theta = sweep->given ? NULL : sweep->theta + row, *features = b->x, *baseline = s->baseline;
+    const int64_t *counted = s->counted;
+    double *restrict lambdas = s->lambda, *restrict columns = s->z;
+    vec few_sums[MOST_NARROW], z[MOST_NARROW], squares[MOST_NARROW * (MOST_NARROW + 1) / 2];
+    vec *sums = narrow ? few_sums : (vec *)s->sums;
+    logs_t logs = no_logs();
+    for (int64_t a = 0; order >= GRADIENT && a < width; a++) sums[a] = splat(0);
+    for (int a = 0; narrow && order == HESSIAN && a < width * (width + 1) / 2; a++) squares[a] = splat(0);
+    for (unsigned i = 0, count = b->count; i < count; i += LANES) {
+        const double *x = features + i / TILE_EVENTS * along + i % TILE_EVENTS;
+        const mask is_counted = (mask)AT(counted + i);
+        if (theta) {
+            vec even = AT(baseline + i) * theta[n_features], odd = splat(0);
+            for (int64_t a = 1; a < n_pieces; a++) even += AT(baseline + a * COLUMN + i) * theta[n_features + a];
+            if (n_features % 2) even += AT(x) * theta[0];
+            for (int64_t a = n_features % 2; a < n_features; a += 2)
+                even += AT(x + a * across) * theta[a], odd += AT(x + (a + 1) * across) * theta[a + 1];
+            if (n_features > 1) even += odd;
+            AT(lambdas + i) = even;
+        }
+        const vec lambda = choose(is_counted, AT(lambdas + i), splat(1));
+        add_logs(&logs, lambda);
+        if (order == VALUE) continue;
+        const vec inverse = (vec)(is_counted & (mask)(1.0 / lambda));
+#define ADD_FEATURE(a, feature) \
+        do { \
+            vec own = (feature) * inverse; \
+            sums[a] += own; \
+            if (order == HESSIAN) *(narrow ? z + (a) : &AT(columns + (a) * COLUMN + i)) = own; \
+        } while (0)
+#pragma GCC unroll 4
+        for (int64_t a = 0; a < n_features; a++) {
+            ADD_FEATURE(a, AT(x + a * across));
+            __builtin_prefetch((const char *)((uintptr_t)(x + a * across) + AHEAD));
+        }
+        for (int64_t a = 0; a < n_pieces; a++) ADD_FEATURE(n_features + a, AT(baseline + a * COLUMN + i));
+        if (!narrow || order != HESSIAN) continue;
+#pragma GCC unroll 5
+        for (int a = 0; a < width; a++)
+#pragma GCC unroll 5
+            for (int c = 0; c <= a; c++) squares[a * (a + 1) / 2 + c] += z[a] * z[c];
+    }
+    if (theta) sweep->value[b->target] += total_of_logs(&logs);
+    for (int64_t a = 0; order >= GRADIENT && a < width; a++) sweep->gradient[row + a] += total(sums[a]);
+    for (int a = 0; narrow && order == HESSIAN && a < width * (width + 1) / 2; a++) narrow[a] = total(squares[a]);
+}
+
+INLINE void score_pass_of(scorer_t *s, const batch_t *b, const int64_t n_features, const int64_t n_pieces, double *narrow) {
+    if (s->sweep->hessian) score_pass(s, b, n_features, n_pieces, HESSIAN, narrow);
+    else if (s->sweep->gradient) score_pass(s, b, n_features, n_pieces, GRADIENT, narrow);
+    else score_pass(s, b, n_features, n_pieces, VALUE, narrow);
+}
+
+/* Add the products of the chosen columns z from a on with those from c on. Past the last column it stands in again. */
+INLINE void add_square(const double *z, int count, const int32_t *chosen, int64_t size, int64_t a, int64_t c, double *hessian) {
+    const double *left[SQUARE], *right[SQUARE];
+    vec tile[SQUARE][SQUARE] = {0};
+    for (int m = 0; m < SQUARE; m++) {
+        left[m] = z + (int64_t)chosen[smaller(a + m, size - 1)] * COLUMN;
+        right[m] = z + (int64_t)chosen[smaller(c + m, size - 1)] * COLUMN;
+    }
+    for (int i = 0; i < count; i += LANES)
+        for (int m = 0; m < SQUARE; m++)
+            for (int n = 0; n < (a == c ? m + 1 : SQUARE); n++) tile[m][n] += AT(left[m] + i) * AT(right[n] + i);
+    for (int m = 0; m < SQUARE; m++)
+        for (int n = 0; n < (a == c ? m + 1 : SQUARE); n++)
+            if (a + m < size) hessian[(a + m) * size + c + n] += total(tile[m][n]);
+}
+
+INLINE double sum_of_squares(const double *z, int count) {
+    vec sum = splat(0);
+    for (int i = 0; i < count; i += LANES) sum += AT(z + i) * AT(z + i);
+    return total(sum);
+}
+
+INLINE void add_hessian(const scorer_t *s, const batch_t *b, const double *narrow) {
+    const sweep_t *sweep = s->sweep;
+    const int32_t *chosen = sweep->chosen + sweep->chosen_start[b->target];
+    const int64_t size = n_chosen(sweep, b->target);
+    double *hessian = sweep->hessian + sweep->hessian_start[b->target];
+    if (narrow) {
+        for (int64_t a = 0; a < size; a++)
+            for (int64_t c = sweep->diagonal ? a : 0; c <= a; c++) {
+                int64_t low = smaller(chosen[a], chosen[c]), high = chosen[a] + chosen[c] - low;
+                hessian[sweep->diagonal ? a : a * size + c] += narrow[high * (high + 1) / 2 + low];
+            }
+    } else if (sweep->diagonal) {
+        for (int64_t a = 0; a < size; a++) hessian[a] += sum_of_squares(s->z + (int64_t)chosen[a] * COLUMN, b->count);
+    } else {
+        for (int64_t a = 0; a < size; a += SQUARE) {
+            for (int64_t c = 0; c < a; c += SQUARE) add_square(s->z, b->count, chosen, size, a, c, hessian);
+            add_square(s->z, b->count, chosen, size, a, a, hessian);
+        }
+    }
+}
+
+FUNCTION void score(scorer_t *s, const batch_t *b) {
+    const sweep_t *sweep = s->sweep;
+    const int64_t n = n_features(s->bank, b->target), n_pieces = s->bank->n_pieces;
+    double squares[MOST_NARROW * (MOST_NARROW + 1) / 2], *narrow = squares;
+    fill_baseline(s, b);
+    fill_counted(s, b);
+    if (sweep->given)
+        for (int i = 0; i < b->count; i++) s->lambda[i] = sweep->given[event_at(b, i)];
+    switch (n_pieces == 1 ? n : 0) {
+        case 1: score_pass_of(s, b, 1, 1, squares); break;
+        case 2: score_pass_of(s, b, 2, 1, squares); break;
+        case 3: score_pass_of(s, b, 3, 1, squares); break;
+        case 4: score_pass_of(s, b, 4, 1, squares); break;
+        default: score_pass_of(s, b, n, n_pieces, narrow = NULL);
+    }
+    if (sweep->intensity)
+        for (int i = 0; i < b->count; i++) sweep->intensity[event_at(b, i)] = s->lambda[i];
+    if (sweep->hessian) add_hessian(s, b, narrow);
+}
