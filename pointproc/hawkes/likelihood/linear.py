@@ -213,7 +213,7 @@ class Likelihood:
         return sums, slopes
 
     def _by_shared_terms(self, parameters: list[Parameter], theta: Floats, intensity: Floats) -> list[Floats]:
-        """[slot, pair] for each parameter, from one sweep, if all change only the scales of a long mixture; else none."""
+        """[slot, pair] for each parameter, from one sweep, if all change only a long mixture's scales; else none."""
         if len(parameters) < 2 or not self.sweeper.has_long_mixture or self.layout.n_slots > 1 or self._at_gap_edges:
             return []
         changes = [self.shape.kernel.derivative(parameter, self.layout, self.span) for parameter in parameters]
