@@ -12,6 +12,7 @@ from libc.math cimport INFINITY, exp, expm1, fabs, log, log1p
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from pointproc._ext.buffers cimport pointer
+from pointproc._ext.splitmix cimport next_uniform, scrambled
 
 cdef enum:
     NOBODY = -1
@@ -25,13 +26,6 @@ cdef double FADED = 36  # a rate times a lag at which an exponential is lost in 
 cdef double FLAT = 1e-3  # a rate times a tick at which an exponential is level within the tick
 cdef double MANY = 30  # a Poisson count with a greater mean is taken at its mean
 cdef double TOUCHING = 0.02  # share of a tick by which the next may overlap it, through the rounding of floats
-
-
-cdef inline uint64_t scrambled(uint64_t x) noexcept nogil:
-    """The finaliser of SplitMix64."""
-    x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9ULL
-    x = (x ^ (x >> 27)) * 0x94D049BB133111EBULL
-    return x ^ (x >> 31)
 
 
 cdef inline double clipped(double x, double low, double high) noexcept nogil:
@@ -166,9 +160,7 @@ cdef class Sampler:
         self.random = scrambled(self.stream + <uint64_t>self.keys[i])
 
     cdef inline double uniform(self) noexcept nogil:
-        """Strictly between 0 and 1."""
-        self.random += 0x9E3779B97F4A7C15ULL
-        return (<double><int64_t>(scrambled(self.random) >> 12) + 0.5) / 4503599627370496.0
+        return next_uniform(&self.random)
 
     # The parents, given the times.
 

@@ -7,6 +7,7 @@ from pointproc.events import Events, matching
 from pointproc.hawkes.fitting.assessment import Assessment
 from pointproc.hawkes.fitting.automatic import fit_by_options
 from pointproc.hawkes.fitting.covariates import for_fit
+from pointproc.hawkes.fitting.delays.counted import Counted, with_note
 from pointproc.hawkes.fitting.delays.settling import as_asked, settled
 from pointproc.hawkes.fitting.fit import fit_closed_form
 from pointproc.hawkes.fitting.options import AUTO, Options
@@ -29,7 +30,11 @@ def fit_events(options: Options, events: Events, covariates: Frame = None) -> As
     options = options.in_order_of(events.type_labels)
     if covariates is not None:
         options = replace(options, covariates=for_fit(covariates, events, options.covariates_by == "type"))
-    asked, options = options, settled(options, events)
+    counted = Counted.if_suited(options, events)
+    asked, options = options, settled(options, events, counted)
+    if counted is not None:
+        fit = with_note(as_asked(fit_by_options(options, counted), asked), counted.tick)
+        return Assessment.of(fit, counted.showing(events))
     if events.resolution and options.method == AUTO:
         fit, made_up, scatter = fit_rounded(options, RoundedInMemory(events, options.n_jobs))
         return Assessment.of(as_asked(fit, asked), made_up, scatter)
@@ -72,7 +77,7 @@ class RoundedInMemory:
         return self._made_up(matching.as_scored(self.events))
 
     def imputed(self, process: Process) -> InMemory:
-        return self._made_up(rounded.drawn(process, self.events, self.n_jobs))
+        return replace(self._made_up(rounded.drawn(process, self.events, self.n_jobs)), is_drawn=True)
 
     def _made_up(self, events: Events) -> InMemory:
         return replace(InMemory.of(events, self.n_jobs), tick=self.events.resolution)

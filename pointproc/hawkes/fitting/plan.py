@@ -115,7 +115,7 @@ def make_plan(options: Options, data: Data, scales: TimeScales) -> Plan:
             )
         given["baseline"] = fixed_rates, fixed_rates
     bounds = _default_bounds(shape, kept, scales) | bounds | given
-    values = shape.values | (options.starts or {})
+    values = {**shape.values, **(options.starts or {})}
     starts = {name: np.clip(value, *bounds[name]) for name, value in values.items() if name not in kept}
     shape = shape.with_values(starts)
     shape.kernel.check(scales.span)

@@ -9,6 +9,7 @@ import numpy as np
 
 from pointproc._ext.imputation import Sampler
 from pointproc.events import Events, matching, rounding
+from pointproc.hawkes.likelihood import delay_imputation
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.baselines.base import Baseline
 from pointproc.hawkes.model.process import Process
@@ -19,6 +20,7 @@ BLOCK = 1 << 15  # events that are drawn together. Only the few at its start mis
 LEAST_SWEEPS = 6  # from an even spread to a draw
 SWEEPS_PER_STEEPNESS = 6  # more, since parent and child must find each other within the tick
 MOST_SWEEPS = 150
+STEEPEST_DELAY = 10.0  # a narrower peak sends its children into the same ticks
 
 # Up to this steepness an even spread is as good as a draw. It biases the decay by under half a per cent; but among
 # several types it also turns a quarter of that share of the children into parents.
@@ -79,9 +81,9 @@ def rates_at(process: Process, point: PieceAndLevel, types: Codes) -> Floats:
 
 
 def steepness(process: Process, tick: float, span: float) -> float:
-    """How fast the excitation changes right after an event, in ticks: for one exponential, the decay times the tick."""
-    if process.shape.kernel.spline is not None:  # the sampler needs exponentials, and a delay outlasts a tick
-        return 0.0
+    """How fast the excitation changes, in ticks: the decay of one exponential, or 1 over the spread of a delay."""
+    if process.shape.kernel.spline is not None:
+        return min(tick / delay_imputation.peak_width(process), STEEPEST_DELAY)
     rates, heights = process.heights(span)
     heights = np.abs(heights)
     return float(tick * np.vdot(rates, heights) / heights.sum()) if heights.any() else 0.0
@@ -161,11 +163,23 @@ class Chain:
 
     def advance(self, process: Process, n_sweeps: int) -> None:
         """Sweep under this process."""
+        numbers = range(self.n_sweeps, self.n_sweeps + n_sweeps)
+        sweep = self._sweep_blocks if process.shape.kernel.spline is None else self._sweep_under_delay
+        sweep(process, numbers)
+        self.n_sweeps += n_sweeps
+
+    def _sweep_under_delay(self, process: Process, numbers: range) -> None:
+        """All blocks at once, since a delay may reach across several."""
+        rows = self.rows
+        room = delay_imputation.Room(self.ticked.floors, self._ceilings, *self._background(process))
+        self.times, order = delay_imputation.swept(process, self.timeline(), room.of(rows), numbers)
+        self._rows_in_block = rows[order] - self._first_rows
+
+    def _sweep_blocks(self, process: Process, numbers: range) -> None:
         timeline = self.ticked.timeline
         edges, (levels, slopes) = Edges.of(process, timeline.span), self._background(process)
         weights = timeline.weights_under(process.shape)
         weights = np.ones(len(levels)) if weights is None else weights
-        numbers = range(self.n_sweeps, self.n_sweeps + n_sweeps)
 
         def run(block: slice) -> None:
             sampler = self._sampler(block)
@@ -178,7 +192,6 @@ class Chain:
         else:
             with ThreadPoolExecutor(self.n_threads) as pool:
                 list(pool.map(run, self._blocks))
-        self.n_sweeps += n_sweeps
 
     def _sampler(self, block: slice) -> Sampler:
         ticked, timeline = self.ticked, self.ticked.timeline

@@ -29,6 +29,7 @@ class InMemory:
     timeline: Timeline
     n_jobs: int | None
     tick: float = 0.0  # within which the times were made up
+    is_drawn: bool = False  # from a model, and not evenly
 
     @classmethod
     def of(cls, events: Events, n_jobs: int | None) -> "InMemory":
@@ -50,6 +51,11 @@ class InMemory:
     @property
     def span(self) -> float:
         return self.timeline.span
+
+    @property
+    def n_rows(self) -> int:
+        """What the cost of the sums grows with."""
+        return len(self.timeline.times)
 
     def gaps(self) -> tuple[float, float]:
         return subsample.at_least_ticks(self.timeline.gaps(), self.tick)

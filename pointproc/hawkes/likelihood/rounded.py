@@ -8,6 +8,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from pointproc.events import Events, matching, trusted
+from pointproc.hawkes.likelihood.binned import BinnedLikelihood
+from pointproc.hawkes.likelihood.bins import Bins, may_be_counted
 from pointproc.hawkes.likelihood.imputation import Chain, Ticked, impute, level_steepness, rates_at, steepness
 from pointproc.hawkes.likelihood.linear import Likelihood
 from pointproc.hawkes.likelihood.rounded_part import part_of
@@ -75,6 +77,9 @@ def log_likelihood(process: Process, events: Events, n_jobs: int | None) -> floa
 
     The likelihood of drawn times would not do: it rewards a sharp kernel for detail that the kernel itself made up.
     """
+    may_count = events.resolution and process.rounded_times == IMPUTED and may_be_counted(process.shape)
+    if may_count and (bins := Bins.of(_matched(process, events))) is not None:
+        return BinnedLikelihood(bins, process.layout, process.shape).value(process.theta)
     if not is_imputed(process, events):
         return _value(process, Timeline.under(process, as_scored(process, events, n_jobs)), n_jobs)
     part = part_of(_matched(process, events))
@@ -84,7 +89,8 @@ def log_likelihood(process: Process, events: Events, n_jobs: int | None) -> floa
 
 def over_ticks(process: Process, part: Ticked, of_spread: float, n_events: int, n_jobs: int | None) -> float:
     """The log-likelihood of the ticks of all events, from a part of them and from that of all their spread times."""
-    found, share = _along_path(process, part, n_jobs), part.timeline.counts.sum() / n_events
+    path = _along_path if process.shape.kernel.spline is None else _from_no_excitation
+    found, share = path(process, part, n_jobs), part.timeline.counts.sum() / n_events
     if share == 1 or of_spread == -np.inf:
         return float(found / share)
     return float(of_spread + (found - _value(process, part.timeline, n_jobs)) / share)
@@ -110,10 +116,31 @@ def _along_path(process: Process, ticked: Ticked, n_jobs: int | None) -> float:
     return total
 
 
+def _from_no_excitation(process: Process, ticked: Ticked, n_jobs: int | None) -> float:
+    """The same along a straight line in theta. A delay that was slowed would miss its peak."""
+    layout, counts = process.layout, ticked.timeline.counts
+    exposures = Likelihood(ticked.timeline, layout, process.shape, n_jobs).cost[layout.baseline_index].sum(axis=0)
+    flat = layout.pack(np.divide(counts, exposures, out=np.zeros(len(counts)), where=exposures > 0), 0)
+    n_steps = math.ceil(_step_density(ticked) * math.asinh(math.sqrt(ticked.steepness(process))))
+    shares = np.sin(np.linspace(0, np.pi / 2, n_steps + 1)) ** 2  # closer at the ends, where some rates are near 0
+
+    chain, total = Chain(ticked, n_jobs), _under_level_kernel(replace(process, theta=flat), ticked, n_jobs)
+    for before, after in pairwise(flat + share * (process.theta - flat) for share in shares):
+        if total == -np.inf:
+            break
+        chain.advance(replace(process, theta=(before + after) / 2), SWEEPS_IN_STEP)
+        likelihood = Likelihood(chain.timeline(), layout, process.shape, n_jobs)
+        total += likelihood.value(after) - likelihood.value(before)
+    return total
+
+
+def _step_density(ticked: Ticked) -> float:
+    return float(np.clip(STEPS_TIMES_EVENTS / len(ticked.keys), FEWEST_STEPS, MOST_STEPS))
+
+
 def _speeds(process: Process, ticked: Ticked, n_jobs: int | None) -> Floats:
     """The path, as shares of the kernel's speed."""
-    steep = ticked.steepness(process)
-    density = np.clip(STEPS_TIMES_EVENTS / len(ticked.keys), FEWEST_STEPS, MOST_STEPS)
+    steep, density = ticked.steepness(process), _step_density(ticked)
     # Rounding hides little below a steepness of 1, so the path runs in the root up to there, and then in the logarithm.
     first, last = (math.asinh(math.sqrt(each)) for each in (min(level_steepness(process), steep), steep))
     speeds: Floats = np.sinh(np.linspace(first, last, math.ceil((last - first) * density) + 1)) ** 2 / steep

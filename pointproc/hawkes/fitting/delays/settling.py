@@ -18,12 +18,12 @@ from pointproc.hawkes.model.kernels.basis import Basis
 from pointproc.hawkes.model.varying import Varying, for_parents
 
 
-def settled(options: Options, events: Events) -> Options:
+def settled(options: Options, events: Events, counted: InMemory | None) -> Options:
     """These options, with the knots of a basis and the levels of a varying influence laid out."""
     kernel = catalogue.open_basis(options.kernel)
     if kernel is None and options.varying_influence is None:
         return options
-    data = InMemory.of(events.spread(), options.n_jobs)
+    data = counted or InMemory.of(events.spread(), options.n_jobs)
     if kernel is not None and options.varying_influence is None:
         return replace(options, kernel=KnotChoice(options, data, kernel).run())
     if kernel is not None:
@@ -63,7 +63,7 @@ def _variation(options: Options, data: InMemory) -> Variation:
 
 
 def _started(options: Options, variation: Variation) -> Options:
-    return replace(options, varying_influence=variation.shape.varying, starts=variation.shape.values)
+    return replace(options, varying_influence=variation.shape.varying, starts=dict(variation.shape.values))
 
 
 def _basis_under_variation(options: Options, data: InMemory, wanted: Basis) -> Basis:

@@ -66,7 +66,7 @@ class VariationSearch:
         shapes = [peak.shape for peak in sorted(peaks, key=lambda peak: -peak.value)[:MOST_PEAKS]]
         if kernel.spline is not None:
             shapes += [start_at(plan, plan.shape, echo.lag, echo.width) for echo in plain_echoes(self.data)[:1]]
-        if len(shapes) == 1 or self.data.counts.sum() <= FEW_EVENTS:
+        if len(shapes) == 1 or self.data.n_rows <= FEW_EVENTS:
             return shapes
         rough = [self._with_variation(self.data, shape) for shape in shapes]
         return [max(rough, key=lambda solution: solution.value).shape]
@@ -74,7 +74,7 @@ class VariationSearch:
     def _scanned(self) -> list[Shape]:
         plan, kernel = self.plan, self.plan.shape.kernel
         rates = Search(self.data, plan).scanned_rates(kernel)
-        if kernel.spline is None or self.data.counts.sum() > FEW_EVENTS:
+        if kernel.spline is None or self.data.n_rows > FEW_EVENTS:
             moved = [each.name for each in kernel.parameters if each.is_time_scale and each.name in plan.learned]
             return [replace(plan.shape, kernel=kernel.at_time_scale(rate, moved)) for rate in rates]
         rates = rates_between(rates[0], rates[-1], FINE_RATIO)

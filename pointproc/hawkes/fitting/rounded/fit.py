@@ -18,7 +18,7 @@ from pointproc.hawkes.fitting.result import Fit
 from pointproc.hawkes.fitting.rounded.augmentation import Pooled, augment
 from pointproc.hawkes.fitting.rounded.groups import Groups
 from pointproc.hawkes.fitting.rounded.scatter import Scatter
-from pointproc.hawkes.fitting.rounded.stochastic_em import STEEPEST, Run, StochasticEm
+from pointproc.hawkes.fitting.rounded.stochastic_em import Run, StochasticEm, steepest_for
 from pointproc.hawkes.likelihood import rounded
 from pointproc.hawkes.likelihood.imputation import Ticked, level_steepness
 from pointproc.hawkes.likelihood.protocols import Data
@@ -80,13 +80,9 @@ def fit_rounded(options: Options, events: Rounded) -> Fitted:
     if may_keep_ties and _fits_the_spread(options, first.process, part):
         return _with_ties(options, events, pairs[0])
 
-    start = _simplest(options, spread, first)
-    if _is_delay(start):
-        return evenly
-    fit, data, run = _alternate(options, events, start)
+    is_beyond_doubt = _is_delay(first.process) and not _has_short_delay(options, first, part)
+    fit, data, run = _alternate(options, events, first if is_beyond_doubt else _simplest(options, spread, first))
     if run is None:
-        if _is_delay(fit) and _is_delay(first):
-            return evenly
         return Fitted(fit.with_notes(spread_note(part.tick, fit.process.clock)), data)
     if may_keep_ties and _has_spike(options, run.estimate, part) and pairs[1] < SPARSE * len(part.keys):
         return _with_ties(options, events, pairs[0])
@@ -96,14 +92,13 @@ def fit_rounded(options: Options, events: Rounded) -> Fitted:
     return fitted
 
 
-def _is_delay(fit: Fit) -> bool:
-    """Times cannot be drawn from such a kernel, which is no sum of exponentials."""
-    return fit.process.shape.kernel.spline is not None
+def _is_delay(process: Process) -> bool:
+    return process.shape.kernel.spline is not None
 
 
 def _has_short_delay(options: Options, fit: Fit, part: Ticked) -> bool:
     """Whether a delay was chosen that might be the spread's doing, since that blunts the peak of any kernel."""
-    is_chosen = options.chooses_kernel and _is_delay(fit) and fit.process.weights.any()
+    is_chosen = options.chooses_kernel and _is_delay(fit.process) and fit.process.weights.any()
     return bool(is_chosen and fit.process.shape.kernel.median_lag() < SHORT_DELAY * part.tick)
 
 
@@ -191,7 +186,7 @@ def _alternate(options: Options, events: Rounded, fit: Fit) -> tuple[Fit, Data, 
     for _ in range(MOST_CHOICES):
         data = events.imputed(run.draw if isinstance(run, Pooled) else run.estimate)
         earlier, fit = fit, fit_by_options(options, data)
-        if not fit.process.weights.any() or _is_delay(fit):
+        if not fit.process.weights.any():
             return fit, data, None
         if _form(fit) == _form(earlier):
             break
@@ -214,7 +209,8 @@ def _form(fit: Fit) -> tuple[object, ...]:
 def _fits_the_spread(options: Options, process: Process, part: Ticked) -> bool:
     """Whether, on a fine clock and beside slower time scales, the kernel has one that is merely that of spread ties."""
     is_fine = part.timeline.counts.sum() * part.tick < FINE * part.timeline.exposure.item()
-    return bool(is_fine and _has_chosen_rich_kernel(options, process) and part.steepness(process) > OF_SPREAD_TIES)
+    has_several_scales = _has_chosen_rich_kernel(options, process) and not _is_delay(process)
+    return bool(is_fine and has_several_scales and part.steepness(process) > OF_SPREAD_TIES)
 
 
 def _has_spike(options: Options, process: Process, part: Ticked) -> bool:
@@ -255,6 +251,9 @@ def _imputed_notes(process: Process, part: Ticked, n_events: int) -> list[str]:
         f"Times are rounded to ticks of {_shown(part.tick, process.clock)}, so the events were drawn within their "
         f"ticks from the model{where}, and the uncertainty includes what the rounding hides."
     ]
-    if part.steepness(process) > NEAR_THE_LIMIT * STEEPEST:
+    is_at_limit = part.steepness(process) > NEAR_THE_LIMIT * steepest_for(process)
+    if is_at_limit and _is_delay(process):
+        notes.append("The delay's peak is as narrow as this clock can show, and may be narrower still.")
+    elif is_at_limit:
         notes.append("The kernel's fastest part is at the limit of what this clock can show, and may be faster still.")
     return notes

@@ -13,7 +13,7 @@ from pointproc.hawkes.fitting.lbfgs import Curvature
 from pointproc.hawkes.fitting.plan import Rules
 from pointproc.hawkes.fitting.profile import Profile, Solution
 from pointproc.hawkes.fitting.result import Fit
-from pointproc.hawkes.likelihood.imputation import Chain, Ticked
+from pointproc.hawkes.likelihood.imputation import STEEPEST_DELAY, Chain, Ticked
 from pointproc.hawkes.likelihood.in_memory import InMemory
 from pointproc.hawkes.model.parameters import Value
 from pointproc.hawkes.model.process import Process
@@ -39,6 +39,7 @@ SETTLING = 5  # the first round in so many is left out
 MOST_ROUNDS, LEAST_BUDGET = 500, 60
 WORK = 25_000_000  # events times rounds, for one exponential
 TERMS_PER_WORK = 2  # terms at each event that double the cost of a round
+TERMS_PER_DELAY = 20  # that cost as much
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +117,10 @@ class StochasticEm:
 
     def _budget(self) -> int:
         process, timeline = self.frame.start, self.ticked.timeline
-        n_terms = np.count_nonzero(process.heights(timeline.span)[1]) / process.layout.n_types
+        if process.shape.kernel.spline is None:
+            n_terms = int(np.count_nonzero(process.heights(timeline.span)[1])) / process.layout.n_types
+        else:
+            n_terms = TERMS_PER_DELAY * process.layout.n_pairs / process.layout.n_types
         return int(np.clip(WORK / (len(timeline.times) * (1 + n_terms / TERMS_PER_WORK)), LEAST_BUDGET, MOST_ROUNDS))
 
     def _steepness(self, point: Floats) -> float:
@@ -147,6 +151,11 @@ class StochasticEm:
         return self._point(solution.theta, solution.shape.values)
 
 
+def steepest_for(process: Process) -> float:
+    """The steepness beyond which a clock shows no difference."""
+    return STEEPEST if process.shape.kernel.spline is None else STEEPEST_DELAY
+
+
 def rules_of_chain(fit: Fit, tick: float) -> Rules:
     """The fit's, without a penalty, and with no time scale finer than the clock can show.
 
@@ -154,11 +163,11 @@ def rules_of_chain(fit: Fit, tick: float) -> Rules:
     """
     process = fit.process
     held = {name: (value, value) for name, value in process.shape.baseline.values.items() if np.ndim(value)}
-    bounds = fit.rules.bounds | held
+    bounds, steepest = fit.rules.bounds | held, steepest_for(process)
     for parameter in process.shape.kernel.parameters:
         low, high = bounds[parameter.name]
         if parameter.is_time_scale:
-            finest = np.clip(parameter.start_at(STEEPEST / tick), low, high)
+            finest = np.clip(parameter.start_at(steepest / tick), low, high)
             is_rate = parameter.start_at(2) > parameter.start_at(1)
             bounds[parameter.name] = (low, finest) if is_rate else (finest, high)
     return replace(fit.rules, bounds=bounds, l1=0.0, l2=0.0)

@@ -70,7 +70,7 @@ def _holds(solution: Solution, echo: Echo) -> bool:
 
 
 def _is_delay(solution: Solution, data: Data) -> bool:
-    """A peak within one tick of rounded times is made by their spreading."""
+    """A peak within one tick of rounded times may be made by spreading them evenly."""
     kernel = solution.shape.kernel
     assert isinstance(kernel, Gamma) and isinstance(data, InMemory)
-    return kernel.mode > max(data.tick, data.events.resolution)
+    return kernel.mode > (0 if data.is_drawn else max(data.tick, data.events.resolution))
