@@ -122,6 +122,12 @@ class Layout:
         starts = np.searchsorted(self.sources[self.by_source], np.arange(self.n_types + 1))
         return Layout(self.n_types, self.n_slots, 1, starts, self.targets[self.by_source])
 
+    def narrowed(self, pairs: Ints) -> tuple["Layout", Ints]:
+        """The layout that lists only these pairs, which are in order, and where the entries of its theta stand here."""
+        starts = np.searchsorted(pairs, self.starts)
+        layout = Layout(self.n_types, self.n_slots, self.n_pieces, starts, self.sources[pairs])
+        return layout, np.sort(np.append(self.weight_index[:, pairs], self.baseline_index))
+
     def sparse(self, values: Floats) -> Any:
         """A SciPy array [source, target] of the values by pair that are not 0."""
         from scipy import sparse

@@ -60,6 +60,13 @@ def test_a_thin_network_is_shrunk_alike(model):
     assert_allclose(found.influence_graph(0.05).toarray(), wanted.influence_graph(0.05).toarray(), atol=1e-5)
 
 
+def test_a_backbone_is_found_alike():
+    events = networks.Network("", networks.sparse_weights, 100, 2).simulated(0)[2]
+    found, wanted = both_fits(events, [9000], kernel="exp", baseline="constant")
+    assert found.decay_ == pytest.approx(wanted.decay_, rel=1e-5)
+    assert_allclose(found.influence_, wanted.influence_, atol=1e-5)
+
+
 @pytest.mark.parametrize("end", [500, 15_000])
 def test_the_law_of_future_marks_is_the_same(end):
     truth = Hawkes.from_params(1.0, 0.3, 2.0, marks="exp", mark_law=GutenbergRichter(1, 0, 9))

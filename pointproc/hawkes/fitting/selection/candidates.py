@@ -9,6 +9,7 @@ import numpy as np
 from pointproc.hawkes.fitting import shrinkage
 from pointproc.hawkes.fitting.background.choice import Choice
 from pointproc.hawkes.fitting.fit import search
+from pointproc.hawkes.fitting.narrowing import fit_unexcited
 from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.fitting.plan import Plan, make_plan, time_scales
 from pointproc.hawkes.fitting.prices import (
@@ -68,6 +69,7 @@ class Fitter:
         self.n_events = float(data.counts.sum())
         self.watched = data.outline.watched.length
         self.unit_price = float(np.log(self.n_events) / 2)
+        self.may_shrink = options.may_shrink
         self.shrinks = False  # once one candidate is shrunk all are, so that their scores compare
 
     def on_part(self, part: Data) -> "Fitter":
@@ -230,6 +232,5 @@ class Fitter:
         held = {name: (value, value) for name, value in shape.values.items() if name not in shape.baseline.values}
         rules = replace(plan.rules.with_bounds(held | {"influence": (0.0, 0.0)}), l1=0.0, l2=0.0)
         plan = replace(plan, shape=shape, rules=rules)
-        climber = Search(self.data, plan)
-        solution = climber.climb(climber.profile.solve(shape), plan.learned).solution
+        solution = fit_unexcited(self.data, plan)
         return Candidate(excited.kernel, background, plan, solution, [], 0.0) if solution.value > -np.inf else None

@@ -1,6 +1,6 @@
 """The order in which candidates are tried, from the plain model on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from pointproc.hawkes.fitting.delays.peaks import constant_rate_value
 from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.fitting.selection import delays, kernels
 from pointproc.hawkes.fitting.selection.candidates import Candidate, Fitter
+from pointproc.hawkes.fitting.selection.narrow import NarrowFitter, fitter_for
 from pointproc.hawkes.fitting.selection.probes import FIT_ALONE, FITTED_ROWS, SEARCHED_ROWS, Probes, count_rows
 from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.hawkes.model.kernels.exponential import rates_between
@@ -24,6 +25,7 @@ MOST_TABLE_SCALES = 12
 WITHIN_REACH = 50.0  # nats by which a background may lead, for a long tail to be tried in its place
 DELAY_WITHIN_REACH = 200.0  # the same for a delay, which can look much like a rhythm
 BEYOND_DOUBT = 30.0  # nats past its price, from which "no excitation" is not even fitted
+FURTHEST_RIVAL = 15.0  # nats behind the chosen candidate, beyond which none has a part in the posterior
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +39,8 @@ class Selection:
 class Chooser:
     """One run of the choice. Each stage starts from the best candidate with excitation so far."""
 
-    def __init__(self, options: Options, data: Data) -> None:
-        self.options, self.data, self.fitter = options, data, Fitter(options, data)
+    def __init__(self, options: Options, data: Data, fitter: Fitter | None = None) -> None:
+        self.options, self.data, self.fitter = options, data, fitter or fitter_for(options, data)
         self.excited = [self.fitter.fit(self.fitter.first_kernel, None)]
         self.n_fitted_rows = FITTED_ROWS * len(data.counts)
         self.table: Table | None = None  # of the latest search for a background
@@ -48,6 +50,18 @@ class Chooser:
         return max(self.excited, key=lambda candidate: candidate.score)
 
     def run(self) -> Selection:
+        selection = self._compare()
+        if not isinstance(self.fitter, NarrowFitter):
+            return selection
+        candidates = list(selection.candidates)
+        for place, candidate in enumerate(selection.candidates):
+            if candidate.score > selection.candidates[0].score - FURTHEST_RIVAL:
+                if (widened := self.fitter.widened(candidate)) is None:
+                    return Chooser(self.options, self.data, Fitter(self.options, self.data)).run()
+                candidates[place] = widened
+        return replace(selection, candidates=candidates)
+
+    def _compare(self) -> Selection:
         self._shrink_if_thin()
         options, first = self.options, self.best
         if not (options.chooses_background or options.chooses_kernel):
@@ -69,7 +83,7 @@ class Chooser:
 
     def _shrink_if_thin(self) -> None:
         fitter, best = self.fitter, self.best
-        if self.options.may_shrink and not fitter.shrinks and shrinkage.is_thin(self.data, best.plan, best.solution):
+        if fitter.may_shrink and not fitter.shrinks and shrinkage.is_thin(self.data, best.plan, best.solution):
             fitter.shrinks = True
             self.excited = [fitter.shrunk(candidate) for candidate in self.excited]
 

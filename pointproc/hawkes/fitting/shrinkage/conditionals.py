@@ -57,5 +57,10 @@ class Conditionals(NamedTuple):
         best = np.maximum(self.observed, self.chance)  # as no weight is below 0
         return np.asarray(expected - best - self.observed * np.log(expected / best))
 
+    @property
+    def gains(self) -> Floats:
+        """The nats by which the best weight beats 0."""
+        return self.shortfall(self.chance)
+
     def shortfall_at(self, weights: Floats) -> Floats:
         return self.shortfall(self.expected(weights))

@@ -45,6 +45,11 @@ class Expansion:
         """In the logarithm of a factor on all weights."""
         return float(self.weights @ (self.curvature * self.weights + self.overlap))
 
+    @property
+    def information(self) -> Floats:
+        """By weight, its part in that: its children, as far as they can be told from immigrants."""
+        return self.weights * (self.weights * self.curvature + np.maximum(self.overlap, 0))
+
     def counted_twice(self, means: Floats) -> float:
         """The nats by which the conditionals overstate what all weights gain by moving to these means at once."""
         pressure = self.unknowns.over_sources(self.overlap * (means - self.weights))

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pointproc.hawkes.fitting.fit import finish
+from pointproc.hawkes.fitting.narrowing import Narrowing, fit_unexcited
 from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.fitting.plan import Plan
 from pointproc.hawkes.fitting.profile import Solution
 from pointproc.hawkes.fitting.result import Fit
-from pointproc.hawkes.fitting.search import Search
-from pointproc.hawkes.fitting.shrinkage import shapes
+from pointproc.hawkes.fitting.shrinkage import backbone, shapes
 from pointproc.hawkes.fitting.shrinkage.means import Estimate, Shrinker
 from pointproc.hawkes.fitting.shrinkage.results import as_posterior, as_solution
 from pointproc.hawkes.fitting.shrinkage.thinness import unexcited_value
-from pointproc.hawkes.fitting.shrinkage.unknowns import Unknowns
 from pointproc.hawkes.fitting.weight_posterior import WeightPosterior
 from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model.parameters import Values
 
 LEAST_EVIDENCE = 3.0  # nats, below which there is no excitation
 
@@ -46,13 +46,24 @@ class Shrunk:
 
 def shrink(data: Data, plan: Plan, exact: Solution) -> Shrunk:
     """Learn the prior of the weights and the shape by their evidence, and take the posterior means."""
-    unknowns = Unknowns(plan, exact.cost, data.counts)
-    shrinker = Shrinker(data, plan, unknowns)
+    shrinker = Shrinker(data, plan, exact.cost)
     estimate = shrinker.solve(exact.shape, shrinker.start(exact), shapes.ROUGH)
-    if estimate.value < unexcited_value(unknowns, estimate.sums) + shapes.DECISIVE:  # it may fit only coincidences
-        estimate = shapes.scan_slower(shrinker, estimate)
-    estimate, shape_errors = shapes.climb(shrinker, estimate)
+    if estimate.value < unexcited_value(shrinker.unknowns, estimate.sums) + shapes.DECISIVE:
+        estimate = shapes.scan_slower(shrinker, estimate)  # it may fit only coincidences
+    return _concluded(shrinker, exact, *shapes.climb(shrinker, estimate))
 
+
+def shrink_around(data: Data, narrowing: Narrowing, exact: Solution) -> tuple[Shrunk, bool]:
+    """The same for all pairs, from the exact solution on a backbone; and whether that has most of the children."""
+    shrinker = Shrinker(data, narrowing.wide, data.at(narrowing.wide.layout, exact.shape).cost)
+    estimate, shape_errors = backbone.climb(shrinker, narrowing, exact)
+    holds = backbone.has_most_children(estimate, narrowing.pairs)
+    return _concluded(shrinker, exact, estimate, shape_errors), holds
+
+
+def _concluded(shrinker: Shrinker, exact: Solution, estimate: Estimate, shape_errors: Values) -> Shrunk:
+    """The best estimate, unless the evidence prefers no excitation."""
+    data, plan, unknowns = shrinker.data, shrinker.plan, shrinker.unknowns
     unexcited = _without_excitation(data, plan, estimate)
     evidence = estimate.value - unexcited.value
     amount = f"{data.counts.sum() / unknowns.n_pairs:.3g} events for each of {unknowns.n_pairs:,} pairs of types"
@@ -78,4 +89,4 @@ def _without_excitation(data: Data, plan: Plan, estimate: Estimate) -> Solution:
     shape, least = estimate.shape, plan.rules.bounds["influence"][0]
     held = {name: (value, value) for name, value in shape.values.items() if name not in shape.baseline.values}
     rules = plan.rules.with_bounds(held | {"influence": (least, least)})
-    return Search(data, replace(plan, shape=shape, rules=rules)).run().solution
+    return fit_unexcited(data, replace(plan, shape=shape, rules=rules))

@@ -85,8 +85,8 @@ class Estimate:
 class Shrinker:
     """Finds the posterior means, and with them the prior, at any shape."""
 
-    def __init__(self, data: Data, plan: Plan, unknowns: Unknowns) -> None:
-        self.data, self.plan, self.unknowns = data, plan, unknowns
+    def __init__(self, data: Data, plan: Plan, cost: Floats) -> None:
+        self.data, self.plan, self.unknowns = data, plan, Unknowns(plan, cost, data.counts)
 
     def start(self, exact: Solution) -> State:
         """With a part of the exact influence, and baselines that explain the other events."""

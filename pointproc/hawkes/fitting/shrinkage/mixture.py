@@ -23,7 +23,7 @@ MOST_BELLS = 24
 WIDTH = 0.3  # of a bell, relative to its centre: neighbours then merge into a smooth density
 LEAST_MEMBERS = 0.02  # weights that each mass keeps, so that no size is ruled out
 TOLERANCE = 0.02  # nats that better masses may still promise
-MOST_STEPS = 4  # in one round; the next goes on from there
+MOST_STEPS = 16  # in one round; the next goes on from there
 BLOCK = 1024  # weights whose tables stay in the cache
 
 

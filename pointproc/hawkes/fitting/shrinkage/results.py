@@ -100,6 +100,6 @@ def _coincidences(estimate: Estimate) -> Coincidences:
     """
     unknowns, conditionals = estimate.expansion.unknowns, estimate.expansion.conditionals
     dispersion = 1 + unknowns.over_sources(estimate.freedom) / (unknowns.counts + 1)
-    rows = np.flatnonzero(conditionals.shortfall(conditionals.chance) > NOTABLE)
+    rows = np.flatnonzero(conditionals.gains > NOTABLE)
     notable, by_row = conditionals.take(rows), dispersion[unknowns.targets[rows]]
     return Coincidences(unknowns.pairs[rows], notable.observed / by_row, notable.chance / by_row, unknowns.n_pairs)

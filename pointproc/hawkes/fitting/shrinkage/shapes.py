@@ -32,7 +32,7 @@ SLOWEST_SHARE = 1 / 20  # of the window: a scan stops at kernels this slow, whic
 
 def scan_slower(shrinker: Shrinker, estimate: Estimate) -> Estimate:
     """The best of this shape and ever slower ones. Where a kernel is far too fast, the evidence has no slope."""
-    plan, best = shrinker.plan, estimate
+    plan, first, best = shrinker.plan, estimate, estimate
     kernel = estimate.shape.kernel
     moved = [each for each in kernel.parameters if each.is_time_scale and each.name in plan.learned]
     while moved and estimate.shape.kernel.median_lag() * kernel.scan_ratio < SLOWEST_SHARE * plan.scales.span:
@@ -45,7 +45,8 @@ def scan_slower(shrinker: Shrinker, estimate: Estimate) -> Estimate:
         best = max(best, estimate, key=lambda each: each.value)
         if estimate.value < best.value - DECISIVE:
             break
-    return best
+    # A climb compares all its steps with its start, whose slope must therefore be right.
+    return best if best is first else shrinker.solve(best.shape, best.next, ROUGH)
 
 
 def climb(shrinker: Shrinker, estimate: Estimate) -> tuple[Estimate, Values]:
@@ -140,8 +141,7 @@ def _change_in_surplus(shrinker: Shrinker, estimate: Estimate, nudged: Shape) ->
 def _guessed_curvature(shrinker: Shrinker, estimate: Estimate, coordinates: Coordinates) -> Floats:
     """As for an exact fit, but a child counts only as far as it can be told from an immigrant."""
     shape, layout, expansion = estimate.shape, shrinker.plan.layout, estimate.expansion
-    information = expansion.weights * (expansion.weights * expansion.curvature + np.maximum(expansion.overlap, 0))
-    told = shrinker.unknowns.by_slot_and_pair(information) / CHILDREN_PER_INFORMATION
+    told = shrinker.unknowns.by_slot_and_pair(expansion.information) / CHILDREN_PER_INFORMATION
     n_immigrants = float((expansion.theta * estimate.sums.cost)[layout.baseline_index].sum())
     guesses: Values = dict.fromkeys(coordinates.places, float(told.sum()))
     guesses |= dict.fromkeys(shape.kernel.values, shape.kernel.gather(layout, told))

@@ -7,6 +7,7 @@ from pointproc.hawkes.fitting.profile import Solution
 from pointproc.hawkes.fitting.shrinkage.expansion import expand
 from pointproc.hawkes.fitting.shrinkage.unknowns import Unknowns
 from pointproc.hawkes.likelihood.protocols import Data, Sums
+from pointproc.utils.checks import Floats
 
 LEAST_PAIRS = 25  # from fewer, no prior can be learned
 WEIGHTS_PER_NAT = 0.02  # each positive weight wastes half a nat on new data: at this ratio, 1% of the gain
@@ -24,12 +25,16 @@ def is_thin(data: Data, plan: Plan, exact: Solution) -> bool:
     sums = exact.sums or data.at(plan.layout, exact.shape)
     if is_positive.sum() > WEIGHTS_PER_NAT * (exact.value - unexcited_value(unknowns, sums)):
         return True
-    # For each weight at 0, about one more is positive by chance, by the mean of a half-normal.
     curvature = expand(unknowns, sums, exact.theta).curvature
-    is_idle = ~is_positive & (curvature > 0)
-    errors = exact.cost[unknowns.weights][is_idle] / np.sqrt(curvature[is_idle])
-    spurious = np.sqrt(2 / np.pi) * np.minimum(errors, np.sqrt(data.counts[unknowns.targets[is_idle]])).sum()
-    return bool(spurious > SPURIOUS_SHARE * data.counts.sum())
+    by_weight = exact.cost[unknowns.weights], curvature * ~is_positive, data.counts[unknowns.targets]
+    return bool(spurious_children(*by_weight) > SPURIOUS_SHARE * data.counts.sum())
+
+
+def spurious_children(cost: Floats, curvature: Floats, target_counts: Floats) -> float:
+    """Given weights at 0. For each, about one more is positive by chance, by the mean of a half-normal."""
+    is_seen = curvature > 0
+    errors = np.minimum(cost[is_seen] / np.sqrt(curvature[is_seen]), np.sqrt(target_counts[is_seen]))
+    return float(np.sqrt(2 / np.pi) * errors.sum())
 
 
 def unexcited_value(unknowns: Unknowns, sums: Sums) -> float:
