@@ -231,6 +231,7 @@ class Fitter:
         shape = replace(excited.solution.shape, baseline=plan.shape.baseline)
         held = {name: (value, value) for name, value in shape.values.items() if name not in shape.baseline.values}
         rules = replace(plan.rules.with_bounds(held | {"influence": (0.0, 0.0)}), l1=0.0, l2=0.0)
-        plan = replace(plan, shape=shape, rules=rules)
+        layout = plan.layout.with_slots(shape.kernel.n_slots)  # a free kernel's grid follows its background
+        plan = replace(plan, layout=layout, shape=shape, rules=rules)
         solution = fit_unexcited(self.data, plan)
         return Candidate(excited.kernel, background, plan, solution, [], 0.0) if solution.value > -np.inf else None
