@@ -28,7 +28,7 @@ def test_rounding_neither_reverses_an_influence_nor_slows_the_kernel(tick):
 def test_intervals_hold_the_decay_at_a_coarse_tick():
     models = [Hawkes().fit(floored(ONE.simulate(2000, seed=seed), 10)) for seed in range(4)]
     intervals = np.array([model.interval("decay") for model in models])
-    assert np.count_nonzero((intervals[:, 0] < 1) & (intervals[:, 1] > 1)) >= 3
+    assert np.all((intervals[:, 0] > 0.2) & (intervals[:, 0] < 1) & (intervals[:, 1] > 1))
 
 
 def test_intervals_count_what_a_coarse_tick_hides(tmp_path):
@@ -37,7 +37,8 @@ def test_intervals_count_what_a_coarse_tick_hides(tmp_path):
     model, knowing = Hawkes().fit(events), Hawkes().fit(unrounded)
     lower, upper = model.interval("decay")
     assert upper - lower > 1.5 * np.ptp(knowing.interval("decay"))
-    assert model.standard_errors().decay == pytest.approx((upper - lower) / 4, rel=0.2)
+    error_of_wait = model.standard_errors().decay / model.decay_**2  # in which the likelihood is normal
+    assert error_of_wait == pytest.approx((1 / lower - 1 / upper) / 4, rel=0.2)
     model.save(tmp_path / "model")
     for copy in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert copy.interval("decay") == (lower, upper)

@@ -127,7 +127,7 @@ def _finished(fit: Fit, data: Data, run: Run | Pooled, part: Ticked, spread: Dat
         process, result = _averaged(fit, data, run.estimate), replace(result, shrinkage=run.posterior)
     else:
         process = fit.process if fit.rules.is_penalised or share < 1 else _averaged(fit, data, run.estimate)
-        scatter = Scatter.of(run, fit, process, share)
+        scatter = Scatter.of(run, fit, process, part)
     sums = spread.at(process.layout, process.shape)
     of_spread = float(sums.sums(process.theta, False).sum() - sums.cost @ process.theta)
     result = replace(result, log_likelihood=rounded.over_ticks(process, part, of_spread, n_events, fit.rules.n_jobs))

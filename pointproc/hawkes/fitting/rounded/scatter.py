@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from pointproc.hawkes.fitting.result import Fit
+from pointproc.hawkes.fitting.rounded.spill import error_of_wait, is_steep_exponential
 from pointproc.hawkes.fitting.rounded.stochastic_em import Run, memories
+from pointproc.hawkes.likelihood.imputation import Ticked
 from pointproc.hawkes.model.posterior import Posterior
 from pointproc.hawkes.model.process import Figures, Process
 from pointproc.hawkes.model.shape import Coordinates
@@ -20,6 +22,10 @@ from pointproc.utils.checks import Floats, Ints
 # times its memory over its length; but one that never turned back is taken to have shown at least `LEAST_SHOWN`.
 MISSED = 3.0
 LEAST_SHOWN = 0.2
+# The variance of a chain is itself an estimate, with one degree of freedom for each memory. Student's t is then wider
+# than the normal law, at 95%, by about one plus this number over the degrees of freedom.
+STUDENT = 1.4
+HARDLY_MIXES = 4.0  # the steepness from which a chain may stay in one corner of the likelihood
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,20 +40,29 @@ class Scatter:
     places: Ints
     coordinates: Coordinates
     root: Floats  # [round, parameter], whose square is the covariance
+    is_normal_in_wait: bool  # and not in the logarithm of the decay
 
     @staticmethod
-    def of(run: Run, anchor: Fit, estimate: Process, share: float) -> "Scatter":
-        """From a chain on this share of the events. On less than all, its own error reaches the estimate times F."""
+    def of(run: Run, anchor: Fit, estimate: Process, part: Ticked) -> "Scatter":
+        """From a chain on this part of the events. On less than all, its own error reaches the estimate times F."""
+        share = float(part.timeline.counts.sum()) / anchor.result.n_events
         points, n_rounds, n_weights = run.points, len(run.points), len(run.places)
         memory, mean = memories(points), points.mean(axis=0)
         hidden = 1 - 1 / memory
         factors = (1 + hidden + (2 * memory - 1) / n_rounds) / np.maximum(1 - MISSED * memory / n_rounds, LEAST_SHOWN)
+        factors *= (1 + STUDENT * np.minimum(memory / n_rounds, 1 / MISSED)) ** 2
         root = (points - mean) * np.sqrt(factors * (share + (1 - share) * hidden) / n_rounds)
 
         # The estimate's background may have been refitted, with rates on another scale.
         rates = np.flatnonzero(np.isin(run.places, estimate.layout.baseline_index) & (mean[:n_weights] > 0))
         root[:, rates] *= estimate.theta[run.places[rates]] / mean[rates]
-        return Scatter(anchor, estimate, run.places, run.coordinates, root)
+
+        is_steep = "decay" in run.coordinates.places and is_steep_exponential(estimate, part)
+        if is_steep and part.steepness(estimate) > HARDLY_MIXES:
+            column = n_weights + run.coordinates.places["decay"].start
+            least = _least_error_of_log_decay(points[:, column], estimate, part)
+            root[:, column] *= max(least / (np.linalg.norm(root[:, column]) or 1), 1)
+        return Scatter(anchor, estimate, run.places, run.coordinates, root, is_steep)
 
     def widened_errors(self, errors: Figures) -> Figures:
         """From the anchor's standard errors."""
@@ -75,8 +90,24 @@ class Scatter:
         for name, parameter in self.coordinates.parameters.items():
             drawn = draws.value(name)
             moved = parameter.to_search(drawn) + of_values[:, self.coordinates.places[name]].reshape(drawn.shape)
-            values[name] = np.clip(parameter.from_search(moved), *rules.bounds[name])
+            values[name] = parameter.from_search(moved)
+            if name == "decay" and self.is_normal_in_wait:
+                values[name] = _normal_in_wait(values[name], self.estimate.overall_decay)
+            values[name] = np.clip(values[name], *rules.bounds[name])
         return replace(posterior, parts=(replace(draws, theta=theta, values=values), *posterior.parts[1:]))
+
+
+def _least_error_of_log_decay(log_decays: Floats, estimate: Process, part: Ticked) -> float:
+    """What the counts allow, and the chance of a chain with such steps. One that lingers at short waits shows less."""
+    error = error_of_wait(estimate, part) * estimate.overall_decay
+    steps = np.sum(np.diff(log_decays) ** 2)
+    of_chain = 4 * error**2 / max(steps, 4 * error**2, 1e-300)  # twice the memory over the length, and at most 1
+    return float(error * np.sqrt(1 + of_chain))
+
+
+def _normal_in_wait(decays: Floats, estimate: float) -> Floats:
+    """From draws that are normal in their logarithm, with the same spread near the estimate."""
+    return np.asarray(estimate / np.abs(1 - np.log(decays / estimate)))
 
 
 def _hypot(error: Any, added: Any) -> Any:

@@ -13,6 +13,7 @@ from pointproc.hawkes.fitting.lbfgs import Curvature
 from pointproc.hawkes.fitting.plan import Rules
 from pointproc.hawkes.fitting.profile import Profile, Solution
 from pointproc.hawkes.fitting.result import Fit
+from pointproc.hawkes.fitting.rounded.spill import is_steep_exponential
 from pointproc.hawkes.likelihood.imputation import STEEPEST_DELAY, Chain, Ticked
 from pointproc.hawkes.likelihood.in_memory import InMemory
 from pointproc.hawkes.model.parameters import Value
@@ -22,6 +23,7 @@ from pointproc.utils import progress
 from pointproc.utils.checks import Floats, Ints
 
 STEEPEST = 30.0  # a rate times the tick. So fast a kernel sends only one child in thirty into the next tick
+LINGERING = 2.5  # times the variance of a log decay, by which the chain's mean is too fast
 SWEEPS_IN_ROUND = 2
 PRECISION = 0.1  # of a refit, in about the standard error that exact times would give
 
@@ -36,7 +38,7 @@ ROUNDS_BETWEEN_CHECKS = 4
 MEMORIES = 10  # times the chain's memory, after which chance adds a tenth to the variance of the estimate
 SLOW_QUANTILE = 0.9  # among the parameters' memories: of many, the longest would be a fluke
 SETTLING = 5  # the first round in so many is left out
-MOST_ROUNDS, LEAST_BUDGET = 500, 60
+MOST_ROUNDS, LEAST_BUDGET = 1000, 60
 WORK = 25_000_000  # events times rounds, for one exponential
 TERMS_PER_WORK = 2  # terms at each event that double the cost of a round
 TERMS_PER_DELAY = 20  # that cost as much
@@ -106,7 +108,20 @@ class StochasticEm:
             points.append(point)
             if n_rounds % ROUNDS_BETWEEN_CHECKS == 0 and self._is_enough(np.array(points[n_rounds // SETTLING :])):
                 break
-        return replace(self.frame, points=np.array(points[len(points) // SETTLING :]))
+        return replace(self.frame, points=self._centred(np.array(points[len(points) // SETTLING :])))
+
+    def _centred(self, points: Floats) -> Floats:
+        """Moved so that their mean is the maximum of the likelihood, if they are of one steep exponential.
+
+        The likelihood is then normal in the mean wait, w; see `spill`. The chain's steps grow with w, so it lingers
+        at short waits, by 1 / w^2; and a mean of logs is less by half again.
+        """
+        if "decay" not in self.names or not is_steep_exponential(self.frame.at(points.mean(axis=0)), self.ticked):
+            return points
+        centred = points - points.mean(axis=0)
+        log_decays = centred[:, len(self.frame.places) + self.frame.coordinates.places["decay"].start]
+        factor = LINGERING / max(LINGERING * log_decays.std(), 1)  # which moves them by a standard deviation at most
+        return np.asarray(np.clip(points - factor * log_decays @ centred / len(points), self.low, self.high))
 
     def _is_enough(self, kept: Floats) -> bool:
         steep = self._steepness(kept.mean(axis=0))
