@@ -1,6 +1,6 @@
 /* Sums of a spline over the lags from earlier events, at a cost for each target that does not grow with their number.
  *
- * A target walks back through its sources. Where a piece holds few of them, it takes them one by one. Where it holds a
+ * A target with few sources in reach takes them one by one. Any other walks back through the pieces. Where one holds a
  * crowd, the sum of a polynomial over the crowd follows from the crowd's moments, and those are kept up to date as the
  * piece slides along: each source enters once and leaves once. They are taken afresh whenever the piece has moved by
  * its own width, so rounding errors do not pile up.
@@ -11,6 +11,14 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define CROWD 6 /* sources in a piece, from which their moments are cheaper than they are */
+#define FEW 3   /* sources in reach for each piece, up to which no crowds are looked for */
+#define N_CELLS 256
+
+/* The piece at the start of each of equal cells of lags. It spares a search, whose branches cannot be foreseen. */
+typedef struct {
+    double cells_per_lag;
+    int32_t pieces[N_CELLS + 1];
+} guide_t;
 
 /* The sources [begin, end) of a piece, and the sums of weight * x^power for the places x that they have at `anchor`. */
 typedef struct {
@@ -56,7 +64,37 @@ INLINE double crowd_sum(const crowd_t *crowd, const double *coefficients, double
     return sum;
 }
 
+static void fill_guide(guide_t *guide, const spline_t *spline) {
+    const double reach = spline->knots[spline->n_pieces];
+    guide->cells_per_lag = N_CELLS / reach;
+    for (int32_t cell = 0, piece = 0; cell <= N_CELLS; cell++) {
+        while (piece + 1 < spline->n_pieces && spline->knots[piece + 1] < reach * cell / N_CELLS) piece++;
+        guide->pieces[cell] = piece;
+    }
+}
+
 /* Add to `out` the sums over the sources [first, end), whose lags all lie between the first knot and the last. */
+INLINE void add_few(const spline_t *spline, const guide_t *guide, const run_t *sources, int64_t first, int64_t end,
+                    double time, double *restrict out, int64_t slot_stride, const int order) {
+    double of_one_slot = 0;
+    for (int64_t source = first; source < end; source++) {
+        const double lag = time - sources->times[source], weight = sources->weights ? sources->weights[source] : 1;
+        const double cell = lag * guide->cells_per_lag;
+        int64_t piece = guide->pieces[(int)(cell < N_CELLS ? cell : 0)];
+        piece += lag >= spline->knots[piece + 1];
+        if (lag >= spline->knots[piece + 1]) piece = piece_of(spline, lag);
+        const double x = place_in(spline, piece, lag);
+        if (spline->n_slots == 1) {
+            of_one_slot += weight * horner(spline->coefficients + piece * order, order, x);
+            continue;
+        }
+        for (int64_t slot = spline->live[2 * piece]; slot < spline->live[2 * piece + 1]; slot++)
+            out[slot * slot_stride] += weight * horner(polynomial_of(spline, piece, slot), order, x);
+    }
+    out[0] += of_one_slot;
+}
+
+/* The same for many. */
 INLINE void add_reached(const spline_t *spline, crowd_t *crowds, const run_t *sources, int64_t first, int64_t end,
                         double time, double *restrict out, int64_t slot_stride, const int order) {
     const double *times = sources->times, *knots = spline->knots;
@@ -101,13 +139,18 @@ INLINE void add_all(const spline_t *spline, crowd_t *crowds, const run_t *target
                     int64_t row_stride, int64_t slot_stride, const int order) {
     const double nearest = fmax(spline->knots[0], 0x1p-1022), reach = spline->knots[spline->n_pieces];
     int64_t first = 0, end = 0;
+    guide_t guide;
+    fill_guide(&guide, spline);
     for (int64_t target = 0; target < targets->n; target++) {
         if (targets->scored && !targets->scored[target]) continue;
         const double time = targets->times[target];
         first = first_within(sources, first, sequence_of(targets, target), time, reach);
         end = first_within(sources, end, sequence_of(targets, target), time, nearest);
         double *row = out + (targets->rows ? targets->rows[target] : target) * row_stride;
-        if (first < end) add_reached(spline, crowds, sources, first, end, time, row, slot_stride, order);
+        if (end - first > FEW * spline->n_pieces)
+            add_reached(spline, crowds, sources, first, end, time, row, slot_stride, order);
+        else if (first < end)
+            add_few(spline, &guide, sources, first, end, time, row, slot_stride, order);
     }
 }
 
