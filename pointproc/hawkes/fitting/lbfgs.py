@@ -34,14 +34,20 @@ Point = TypeVar("Point", bound=Valued)
 
 @dataclass
 class Curvature:
-    """A guess at the diagonal, and the (step, fall in slope) pairs seen since."""
+    """A guess, which is a diagonal plus any `coupling` matrix, and the (step, fall in slope) pairs seen since."""
 
     diagonal: Floats
     pairs: list[tuple[Floats, Floats]] = field(default_factory=list)
+    coupling: Floats | None = None
 
     def scaled(self, factor: float) -> "Curvature":
         """That of a data set that is `factor` times as large."""
-        return Curvature(self.diagonal * factor, [(step, fall * factor) for step, fall in self.pairs])
+        return Curvature(self.diagonal * factor, [(step, fall * factor) for step, fall in self.pairs], self.coupling)
+
+    def _over_guess(self, slope: Floats) -> Floats:
+        if self.coupling is None:
+            return slope / self.diagonal
+        return np.asarray(np.linalg.solve(np.diag(self.diagonal) + self.coupling, slope), dtype=float)
 
     def solve(self, slope: Floats, free: NDArray[np.bool_]) -> Floats:
         """The quasi-Newton step in the free parameters, by the two-loop recursion (Nocedal 1980)."""
@@ -51,10 +57,10 @@ class Curvature:
         for step, fall, product in reversed(usable):
             shares.append(step @ direction / product)
             direction = direction - shares[-1] * fall
-        direction = direction / self.diagonal
+        direction = self._over_guess(direction)
         if usable:
             _, fall, product = usable[-1]
-            direction *= product / (fall**2 @ (1 / self.diagonal))
+            direction *= product / (fall @ self._over_guess(fall))
         for step, fall, product in usable:
             direction += (shares.pop() - fall @ direction / product) * step
         return np.asarray(direction)

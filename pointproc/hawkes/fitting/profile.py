@@ -97,9 +97,11 @@ class Profile:
         )
         guesses |= shape.kernel.information(n_children / CHILDREN_PER_INFORMATION)
         guesses |= shape.baseline.information(self.data.counts.sum() - n_children)
-        if shape.varying is not None:
-            guesses[CONTRASTS.name] = shape.varying.information(n_children)
-        return Curvature(Coordinates(shape, names).flatten(guesses) + 1)
+        coordinates, coupling = Coordinates(shape, names), None
+        if shape.varying is not None and (place := coordinates.places.get(CONTRASTS.name)):
+            guesses[CONTRASTS.name], coupling = 0.0, np.zeros((coordinates.size, coordinates.size))
+            coupling[place, place] = shape.varying.information(n_children)
+        return Curvature(coordinates.flatten(guesses) + 1, coupling=coupling)
 
     def climb(
         self, start: Solution, names: list[str], curvature: Curvature, tolerance: float, most_steps: int | None = None

@@ -4,7 +4,7 @@ Targets share only the shape's common values, so the information is block-diagon
 in theta are exact; the rest comes from differences of exact gradients.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -99,13 +99,13 @@ class Information:
         has_children = shape.kernel.gather(self.process.layout, self.process.weights) > 0
         return np.asarray(has_children & (value > low * CLEAR_OF_BOUND) & (value < high / CLEAR_OF_BOUND), dtype=float)
 
-    def _gradient(self, values: Floats) -> Floats:
+    def _gradient(self, values: Floats, left_out: Collection[str] = ()) -> Floats:
         layout = self.process.layout
         theta, shape_values = np.split(values, [layout.size])
         shape = self.process.shape.with_values(self.coordinates.unflatten(shape_values))
         sums = self.data.at(layout, shape)
-        found, slopes = sums.derivatives(theta, self.names)
-        slopes = shape.penalised(slopes)
+        found, slopes = sums.derivatives(theta, [name for name in self.names if name not in left_out])
+        slopes = shape.penalised(slopes) | dict.fromkeys(left_out, 0.0)
         return np.asarray(np.r_[found[layout.n_types :] - sums.cost, self.coordinates.flatten(slopes)] * self.units)
 
     @cached_property
@@ -113,13 +113,14 @@ class Information:
         """Of the log-likelihood, at the estimate."""
         return self._gradient(self.values)
 
-    def column(self, places: int | Ints) -> Floats:
-        """The information times the indicator of these parameters."""
+    def column(self, places: int | Ints, left_out: Collection[str] = ()) -> Floats:
+        """The information times the indicator of these parameters, but for the rows of the values `left_out`."""
         change = np.zeros(len(self.values))
         change[places] = DIFFERENCE_STEP
         if np.min(places) < self.process.layout.size:  # a weight at 0 steps as if it had a hundredth of an event
             change[places] *= np.maximum(self.values[places], 0.01 / self.sums.cost[places])
-        return np.asarray((self.gradient - self._gradient(self.values + change * self.units)) / change.max())
+        moved = self._gradient(self.values + change * self.units, left_out)
+        return np.asarray((self.gradient - moved) / change.max())
 
     def blocks(self) -> Iterator[Block]:
         """The diagonal blocks. A target's decays join its weights; levels by sequence join all targets."""
@@ -178,8 +179,17 @@ class Information:
 
     @cached_property
     def border(self) -> Floats:
-        """[parameter, common value]: their information."""
-        return np.array([self.column(place) for place in self.common]).reshape(len(self.common), len(self.values)).T
+        """[parameter, common value]: their information.
+
+        Each of the kernel's derivatives costs a sweep, so they are taken in its own columns only, and mirrored.
+        """
+        common, border = np.array(self.common, dtype=int), np.zeros((len(self.values), len(self.common)))
+        of_kernel = [name for name in self.names if name in self.process.shape.kernel.values and not self.by_owner]
+        is_kernel = np.isin(common, [place for name in of_kernel for place in self.places[name]])
+        for at, place in enumerate(self.common):
+            border[:, at] = self.column(place, () if is_kernel[at] else of_kernel)
+        border[np.ix_(common[is_kernel], ~is_kernel)] = border[np.ix_(common[~is_kernel], is_kernel)].T
+        return border
 
     def variances(self) -> Floats:
         """The diagonal of the inverse, through the Schur complement of the blocks."""

@@ -1,7 +1,7 @@
 """Influence that varies with the parent's time: a factor on each event's weight."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -97,15 +97,9 @@ class Varying(Part):
         middles = (edges[:-1] + edges[1:]) / 2
         return middles if self.is_smooth else np.r_[edges[0] - abs(edges[0]) - 1, middles, edges[-1]]
 
-    @cached_property
+    @property
     def _blend(self) -> Floats:
-        """[step, level]: B-splines, with the outer two joined so that the curve levels off at its ends."""
-        changes = self.steps.changes
-        middles = np.r_[changes[0], (changes[:-1] + changes[1:]) / 2, changes[-1]]
-        blend = b_splines(changes[::STEPS_BETWEEN_KNOTS], DEGREE, middles)
-        blend[:, 1] += blend[:, 0]
-        blend[:, -2] += blend[:, -1]
-        return blend[:, 1:-1]
+        return _blend_over(self.steps)
 
     @property
     def _largest(self) -> int:
@@ -157,11 +151,16 @@ class Varying(Part):
         return np.delete(in_roots - in_roots[largest] * shares / shares[largest], largest)
 
     @cached_property
+    def _root_slopes(self) -> Floats:
+        """[level, contrast]"""
+        slopes = np.delete(np.eye(len(self.shares)), self._largest, axis=1)
+        slopes[self._largest] = -np.delete(self.shares, self._largest) / self.shares[self._largest]
+        return slopes
+
+    @cached_property
     def step_precision(self) -> Floats:
         """[contrast, contrast]: that of the prior, at a stiffness of 1."""
-        roots = np.delete(np.eye(len(self.shares)), self._largest, axis=1)  # their derivatives in the contrasts
-        roots[self._largest] = -np.delete(self.shares, self._largest) / self.shares[self._largest]
-        steps = np.diff(roots, axis=0)
+        steps = np.diff(self._root_slopes, axis=0)
         return np.asarray(steps.T @ steps)
 
     @property
@@ -176,8 +175,9 @@ class Varying(Part):
         return np.asarray(self.stiffness * self.step_precision @ self.influence_contrasts)
 
     def information(self, n_children: float) -> Floats:
-        """About how sharply each contrast is determined."""
-        return n_children * np.delete(self.shares, self._largest) + self.stiffness
+        """[contrast, contrast]: about how sharply so many children and the prior determine them."""
+        of_children = n_children * self._root_slopes.T * self.shares @ self._root_slopes
+        return np.asarray(of_children + self.stiffness * self.step_precision)
 
     def is_sound(self) -> bool:
         """Whether the compiled core can trust this factor, which may come from a file."""
@@ -188,6 +188,17 @@ class Varying(Part):
         if self.shares.shape != (n_levels,) or self.influence_contrasts.shape != (n_levels - 1,):
             return False
         return bool((np.diff(changes) > 0).all() and (self.shares >= 0).all() and np.isfinite(self.factors).all())
+
+
+@lru_cache(maxsize=4)  # a search and a posterior try many levels on the same steps
+def _blend_over(steps: Piecewise) -> Floats:
+    """[step, level]: B-splines, with the outer two joined so that the curve levels off at its ends."""
+    changes = steps.changes
+    middles = np.r_[changes[0], (changes[:-1] + changes[1:]) / 2, changes[-1]]
+    blend = b_splines(changes[::STEPS_BETWEEN_KNOTS], DEGREE, middles)
+    blend[:, 1] += blend[:, 0]
+    blend[:, -2] += blend[:, -1]
+    return blend[:, 1:-1]
 
 
 def for_parents(form: object, outline: Outline, times: Floats, seen: Floats) -> Varying:

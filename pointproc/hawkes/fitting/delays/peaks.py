@@ -7,12 +7,13 @@ import numpy as np
 from pointproc.hawkes.fitting.delays import echoes
 from pointproc.hawkes.fitting.delays.echoes import Echo
 from pointproc.hawkes.fitting.plan import Plan
-from pointproc.hawkes.fitting.profile import ROUGH, Profile
+from pointproc.hawkes.fitting.profile import ROUGH, Profile, Solution
 from pointproc.hawkes.fitting.search import Found, Search
-from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.likelihood.protocols import Data, Sample
 from pointproc.hawkes.likelihood.subsample import SUBSAMPLE_EVENTS, SUBSAMPLE_STRETCHES
 from pointproc.hawkes.model.baselines.base import Rows
 from pointproc.hawkes.model.kernels.delay import Delay
+from pointproc.hawkes.model.process import Process
 from pointproc.hawkes.model.shape import Shape
 
 WORTH_A_LOOK = 3.5  # the z-score of an echo
@@ -27,6 +28,22 @@ def plain_echoes(data: Data) -> list[Echo]:
     assert events is not None
     rows = Rows(events.times, events.type_codes, events.sequence_codes)
     return echoes.find(events, rows, np.ones(len(events)), WORTH_A_LOOK)[:MOST_ECHOES]
+
+
+def _echoes_left(data: Data, plan: Plan, solution: Solution) -> list[Echo]:
+    """The clearest, against a fit. Against a constant rate, chance would align its clusters at many long lags."""
+    if solution.value == -np.inf or not solution.theta[plan.layout.weight_index].any():
+        return plain_echoes(data)
+    assert data.events is not None
+    process = Process(plan.layout, solution.shape, solution.theta, data.outline.type_labels, data.outline.clock)
+    sample = data.sample([process], np.arange(len(data.events)))
+    return echoes_in(data, sample, WORTH_A_LOOK)[:MOST_ECHOES]
+
+
+def echoes_in(data: Data, sample: Sample, least_z: float) -> list[Echo]:
+    """Against the first process of the sample."""
+    assert data.events is not None
+    return echoes.find(data.events, sample.rows, data.counts[sample.rows.types] / sample.intensities[0], least_z)
 
 
 def start_at(plan: Plan, shape: Shape, lag: float, width: float) -> Shape:
@@ -47,7 +64,7 @@ def search_delay(data: Data, plan: Plan) -> Found:
 
     best = Search(data, plan).run()
     profile = Profile(data, plan.layout, plan.rules)
-    for echo in plain_echoes(data):
+    for echo in _echoes_left(data, plan, best.solution):
         if abs(best.solution.shape.kernel.median_lag() - echo.lag) < echo.width:
             continue
         start = profile.solve(start_at(plan, best.solution.shape, echo.lag, echo.width), None, ROUGH)

@@ -21,12 +21,11 @@ STIFFNESSES = np.geomspace(0.1, 1e7, 81)
 AS_LIKELY = 0.5
 
 
-def best_stiffness(data: Data, layout: Layout, solution: Solution) -> tuple[Varying, float]:
-    """The variation with that stiffness, and what the evidence adds to its penalised log-likelihood."""
-    varying = solution.shape.varying
-    assert varying is not None
-    slope, information = _expansion(data, layout, solution)
+def best_stiffness(varying: Varying, slope: Floats, information: Floats) -> tuple[Varying, float]:
+    """From the log-likelihood's slope and information in the contrasts.
 
+    Returns the variation with that stiffness, near its optimum, and what the evidence adds to its penalised likelihood.
+    """
     # In coordinates that make the prior's precision the identity and the information diagonal.
     root = np.linalg.cholesky(varying.step_precision)
     sizes, axes = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, information).T))
@@ -35,18 +34,20 @@ def best_stiffness(data: Data, layout: Layout, solution: Solution) -> tuple[Vary
     prices = np.log1p(sizes / STIFFNESSES[:, None]).sum(axis=1) / 2
     evidence = (slope_at_zero**2 / (sizes + STIFFNESSES[:, None])).sum(axis=1) / 2 - prices
     chosen = int(np.argmax(evidence >= evidence.max() - AS_LIKELY))
-    return replace(varying, stiffness=float(STIFFNESSES[chosen])), -float(prices[chosen])
+    stiffness, contrasts = float(STIFFNESSES[chosen]), varying.influence_contrasts
+    if stiffness > varying.stiffness:  # a step towards more roughness might overshoot
+        contrasts = np.asarray(np.linalg.solve(root.T, axes @ (slope_at_zero / (sizes + stiffness))), dtype=float)
+    return replace(varying, stiffness=stiffness, influence_contrasts=contrasts), -float(prices[chosen])
 
 
-def _expansion(data: Data, layout: Layout, solution: Solution) -> tuple[Floats, Floats]:
-    """The log-likelihood's slope and information in the contrasts. The weights hardly move with them."""
-    shape = solution.shape
-    contrasts = np.asarray(shape.values[CONTRASTS.name])
+def slope_at(data: Data, layout: Layout, solution: Solution, step: Floats | float = 0.0) -> Floats:
+    """The log-likelihood's, in the contrasts, after they have taken this step."""
+    shape = solution.shape.with_values({CONTRASTS.name: solution.shape.values[CONTRASTS.name] + step})
+    return np.asarray(data.at(layout, shape).derivatives(solution.theta, [CONTRASTS.name])[1][CONTRASTS.name])
 
-    def slope_at(point: Floats) -> Floats:
-        sums = data.at(layout, shape.with_values({CONTRASTS.name: point}))
-        return np.asarray(sums.derivatives(solution.theta, [CONTRASTS.name])[1][CONTRASTS.name])
 
-    slope = slope_at(contrasts)
-    falls = np.array([slope - slope_at(contrasts + step) for step in DIFFERENCE_STEP * np.eye(len(contrasts))])
-    return slope, (falls + falls.T) / (2 * DIFFERENCE_STEP)
+def information_at(data: Data, layout: Layout, solution: Solution, slope: Floats) -> Floats:
+    """In the contrasts, where they have this slope. The weights hardly move with them."""
+    steps = DIFFERENCE_STEP * np.eye(len(slope))
+    falls = np.array([slope - slope_at(data, layout, solution, step) for step in steps])
+    return np.asarray((falls + falls.T) / (2 * DIFFERENCE_STEP))

@@ -26,6 +26,7 @@ FEW_EVENTS = 5000  # up to which delays are scanned finely
 FINE_RATIO = 1.5  # between the delays of such a scan
 FINE_WIDTH = 0.25  # of its kernels, in delays
 SCAN_STEPS = 6  # of the variation, at each kernel of a scan
+LARGE_SCAN_STEPS = 1
 MOST_PEAKS = 3
 WITHIN_REACH = 10.0  # nats behind the best, from which a peak is given up
 SMOOTHING_ROUNDS = 4
@@ -44,6 +45,10 @@ class VariationSearch:
 
     def __init__(self, data: InMemory, plan: Plan, form: object) -> None:
         self.data, self.plan, self.form = data, replace(plan, rules=replace(plan.rules, l1=0.0, l2=0.0)), form
+
+    @property
+    def _is_small(self) -> bool:
+        return self.data.n_rows <= FEW_EVENTS
 
     def run(self) -> Variation:
         peaks = sorted((self._climbed(self.data, shape) for shape in self._peaks()), key=lambda peak: -peak.value)
@@ -66,7 +71,7 @@ class VariationSearch:
         shapes = [peak.shape for peak in sorted(peaks, key=lambda peak: -peak.value)[:MOST_PEAKS]]
         if kernel.spline is not None:
             shapes += [start_at(plan, plan.shape, echo.lag, echo.width) for echo in plain_echoes(self.data)[:1]]
-        if len(shapes) == 1 or self.data.n_rows <= FEW_EVENTS:
+        if len(shapes) == 1 or self._is_small:
             return shapes
         rough = [self._with_variation(self.data, shape) for shape in shapes]
         return [max(rough, key=lambda solution: solution.value).shape]
@@ -74,7 +79,7 @@ class VariationSearch:
     def _scanned(self) -> list[Shape]:
         plan, kernel = self.plan, self.plan.shape.kernel
         rates = Search(self.data, plan).scanned_rates(kernel)
-        if kernel.spline is None or self.data.n_rows > FEW_EVENTS:
+        if kernel.spline is None or not self._is_small:
             moved = [each.name for each in kernel.parameters if each.is_time_scale and each.name in plan.learned]
             return [replace(plan.shape, kernel=kernel.at_time_scale(rate, moved)) for rate in rates]
         rates = rates_between(rates[0], rates[-1], FINE_RATIO)
@@ -87,7 +92,8 @@ class VariationSearch:
             return start._replace(sums=None)
         search = Search(data, self.plan)
         curvature = search.profile.curvature(start, [CONTRASTS.name])
-        return search.profile.climb(start, [CONTRASTS.name], curvature, MIDWAY, SCAN_STEPS)._replace(sums=None)
+        n_steps = SCAN_STEPS if self._is_small else LARGE_SCAN_STEPS
+        return search.profile.climb(start, [CONTRASTS.name], curvature, MIDWAY, n_steps)._replace(sums=None)
 
     def _climbed(self, data: Data, shape: Shape) -> Solution:
         search = Search(data, self.plan)
@@ -100,10 +106,17 @@ class VariationSearch:
         solution = self._climbed(self.data, replace(shape, varying=_resembling(flat, shape.varying)))
         if not flat.is_smooth or solution.value == -np.inf:
             return Variation(solution.shape, solution.value - len(flat.shares))
+        return self._smoothed(solution)
+
+    def _smoothed(self, solution: Solution) -> Variation:
+        """The stiffness and the optimum under it, in turn."""
+        information = None
         for _ in range(SMOOTHING_ROUNDS):
-            before = solution.shape.varying
+            before, slope = solution.shape.varying, smoothing.slope_at(self.data, self.plan.layout, solution)
             assert before is not None
-            smoothed, evidence = smoothing.best_stiffness(self.data, self.plan.layout, solution)
+            if information is None or self._is_small:  # that of large data hardly changes
+                information = smoothing.information_at(self.data, self.plan.layout, solution, slope)
+            smoothed, evidence = smoothing.best_stiffness(before, slope, information)
             solution = self._climbed(self.data, replace(solution.shape, varying=smoothed))
             if 1 / SETTLED < smoothed.stiffness / before.stiffness < SETTLED:
                 break

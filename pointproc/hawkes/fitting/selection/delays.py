@@ -1,8 +1,7 @@
 """A kernel with a delay, tried only where a cheap test calls for one."""
 
-from pointproc.hawkes.fitting.delays import echoes
 from pointproc.hawkes.fitting.delays.echoes import Echo
-from pointproc.hawkes.fitting.delays.peaks import climb_from, constant_rate_value, may_overtake, start_at
+from pointproc.hawkes.fitting.delays.peaks import climb_from, constant_rate_value, echoes_in, may_overtake, start_at
 from pointproc.hawkes.fitting.ending import judge
 from pointproc.hawkes.fitting.profile import ROUGH, Profile, Solution
 from pointproc.hawkes.fitting.selection import kernels
@@ -28,10 +27,8 @@ def is_possible(fitter: Fitter, candidate: Candidate) -> bool:
 
 def peaks(plain: Candidate, probes: Probes) -> list[Echo]:
     """Where to look for a delay, given probes of one exponential at the `tested_rates`, the last the fastest."""
-    data, sample = probes.data, probes.sample
-    assert data.events is not None
-    weights = data.counts[sample.rows.types] / sample.intensities[0]
-    found = echoes.find(data.events, sample.rows, weights, CLEAR_ECHO)[:MOST_ECHOES]
+    data = probes.data
+    found = echoes_in(data, probes.sample, CLEAR_ECHO)[:MOST_ECHOES]
     is_excited = plain.solution.value > constant_rate_value(data) + SOME_EXCITATION and probes.process.weights.any()
     if is_excited and (z_score := float(kernels.z_scores(plain, probes)[-1])) < LATE_RISE:
         lag = 1 / float(probes.decays[0])
