@@ -5,14 +5,13 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from pointproc._ext.sweep_inputs import run_numbers
+from pointproc._ext.sweep_inputs import run_numbers, tally
 from pointproc.events import rounding
 from pointproc.events.clock import Clock
 from pointproc.events.gaps import NO_GAPS, Gaps, Spans
 from pointproc.events.labels import Labels
 from pointproc.utils import ragged
 from pointproc.utils.checks import Codes, Flags, Floats, Ints
-from pointproc.utils.frozen import read_only
 
 
 class EventArrays:
@@ -44,19 +43,21 @@ class EventArrays:
 
     def __getstate__(self) -> dict[str, Any]:
         """The attributes, without what was worked out from them and cached."""
-        return {name: vars(self)[name] for name in EventArrays.__annotations__ if name in vars(self)}
+        return {name: value for name, value in vars(self).items() if name in _ATTRIBUTES}
 
     def __setstate__(self, parts: dict[str, Any]) -> None:
         for value in parts.values():
             if isinstance(value, np.ndarray):
-                read_only(value)
+                value.setflags(write=False)
         vars(self).update(parts)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"Events cannot be changed. Make new ones with the {name} that you want.")
 
     def _with(self, **changes: Any) -> Self:
-        return self._assemble(**(self.__getstate__() | changes))
+        events = self._assemble(**changes)
+        vars(events).update(self.__getstate__() | changes)
+        return events
 
     def _take(self, rows: Ints | Flags, **changes: Any) -> Self:
         """These rows. The caller gives the `offsets`, if they change."""
@@ -164,20 +165,26 @@ class EventArrays:
         )
 
 
+_ATTRIBUTES = frozenset(EventArrays.__annotations__)
 AnyEvents = TypeVar("AnyEvents", bound=EventArrays)
 
 
 def sorted_rows(
-    times: Floats, types: Codes, marks: Floats | None, sequences: Codes, n_sequences: int
+    times: Floats, types: Codes, marks: Floats | None, sequences: Codes, n_sequences: int, is_rising: bool = False
 ) -> dict[str, Any]:
-    """The attributes that hold these rows in the order of sequence and time. Tied rows keep their order."""
+    """The attributes that hold these rows in the order of sequence and time. Tied rows keep their order.
+
+    `is_rising` tells that the times are known never to fall.
+    """
     offsets = np.array([0, len(times)], dtype=np.int64)
-    falls = times[1:] < times[:-1]
-    if n_sequences != 1:
-        offsets = np.r_[0, np.cumsum(np.bincount(sequences, minlength=n_sequences))]
-        falls = (falls & (sequences[1:] == sequences[:-1])) | (sequences[1:] < sequences[:-1])
+    if n_sequences == 1:
+        is_sorted = is_rising or not (times[1:] < times[:-1]).any()
+    else:
+        offsets = np.r_[0, np.cumsum(tally(sequences, n_sequences), dtype=np.int64)]
+        falls = (times[1:] < times[:-1]) & (sequences[1:] == sequences[:-1])
+        is_sorted = not (falls | (sequences[1:] < sequences[:-1])).any()
     order = None
-    if falls.any():
+    if not is_sorted:
         order = rounding.sort_order(times, sequences if n_sequences > 1 else None)
         times, types = times[order], types[order]
         marks = None if marks is None else marks[order]

@@ -1,5 +1,6 @@
 """From what a user gives to the checked columns of `Events`."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -7,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pointproc.events import labels, moments
+from pointproc._ext import columns
+from pointproc.events import labels, moments, rounding
 from pointproc.events.arrays import EventArrays
 from pointproc.events.clock import Clock
 from pointproc.events.gaps import NO_GAPS, Gaps, Unobserved
 from pointproc.events.labels import Labels
 from pointproc.events.moments import Moments, Times
 from pointproc.events.windows import Window
-from pointproc.utils import checks
+from pointproc.utils import checks, parallel
 from pointproc.utils.checks import Codes, Floats
 from pointproc.utils.errors import InputError
 from pointproc.utils.units import unit_name
@@ -35,10 +37,24 @@ def clock_for(times: Moments, window: Window, unit: str | None, history: EventAr
     return Clock.for_times(times, unit)
 
 
-def numbers_of(given: NDArray[Any], clock: Clock) -> Floats:
-    """The times as numbers on the clock, of which none may be lost."""
+class Numbers(NamedTuple):
+    """Times as numbers. The flags are False where it is not known."""
+
+    times: Floats
+    is_rising: bool = False
+    has_few_ties: bool = False  # too few to suggest a coarse clock, in whatever sequences they are
+
+
+def numbers_of(given: NDArray[Any], clock: Clock) -> Numbers:
+    """A copy of the times as numbers on the clock, of which none may be lost."""
     if given.ndim != 1:
         raise InputError(f"times must be one flat list, but has shape {given.shape}. See also Events.from_lists.")
+    if given.dtype == np.float64 and given.flags.c_contiguous and len(given):
+        numbers, n_falls, n_ties = columns.copied_times(given, parallel.threads_for_rows(len(given)))
+        if not n_falls and math.isfinite(numbers[0]) and math.isfinite(numbers[-1]):
+            return Numbers(numbers, True, n_ties <= rounding.TIED_SHARE * len(given))
+        checks.require_all(np.isfinite(numbers), "times", numbers, "be finite")
+        return Numbers(numbers)
     numbers = clock.to_numbers(given)
     may_lose_digits = given.dtype.kind in "iuO" and np.abs(numbers).max(initial=0) > _LARGEST_EXACT
     if may_lose_digits and len(np.unique(numbers)) < len(np.unique(given)):
@@ -46,15 +62,26 @@ def numbers_of(given: NDArray[Any], clock: Clock) -> Floats:
             "times are integers so large that some of them become equal as floats. Subtract the first, or, if they "
             'are nanoseconds since 1970, give times.astype("datetime64[ns]").'
         )
-    return numbers
+    return Numbers(numbers)
+
+
+def one_sequence(n: int) -> Codes:
+    """The codes of `n` events in one sequence, which take no memory."""
+    return np.ndarray((n,), np.int32, bytes(4), strides=(0,))
+
+
+def _leaves_a_window(events: EventArrays) -> bool:
+    if events.n_sequences == 1:
+        return bool(len(events) and (events.times[0] < events.starts[0] or events.times[-1] > events.ends[0]))
+    filled = events.offsets[1:] > events.offsets[:-1]
+    early = events.times[events.offsets[:-1][filled]] < events.starts[filled]
+    late = events.times[events.offsets[1:][filled] - 1] > events.ends[filled]
+    return bool(early.any() or late.any())
 
 
 def refuse_outside_window(events: EventArrays, times: Floats, sequences: Codes, given: NDArray[Any]) -> None:
     """Name the first event outside its window. `times`, `sequences` and `given` are in the order of the input."""
-    filled = events.offsets[1:] > events.offsets[:-1]
-    early = events.times[events.offsets[:-1][filled]] < events.starts[filled]
-    late = events.times[events.offsets[1:][filled] - 1] > events.ends[filled]
-    if early.any() or late.any():
+    if _leaves_a_window(events):
         starts, ends, clock = events.starts[sequences], events.ends[sequences], events.clock
         at = np.argmax((times < starts) | (times > ends))
         shown = given[at] if clock.origin is None else clock.show(times[at])

@@ -106,7 +106,7 @@ class Events(EventArrays):
         by_label.refuse_misaligned(times=times, types=types, sequences=sequences, marks=marks)
         given = moments.read("times", times)
         clock = construction.clock_for(given, window, unit, history)
-        numbers = construction.numbers_of(given.array, clock)
+        numbers, is_rising, has_few_ties = construction.numbers_of(given.array, clock)
         n = len(numbers)
         type_codes, type_labels = labels.encode("types", types, n, type_labels)
         if marks is not None:
@@ -120,9 +120,12 @@ class Events(EventArrays):
         elif sequence_labels is None and history is not None:
             sequence_labels = histories.all_sequences(sequences, n, history)
         has_labels = sequences is not None or sequence_labels is not None
-        codes, sequence_labels = labels.encode("sequences", sequences, n, sequence_labels)
+        if has_labels:
+            codes, sequence_labels = labels.encode("sequences", sequences, n, sequence_labels)
+        else:
+            codes, sequence_labels = construction.one_sequence(n), labels.placeholder()
 
-        rows = sorted_rows(numbers, type_codes, marks, codes, len(sequence_labels))
+        rows = sorted_rows(numbers, type_codes, marks, codes, len(sequence_labels), is_rising)
         starts, ends = windows.resolve(window, rows["times"], rows["offsets"], sequence_labels, clock)
         events = self._assemble(
             **rows,
@@ -132,7 +135,7 @@ class Events(EventArrays):
             type_labels=type_labels,
             sequence_labels=sequence_labels,
             has_sequence_labels=has_labels,
-            _resolution=construction.resolution_of(resolution, clock),
+            _resolution=0.0 if resolution is None and has_few_ties else construction.resolution_of(resolution, clock),
         )
         construction.refuse_outside_window(events, numbers, codes, given.array)
         if unobserved is not None:

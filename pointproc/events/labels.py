@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pointproc.utils import checks, containers
+from pointproc._ext import columns
+from pointproc.utils import checks, containers, parallel
 from pointproc.utils.checks import Codes
 from pointproc.utils.containers import Column
 from pointproc.utils.errors import InputError, InputTypeError
@@ -110,9 +111,10 @@ def _distinct(name: str, values: Column, n: int) -> tuple[Codes, Labels]:
     if array.dtype.kind in "OUT":
         return _distinct_objects(name, array)
     most_counters = 4 * n + 1000  # counting is quicker than sorting while the counters are no more than this
-    if array.dtype.kind in "iu" and n and array.min() >= 0 and array.max() < most_counters:
-        present = np.bincount(array.astype(np.intp, copy=False)) > 0
-        return (np.cumsum(present, dtype=np.int32) - 1)[array], np.flatnonzero(present)
+    if array.dtype.kind in "iu" and n:
+        integers = np.ascontiguousarray(array, np.int64)
+        if counted := columns.coded_integers(integers, most_counters, parallel.threads_for_rows(n)):
+            return counted
     checks.require_all(array == array, name, array, "not be missing")
     labels, inverse = np.unique(array, return_inverse=True)
     return inverse.astype(np.int32), labels

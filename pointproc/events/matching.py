@@ -82,7 +82,7 @@ def type_codes(events: Events, type_labels: Labels) -> Codes:
     if events.type_labels is type_labels or (has_no_types and len(type_labels) == 1):
         return events.type_codes
     places = labels.find(events.type_labels, type_labels)
-    if np.array_equal(places, np.arange(len(places))):
+    if places.tolist() == list(range(len(places))):
         return events.type_codes
     if (places == ABSENT).any():
         has_events = np.bincount(events.type_codes, minlength=events.n_types) > 0

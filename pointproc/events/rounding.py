@@ -1,11 +1,14 @@
 """The order of events, and clocks so coarse that events tie."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from pointproc.utils import parallel
 from pointproc.utils.checks import Codes, Floats, Ints
 
+SAMPLE_STRIDE = 1009  # rows; a prime, so that the sample follows no cycle among them
 TIED_SHARE = 0.01
 LONGEST_STEP = 100  # in shortest gaps: longer ones would magnify the rounding in the shortest
 MOST_TIED_PER_SPILLED = 20  # a kernel of which fewer children reach the next tick is too fast for the clock
@@ -14,6 +17,23 @@ TIED_PER_ADJACENT = 1.5  # pairs within a tick for each pair one tick apart: thr
 
 def sort_order(times: Floats, sequences: Codes | None) -> Ints:
     """The stable order by sequence and then by time."""
+    n_parts = min(parallel.threads_for_rows(len(times)), parallel.MOST_PYTHON_THREADS)
+    if n_parts == 1:
+        return _sort_order(times, sequences)
+    # Rows in different ranges of the first key never cross, so each thread sorts one range.
+    keys = times if sequences is None else sequences
+    cuts = np.quantile(keys[::SAMPLE_STRIDE], np.arange(1, n_parts) / n_parts)
+
+    def sorted_within(bounds: tuple[float, float]) -> Ints:
+        rows = np.flatnonzero((keys >= bounds[0]) & (keys < bounds[1]))
+        return rows[_sort_order(times[rows], None if sequences is None else sequences[rows])]
+
+    return np.concatenate(list(parallel.in_threads(sorted_within, list(pairwise([-np.inf, *cuts, np.inf])))))
+
+
+def _sort_order(times: Floats, sequences: Codes | None) -> Ints:
+    if sequences is not None and not (times[1:] < times[:-1]).any():  # as in a log
+        return sort_by(sequences, np.arange(len(times)))
     order = np.argsort(times)  # several times faster than a stable sort
     ordered = times[order]
     if (tied := ordered[1:] == ordered[:-1]).any():

@@ -1,5 +1,6 @@
 """When each sequence was watched."""
 
+import sys
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,12 +23,23 @@ def resolve(window: Window, times: Floats, offsets: Ints, labels: Labels, clock:
         return _from_events(window, times, offsets)
     if not hasattr(window, "__len__") or len(window) != 2:
         raise InputError(f'window must be (start, end), "shared" or "each", but is {window!r}.')
+    if type(window) is tuple and _are_plain_edges(*window):  # which are quicker to read
+        return np.array([float(window[0])]).repeat(len(labels)), np.array([float(window[1])]).repeat(len(labels))
     starts, ends = (
         _from_events(None, times, offsets)[side] if edge is None else per_sequence(edge, labels, clock)
         for side, edge in enumerate(window)
     )
     checks.require_all(ends >= starts, "window's end", ends, "not come before its start")
     return starts, ends
+
+
+def _are_plain_edges(start: Any, end: Any) -> bool:
+    numbers = (int, float)
+    return (
+        isinstance(start, numbers)
+        and isinstance(end, numbers)
+        and -sys.float_info.max <= start <= end <= sys.float_info.max
+    )
 
 
 def per_sequence(edge: Times, labels: Labels, clock: Clock) -> Floats:

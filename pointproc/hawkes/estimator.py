@@ -397,7 +397,7 @@ class Hawkes(Attributes):
         if parents and method != "branching":
             raise InputError(f'Hawkes does not support parents=True with method="{method}", which draws no children.')
         if history is None:
-            return simulate_afresh(process, end, n_sequences, rng, method, parents)
+            return simulate_afresh(process, end, n_sequences, rng, method, parents, self.n_jobs)
         past = as_events(history)
         if parents and past.with_history().gaps:
             raise InputError("Hawkes does not support parents=True after a history with unobserved spans.")

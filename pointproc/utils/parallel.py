@@ -13,6 +13,7 @@ from pointproc.utils import checks
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+MANY_ROWS = 2_000_000  # a pass over fewer takes about a millisecond
 MOST_PYTHON_THREADS = 4  # more would wait for the interpreter's lock, each with its memory
 
 
@@ -23,6 +24,11 @@ def resolve_jobs(n_jobs: int | None) -> int:
     if isinstance(n_jobs, Integral) and n_jobs < 0:
         return max(1, available_cores() + 1 + int(n_jobs))
     return checks.count("n_jobs", n_jobs)
+
+
+def threads_for_rows(n_rows: int) -> int:
+    """For a plain pass over so many rows, in a call that has no `n_jobs`."""
+    return available_cores() if n_rows >= MANY_ROWS else 1
 
 
 def in_threads(function: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:

@@ -1,8 +1,7 @@
 """Exact simulation: the immigrants and the past's children first, then all their descendants."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,63 +10,21 @@ from pointproc._ext.branching import Population
 from pointproc.events import Events, trusted
 from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
+from pointproc.hawkes.forecasting.edges import Edges, edges_of, spline_edges
 from pointproc.hawkes.forecasting.expectation import Course, Past, expected_counts
 from pointproc.hawkes.forecasting.family import IMMIGRANT, IN_HISTORY, in_time_order
+from pointproc.hawkes.forecasting.in_order import InOrder
 from pointproc.hawkes.model.baselines.base import Rows, any_sequences, repeated
 from pointproc.hawkes.model.kernels.spline import Spline
-from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.process import Process
-from pointproc.utils import limits
-from pointproc.utils.checks import Codes, Floats, Ints
+from pointproc.utils import limits, parallel
+from pointproc.utils.checks import Codes, Floats
 from pointproc.utils.errors import InputError
 
 METHODS = ("branching", "thinning")
 UNCHECKED_EVENTS = 2_000_000  # past this many, the expected number is checked against the limit
 EVENTS_AT_ONCE = 4_000_000  # simulated for a forecast, which bounds its memory
 GROWTH = 1.5  # by which a population enlarges its arrays when they are full
-
-
-@dataclass(frozen=True)
-class Edges:
-    """Every term with any height, by source: those of source s are `start[s]:start[s + 1]`."""
-
-    start: Ints
-    targets: Codes
-    rates: Floats
-    heights: Floats
-    children: Floats  # expected within the horizon, as a running sum within each source
-    mean_children: float  # of an event, on average over the types
-
-
-@lru_cache(maxsize=2)
-def edges_of(process: Process, span: float, horizon: float, joins_terms: bool) -> Edges:
-    """If it `joins_terms`, a pair has one edge, whose lags are for the kernel to draw."""
-    layout = process.layout
-    rates, heights = (array.T[layout.by_source] for array in process.heights(span))  # [pair, term]
-    children = heights * -np.expm1(-rates * horizon) / rates
-    if joins_terms:
-        children = children.sum(axis=1, keepdims=True)
-        rates, heights = np.ones(children.shape), children
-    return _edges(layout, rates, heights, children)
-
-
-def _edges(layout: Layout, rates: Floats, heights: Floats, children: Floats) -> Edges:
-    """From arrays [pair, term], with the pairs in the order of their sources."""
-    is_live = heights != 0
-    pairs = layout.by_source[np.nonzero(is_live)[0]]
-    sources = layout.sources[pairs]
-    start = np.searchsorted(sources, np.arange(layout.n_types + 1))
-    running = np.concatenate([[0], np.cumsum(children[is_live])])
-    within_source = running[1:] - running[start[sources]]
-    mean_children = running[-1] / layout.n_types
-    return Edges(start, layout.targets[pairs], rates[is_live], heights[is_live], within_source, mean_children)
-
-
-def spline_edges(process: Process, spline: Spline, horizon: float) -> tuple[Edges, Ints]:
-    """An edge for each weight, which is its height; and the slot of each."""
-    heights = process.weights.T[process.layout.by_source]
-    children = heights * spline.integral(np.array(horizon))
-    return _edges(process.layout, np.ones(heights.shape), heights, children), np.nonzero(heights)[1].copy()
 
 
 class Simulation:
@@ -216,18 +173,40 @@ class Simulation:
         population.thin(edges.start, cell_of_edge, edges.heights, cells.imag.copy(), cells.real.astype(np.int32))
         return population
 
-    def events(self, method: str, clock: Clock, sequence_labels: Labels | None, keeps_parents: bool = False) -> Events:
+    def _in_order(self) -> InOrder | None:
+        """The quicker simulation, if it suits."""
+        shape, span = self.process.shape, self.past.span
+        is_plain = shape.baseline.is_constant and shape.marks is None and shape.varying is None
+        if not is_plain or self.past.state is not None or shape.kernel.spline is not None:
+            return None
+        if not shape.kernel.is_mixture(span):
+            return None
+        edges = edges_of(self.process, span, self.length, joins_terms=False)
+        in_order = InOrder(self.process, edges, self.past.time, self.end, len(self.anchors))
+        return in_order if in_order.suits() else None
+
+    def events(
+        self,
+        method: str,
+        clock: Clock,
+        sequence_labels: Labels | None,
+        keeps_parents: bool = False,
+        n_jobs: int | None = 1,
+    ) -> Events:
         """One run, in the order of sequence and time."""
         if not self.length > 0:
             raise InputError(f"end must come after the start of the simulation, {self.past.time}, but is {self.end}.")
         process, n_sequences = self.process, len(self.anchors)
         self.keeps_parents = keeps_parents
-        population, marks, parents = self.run(method), None, None
-        if n_sequences == 1 and process.layout.n_types == 1 and process.shape.marks is None and not keeps_parents:
-            times, types, _ = population.events()
+        marks, parents = None, None
+        if method == "branching" and not keeps_parents and (in_order := self._in_order()):
+            times, types, offsets = in_order.run(self.rng, parallel.resolve_jobs(n_jobs), self.check_size)
+        elif n_sequences == 1 and process.layout.n_types == 1 and process.shape.marks is None and not keeps_parents:
+            times, types, _ = self.run(method).events()
             times.sort()
             offsets = np.array([0, len(times)])
         else:
+            population = self.run(method)
             times, types, births, offsets = population.ordered(self.past.time, self.end)
             marks = None if process.shape.marks is None else self.marks[births]
             parents = in_time_order(population.parents(), births.view(np.int64)) if keeps_parents else None

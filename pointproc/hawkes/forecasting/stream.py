@@ -126,10 +126,18 @@ class Stream(Watch):
 
 
 def simulate_afresh(
-    process: Process, end: Times, n_sequences: int, rng: np.random.Generator, method: str, parents: bool
+    process: Process,
+    end: Times,
+    n_sequences: int,
+    rng: np.random.Generator,
+    method: str,
+    parents: bool,
+    n_jobs: int | None,
 ) -> Events:
     """Sequences that start empty at time 0."""
     is_plain = isinstance(end, int | float) and abs(end) < np.inf  # which is quicker to read
     stop = float(end) if is_plain else one_time(process.clock.to_numbers(end, "end"))
     anchors, names = process.shape.baseline.simulated_sequences(n_sequences, process.clock)
-    return Simulation(process, Past(0.0, stop), stop, anchors, rng).events(method, process.clock, names, parents)
+    return Simulation(process, Past(0.0, stop), stop, anchors, rng).events(
+        method, process.clock, names, parents, n_jobs
+    )
