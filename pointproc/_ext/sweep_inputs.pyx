@@ -87,6 +87,8 @@ cdef class Bank:
         self.arrays = rates, scales, slopes, pair_start, pair_source
         self.c.n_types, self.c.n_slots, self.c.n_pieces = n_types, n_slots, n_pieces
         self.c.n_components, self.c.n_columns = rates.shape
+        if self.c.n_components and n_slots not in (1, self.c.n_components):
+            raise ValueError(f"A bank of {self.c.n_components} components cannot have {n_slots} slots.")
         cdef int64_t n = self.c.n_components * self.c.n_columns
         self.c.rates = <double *>pointer(rates, 8, n)
         self.c.scales = <double *>pointer(scales, 8, n)
