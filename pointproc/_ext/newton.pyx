@@ -7,7 +7,7 @@ by projected Newton steps. The solver sees the events only through sums, so they
 
 import numpy as np
 
-from libc.math cimport INFINITY, fabs, isfinite
+from libc.math cimport INFINITY, fabs, isfinite, pow
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
@@ -19,7 +19,14 @@ from pointproc._ext.buffers cimport pointer
 cdef enum:
     NARROW = 40  # weights of a target up to which all of them enter its Hessian
     MOST_HESSIAN = 1 << 24  # doubles in one sweep; the other targets wait for a later one
-    MOST_ROUGH_STEPS = 30
+    MOST_ROUGH_STEPS = 60
+    ENTRIES_PER_WEIGHT = 15  # of Hessians, which take as long as a rough step
+    LEAST_DEAR = 3  # rough steps that Hessians must cost, for those to be worth going on with
+    MEMORY = 4  # rough steps from which the next is extrapolated
+
+cdef double NEWTON_PROGRESS = 0.05  # of what is left to gain, which a step with the Hessians leaves on average
+cdef double ROUGH_TOLERANCE = 1e-3  # nats; a tolerance from here up only has to rank fits
+cdef double ROUGH_MARGIN = 0.05  # of a finer tolerance, since a rough step sees only a part of what is left to gain
 
 cdef object zeros = np.zeros, empty = np.empty, INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64)
 
@@ -37,7 +44,7 @@ cdef struct quadratic_t:
 
 cdef struct target_t:
     double value, gain, fraction  # at `accepted`; what its full step promises; how much of the step is on trial
-    int64_t steps
+    int64_t steps, n_recent  # Newton steps taken; rough steps in a row
     bint done, converged
 
 
@@ -141,6 +148,41 @@ cdef double solve_rough(quadratic_t *q, const double *mean, double count) noexce
     return max(gain - count * growth * growth / 2, 0)
 
 
+cdef void extrapolate(quadratic_t *q, const double *theta, double *recent, int64_t n_before) noexcept nogil:
+    """Replace a rough step by that from the mix of the recent points whose step is shortest (Anderson 1965).
+
+    `recent` is a ring of `MEMORY` pairs: a step, and where it led. This one joins the `n_before` that went there.
+    """
+    cdef int64_t n = q.size, m = min(n_before, MEMORY - 1), a, b, i
+    cdef double *own = recent + n_before % MEMORY * 2 * n
+    cdef double *earlier[MEMORY]
+    cdef double matrix[MEMORY * MEMORY]
+    cdef double shares[MEMORY]
+    cdef double rise = 0, product
+    for i in range(n):
+        own[i], own[n + i] = q.d[i], theta[i] + q.d[i]
+    for a in range(m):
+        earlier[a] = recent + (n_before - 1 - a) % MEMORY * 2 * n
+    for a in range(m):
+        for b in range(a, m + 1):  # the last column is the right-hand side
+            product = 0
+            for i in range(n):
+                product += q.curvature[i] * (own[i] - earlier[a][i]) * (own[i] - earlier[b][i] if b < m else own[i])
+            if b < m:
+                matrix[a * m + b] = product * (1 + 1e-8 * (a == b))
+            else:
+                shares[a] = product
+    solve_in_place(matrix, shares, m)
+    for i in range(n):
+        q.work[i] = q.d[i]
+        for a in range(m):
+            q.work[i] += shares[a] * (earlier[a][n + i] - own[n + i])
+        q.work[i] = q.d[i] if q.d[i] == q.low[i] else clip(q.work[i], q.low[i], q.high[i])
+        rise += q.slope[i] * q.work[i]
+    if rise > 0:  # neither downhill nor NaN
+        memcpy(q.d, q.work, 8 * n)
+
+
 cdef int step_task(void *solver, int64_t index) noexcept nogil:
     return (<Solver>solver).take_share(index)
 
@@ -160,6 +202,7 @@ cdef class Solver:
     cdef double *accepted
     cdef double *step
     cdef double *slope
+    cdef double *recent
     cdef int32_t *chosen
     cdef int64_t *chosen_start
     cdef int64_t *hessian_start
@@ -189,20 +232,26 @@ cdef class Solver:
         for j in range(n):
             self.targets[j].value = -INFINITY
             self.rough |= self.row_start[j + 1] - self.row_start[j] > NARROW
+        if self.rough:
+            self.arrays += (empty(2 * MEMORY * size),)
+            self.recent = <double *>pointer(self.arrays[7], 8, 2 * MEMORY * size)
 
     cdef inline bint could_rise(self, int64_t i) noexcept nogil:
         return self.slope[i] > 0 and self.upper[i] > self.lower[i]
 
-    cdef bint hessian_is_dear(self) noexcept nogil:
-        """Whether a sweep with the Hessians of the weights now in play costs over two rough ones."""
+    cdef double hessian_cost(self) noexcept nogil:
+        """About how many rough steps take as long as one with the Hessians of the weights now in play."""
         cdef int64_t j, i, size
-        cdef double entries = 0
+        cdef double entries = 0, weights = 1
         for j in range(self.n_targets):
+            if self.targets[j].done:
+                continue
             size = 0
             for i in range(self.row_start[j], self.row_start[j + 1]):
                 size += self.theta[i] > self.lower[i] or self.could_rise(i)
-            entries += size * size - 30 * (size > 0) * (self.row_start[j + 1] - self.row_start[j])
-        return entries > 0
+            entries += size * size
+            weights += self.row_start[j + 1] - self.row_start[j]
+        return 1 + entries / weights / ENTRIES_PER_WEIGHT
 
     cdef int64_t choose(self) noexcept nogil:
         """Pick the targets of the next sweep, and for each the weights that are off their floor or want to be."""
@@ -239,6 +288,7 @@ cdef class Solver:
             return
         else:
             target.fraction *= 0.3
+            target.n_recent = 0
         if target.converged:
             target.value += target.gain  # a step this short needs no check
         elif target.steps >= self.most_steps:
@@ -262,13 +312,17 @@ cdef class Solver:
             for b in range(0 if self.rough else a):
                 hessian[b * n + a] = hessian[a * n + b]
         self.targets[j].gain = solve_rough(&q, gradient, count) if self.rough else solve_quadratic(&q)
+        if self.rough:
+            extrapolate(&q, self.theta + first, self.recent + 2 * MEMORY * first, self.targets[j].n_recent)
+            self.targets[j].n_recent += 1
         for a in range(n):
             self.step[first + chosen[a]] = q.d[a]
         for i in range(first, self.row_start[j + 1]):
             rising += self.theta[i] == self.lower[i] and self.could_rise(i)
-        self.targets[j].converged = self.targets[j].gain < self.tolerance and not rising and (
-            not self.rough or self.tolerance >= 1e-3
-        )
+        if self.rough and self.tolerance < ROUGH_TOLERANCE:
+            self.targets[j].converged = self.targets[j].gain < ROUGH_MARGIN * self.tolerance
+        else:
+            self.targets[j].converged = self.targets[j].gain < self.tolerance and not rising
 
     cdef int take_share(self, int64_t task) noexcept nogil:
         """`take_sums` for this task's share of the targets. Returns whether it lacked the memory."""
@@ -289,10 +343,11 @@ cdef class Solver:
         """Move theta to the optimum. `sums` is as in `Sweeper`.
 
         Returns each target's value, their sum, and whether all converged. Targets with many weights first
-        take rough steps, which need no Hessian and put most of the zeros in place.
+        take rough steps, which need no Hessian, for as long as those gain more for their time.
         """
         cdef int64_t n = self.n_targets, sweeps = 0, j
-        cdef double gain, gain_before = INFINITY
+        cdef double gain, price
+        cdef double[2] gains_before = [INFINITY, INFINITY]
         cdef bint converged = True
         while self.choose():
             self.curvature[3] = self.rough
@@ -305,9 +360,10 @@ cdef class Solver:
                 gain = 0
                 for j in range(n):
                     gain += 0 if self.targets[j].done else self.targets[j].gain
-                self.rough = gain > self.tolerance and sweeps < MOST_ROUGH_STEPS and self.hessian_is_dear()
-                self.rough &= sweeps < 6 or gain < 0.6 * gain_before
-                gain_before = gain
+                price = self.hessian_cost()
+                self.rough = sweeps < MOST_ROUGH_STEPS and price > LEAST_DEAR
+                self.rough &= sweeps < 6 or gain < gains_before[sweeps % 2] * pow(NEWTON_PROGRESS, 2 / price)
+                gains_before[sweeps % 2] = gain
         values = empty(n)
         cdef double *out = <double *>pointer(values, 8, n)
         cdef double total = 0
