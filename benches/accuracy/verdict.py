@@ -112,6 +112,7 @@ RIGHT = {
     "branching 0.9, exact": (Truth(0.9), EXACT),
     "branching 0.9, given": (Truth(0.9), given),
     "200 sequences, exact": (Truth(n_sequences=200), EXACT),
+    "200 sequences, default": (Truth(n_sequences=200), DEFAULT),
     "a level for each of 50 sequences": (Truth(n_sequences=50), fitted(method="exact", baseline="per_sequence")),
     "20 types, exact": (Truth(n_types=20), EXACT),
     "20 types, default": (Truth(n_types=20), DEFAULT),

@@ -14,6 +14,7 @@ from pointproc.utils.checks import Codes, Floats, Ints
 LEAST_EVENTS = 40  # with fewer, a score is too far from normal
 GAP_RATES = (1.0, 6.0)  # of the directions exp(-rate * rescaled time since the last event)
 MEMORIES = (4, 32)  # the gaps whose mean may foretell the next
+ERROR_SHIFT = 0.5  # of one gap's score, in standard deviations, for each unit of relative variance in the intensity
 GAPS_IN_MEMORY = 10  # the least for each gap remembered
 
 REGULAR = "regular", "too few short gaps: they are more regular than chance"
@@ -44,6 +45,7 @@ class Gaps:
     places: Floats | None = None  # the share of its window's expected events that come before each event
     n_fitted: float = 0  # rates and weights that were fitted to these events, which makes them look more regular
     doubt: float = 1.0  # the factor on each variance, if the model rests on estimates from other events
+    error: float = 0.0  # the relative variance that those leave in the intensity, which looks like clustering
 
     @cached_property
     def distance(self) -> float:
@@ -79,7 +81,8 @@ class Gaps:
 
         def judge(z: Floats, allowance: float) -> tuple[tuple[str, str], float, float]:
             shortfall = float(towards_zero(z[0], allowance))
-            fault, size = (REGULAR, -shortfall) if z[0] < 0 else (CLUSTERED, float(z[0]))
+            excess = float(towards_zero(z[0], ERROR_SHIFT * self.error * np.sqrt(len(self.values))))
+            fault, size = (REGULAR, -shortfall) if z[0] < 0 else (CLUSTERED, excess)
             return fault, 2 * normal_tail(size), size**2
 
         return self._overall_and_by_type(scores[None] / np.sqrt(variance * self.doubt), judge, share)

@@ -26,14 +26,18 @@ class Origin:
     def is_held_out(self) -> bool:
         return bool(self.n_events) and not self.is_same_events
 
+    @property
+    def error(self) -> float:
+        """About the relative variance of the intensity on other events, from the errors of the estimates."""
+        return self.n_parameters / self.n_events if self.is_held_out else 0.0
+
     def doubt(self, n_tested: float) -> float:
         """The factor by which the errors of the estimates widen the variance of their own scores on other events."""
         return 1 + n_tested / self.n_events if self.is_held_out else 1.0
 
     def doubt_of_others(self, n_tested: float) -> float:
         """The same for a score from which they are projected out."""
-        error = float(np.sqrt(self.n_parameters / self.n_events)) if self.is_held_out else 0.0
-        return min(1 + INTENSITY_ERRORS * error, self.doubt(n_tested))
+        return min(1 + INTENSITY_ERRORS * float(np.sqrt(self.error)), self.doubt(n_tested))
 
     def estimates(self, process: Process) -> tuple[Floats, Floats]:
         """By type: the estimated weights above 0; and its share of the other estimates, such as levels by sequence."""

@@ -16,7 +16,8 @@ from pointproc.hawkes.likelihood.origin import Origin
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.process import Process
 
-GAPS_SHARE = 0.15  # of the level of significance; the score tests have about 0.8
+GAPS_SHARE = 0.15  # of the level of significance; the score tests have about 0.9
+INDEPENDENT_SHARE = 0.8  # the tests overlap, so they reject true models no more than this many independent ones
 WEIGHTS_IN_GAPS = 2  # of a type: its rate and its influence on itself are those that bend its gaps
 MOST_FINDINGS = 3
 MOST_CURES = 5
@@ -32,7 +33,7 @@ def examine(process: Process, timeline: Timeline, gaps: Gaps, origin: Origin, n_
         n_weights, n_others = origin.estimates(process)
         n_fitted = n_others.sum() + np.minimum(n_weights, WEIGHTS_IN_GAPS).sum()
         gaps = replace(gaps, n_fitted=n_fitted * len(gaps.values) / origin.n_events)
-    gaps = replace(gaps, doubt=origin.doubt(len(gaps.values)))
+    gaps = replace(gaps, doubt=origin.doubt(len(gaps.values)), error=origin.error)
     if timeline.counts.sum() < LEAST_EVENTS or not timeline.exposure.item() > 0:
         return Verdict.of(gaps.law_tests(GAPS_SHARE))
 
@@ -52,7 +53,7 @@ def examine(process: Process, timeline: Timeline, gaps: Gaps, origin: Origin, n_
     trial = Trial(evidence, fitted.directions, origin)
     outcomes, of_gaps = trial.outcomes(hypotheses, []), gaps.law_tests(GAPS_SHARE)
     everything = [*(outcome.finding for outcome in outcomes), *of_gaps]
-    total = total_share(everything)
+    total = INDEPENDENT_SHARE * total_share(everything)
     pvalue = min(finding.among(total).pvalue for finding in everything)
     if pvalue >= SIGNIFICANCE:
         return Verdict(pvalue)

@@ -20,7 +20,7 @@ FASTER = {4: 0.09, 32: 0.03}
 CLUSTERS = {1 / 64: 0.05, 1 / 8: 0.08, 1: 0.08, 8: 0.06, 64: 0.03}
 # A long tail lifts both the short and the long lags above one exponential, so the nearby rates are also tested as one.
 NEARBY = 1 / 100, 10
-LONG_TAIL_SHARE = 0.2
+LONG_TAIL_SHARE = 0.3
 PARAMETER_SHARE = 0.025
 MARKS_SHARE = 0.04
 
