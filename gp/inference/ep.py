@@ -12,6 +12,7 @@ from pointproc.gp.solvers.base import Factor, Solver
 
 MAX_SWEEPS = 500
 _MEAN_STEPS = 4  # for each factor
+_FAR = 1000  # tolerances: after a step this long, the next sweep will not be the last, and may be rough
 _LEAST_CAVITY_SHARE = 1e-12  # of a marginal's precision; rounding could otherwise make it negative
 
 
@@ -26,12 +27,15 @@ class ProbitEP(Inference):
         self.sites: Floats | None = None
 
     def run(self, solver: Solver, theta: Floats, tolerance: float) -> Approximation:
+        is_cold = self.sites is None
         if self.sites is None:
             self.sites = self._matched_sites(np.zeros(len(self.y)), solver.kernel.diag(solver.x))
         mixer, size = Mixer(), np.inf
         for _ in range(MAX_SWEEPS):
             tau = self.sites[0]
-            factor = solver.factor(tau)
+            is_far = is_cold and mixer.calm and size > _FAR * tolerance
+            rough = solver.rough_factor(tau) if is_far else None
+            factor = rough or solver.factor(tau)
             variance = np.maximum(factor.variances(), 0)
             cavity_variance = variance / np.maximum(1 - tau * variance, _LEAST_CAVITY_SHARE)
             nu, mean, alpha = self._match_means(factor, cavity_variance, _MEAN_STEPS if mixer.calm else 1, tolerance)
@@ -41,7 +45,7 @@ class ProbitEP(Inference):
             shift = factor.solve(step[1] - step[0] * mean)[0]
             effect = np.r_[step[0] * (1 + variance), shift / np.sqrt(1 + variance)]
             last, size = size, float(np.abs(effect).max())
-            if converged := size < tolerance or last < size < ROUNDING:
+            if converged := rough is None and (size < tolerance or last < size < ROUNDING):
                 break
             plain, mixed = mixer.advance(sites, step, effect)
             self.sites = np.where(mixed[0] > 0, mixed, plain)

@@ -30,6 +30,10 @@ class Solver(ABC):
     def factor(self, tau: Floats) -> Factor:
         """The posterior covariance for site precisions `tau`, which are 0 or more."""
 
+    def rough_factor(self, tau: Floats) -> Factor | None:
+        """One whose means and variances have about four right digits or more, if that is much cheaper."""
+        return None
+
     def solve(self, tau: Floats, nu: Floats) -> tuple[Floats, Floats] | None:
         """`factor(tau).solve(nu)`, if there is a way to it that is much cheaper than factoring."""
         return None
@@ -66,7 +70,8 @@ class Factor(ABC):
 def cholesky(upper: Floats) -> Floats:
     """LAPACK's lower factor of the matrix in the upper triangle of a C array, which is overwritten."""
     with threads_for(len(upper) ** 3 / 3):
-        factor, info = lapack.dpotrf(upper.T, lower=True, overwrite_a=True, clean=False)
+        (potrf,) = lapack.get_lapack_funcs(["potrf"], [upper])
+        factor, info = potrf(upper.T, lower=True, overwrite_a=True, clean=False)
     if info:
         raise np.linalg.LinAlgError(
             "The covariance is not positive definite to working precision. Scale the inputs, or lower the variance."

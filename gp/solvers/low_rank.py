@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
+from numpy.typing import DTypeLike
+from scipy.linalg import blas, lapack
 
 from pointproc._ext import gram
 from pointproc.gp.inputs import Floats, Indices, Inputs, Rows, dense, join_columns, row_sums, scale_rows
@@ -21,6 +22,9 @@ from pointproc.gp.solvers.base import CovarianceFactor, Factor, Solver, cholesky
 from pointproc.gp.solvers.bases import Basis, Explicit, Spectral, featured_parts
 from pointproc.gp.solvers.blocks import Blocks
 from pointproc.gp.solvers.terms import Term, split
+
+_LEAST_ROUGH_WIDTH = 200  # columns of U; with fewer, the factor is a small part of the work
+_MOST_ROUGH_DIAGONAL = 1e4  # of A, whose rounding in single precision must stay small beside its least eigenvalue, 1
 
 
 class _Layout:
@@ -74,9 +78,20 @@ class LowRank(Solver):
     def factor(self, tau: Floats) -> Factor:
         return _LowRankFactor(self, tau[self.layout.order])
 
+    def rough_factor(self, tau: Floats) -> Factor | None:
+        """In single precision, which takes half the time."""
+        ordered = tau[self.layout.order]
+        if self.u.shape[1] < _LEAST_ROUGH_WIDTH or (ordered @ self._squares).max() > _MOST_ROUGH_DIAGONAL:
+            return None
+        return _LowRankFactor(self, ordered, np.float32)
+
+    @cached_property
+    def _squares(self) -> Rows:
+        return self.u * self.u
+
 
 class _LowRankFactor(CovarianceFactor):
-    def __init__(self, prior: LowRank, tau: Floats) -> None:
+    def __init__(self, prior: LowRank, tau: Floats, precision: DTypeLike = np.float64) -> None:
         self.prior, self.blocks, self.tau = prior, prior.blocks, tau
         self.j_inverse = self.blocks.identity + prior.d * tau[self.blocks.columns]
         self.j = self.blocks.inverse(self.j_inverse) if prior.has_blocks else self.j_inverse
@@ -84,12 +99,13 @@ class _LowRankFactor(CovarianceFactor):
         self.r = tau[self.blocks.rows] * self.j
         a = self.blocks.sandwich(self.r, prior.u)
         a.flat[:: len(a) + 1] += 1
-        self.lower = cholesky(a)
+        self.lower = cholesky(a.astype(precision, copy=False))
 
     @cached_property
     def q(self) -> Floats:
         """A^-1, the posterior covariance of the weights."""
-        q = np.asarray(lapack.dpotri(self.lower, lower=True)[0].T)
+        (potri,) = lapack.get_lapack_funcs(["potri"], [self.lower])
+        q = np.asarray(potri(self.lower, lower=True)[0].T, dtype=float)
         gram.mirror(q)
         return q
 
@@ -105,7 +121,9 @@ class _LowRankFactor(CovarianceFactor):
     def weights(self, nu: Floats) -> tuple[Floats, Floats, Floats]:
         """The posterior mean of the weights, U times it, and alpha, in block order."""
         nu, u = nu[self.prior.layout.order], self.prior.u
-        weights = lapack.dpotrs(self.lower, (self.j_transposed @ nu) @ u, lower=True)[0]
+        (trsv,) = blas.get_blas_funcs(["trsv"], [self.lower])
+        half = trsv(self.lower, (self.j_transposed @ nu) @ u, lower=True)
+        weights = trsv(self.lower, half, lower=True, trans=True).astype(float)
         shared = u @ weights
         return weights, shared, self.j_transposed @ (nu - self.tau * shared)
 

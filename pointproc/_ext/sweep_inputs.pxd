@@ -32,7 +32,7 @@ cdef class Bank:
 
 cdef class Design:
     cdef design_t c
-    cdef object arrays
+    cdef object starts, memory
 
 
 cdef inline bint same_sequence(const track_t *track, int64_t a, int64_t b) noexcept nogil:

@@ -2,11 +2,19 @@
 
 import numpy as np
 
+cimport cython
 from libc.stdint cimport int32_t, uint8_t, uintptr_t
 from libc.string cimport memset
 
 from pointproc._ext.buffers cimport pointer
 from pointproc._ext.loops cimport TILE_EVENTS, n_features, row_start
+
+# A search makes a design for each shape, and fresh memory costs more than filling it. So the latest are used again.
+cdef list spare = []
+cdef enum:
+    MOST_SPARES = 4
+    SMALLEST_SPARE = 1 << 14  # doubles; the allocator keeps less by itself
+    LARGEST_SPARE = 1 << 20
 
 
 def tally(types, int64_t n_types, weights=None):
@@ -108,6 +116,15 @@ cdef class Bank:
         return bank
 
 
+cdef object memory_for(int64_t size):
+    """At least this many doubles: those of an earlier design, if any that are spare will do."""
+    for at, memory in enumerate(spare):
+        if size <= len(memory) <= 2 * size:
+            return spare.pop(at)
+    return np.empty(size)
+
+
+@cython.no_gc
 cdef class Design:
     """Room for the arrays of `design_t`, which a sweep then fills."""
 
@@ -120,11 +137,15 @@ cdef class Design:
             count, tile = <int64_t>track.counts[j], TILE_EVENTS * n_features(&bank.c, j)
             event_start[j + 1] = event_start[j] + count
             tile_start[j + 1] = tile_start[j] + (count + TILE_EVENTS - 1) // TILE_EVENTS * tile
-        tiles, events = np.empty(tile_start[n] + TILE_EVENTS), np.empty(event_start[n], np.int32)
-        self.arrays = starts, tiles, events
-        cdef double *first = <double *>pointer(tiles, 8, len(tiles))
+        self.starts, self.memory = starts, memory_for(TILE_EVENTS + tile_start[n] + event_start[n] // 2 + 1)
+        cdef double *first = <double *>pointer(self.memory, 8, len(self.memory))
         first += -(<uintptr_t>first // 8) % TILE_EVENTS  # a feature of a tile is then one cache line
-        self.c = design_t(first, <int32_t *>pointer(events, 4, len(events)), tile_start, event_start)
+        self.c = design_t(first, <int32_t *>(first + tile_start[n]), tile_start, event_start)
         for j in range(n):
             tile = min(TILE_EVENTS * n_features(&bank.c, j), tile_start[j + 1] - tile_start[j])
             memset(first + tile_start[j + 1] - tile, 0, 8 * tile)
+
+    def __dealloc__(self):
+        if self.memory is not None and SMALLEST_SPARE <= len(self.memory) <= LARGEST_SPARE:
+            spare.insert(0, self.memory)
+            del spare[MOST_SPARES:]

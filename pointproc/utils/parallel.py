@@ -21,6 +21,8 @@ def resolve_jobs(n_jobs: int | None) -> int:
     """The number of threads: `None` or -1 means the cores available to this process, -2 all but one."""
     if n_jobs is None:
         return available_cores()
+    if type(n_jobs) is int and n_jobs > 0:  # as at each step of a fit, so it must be quick
+        return n_jobs
     if isinstance(n_jobs, Integral) and n_jobs < 0:
         return max(1, available_cores() + 1 + int(n_jobs))
     return checks.count("n_jobs", n_jobs)

@@ -120,7 +120,7 @@ FUNCTION int sweep_columns(const track_t *track, const bank_t *bank, const sweep
             if (bank->features) fill_given_columns(c, bank, n_features(bank, j), bank->n_slots * most, columns);
             else if (own) fill_own_columns(own, bank, c->count, c->gaps, columns);
             else fill_pair_columns(c, bank, j, cells, columns);
-            batch_t batch = {j, c->count, c->at, NULL, columns, COLUMN, TILE_EVENTS};
+            batch_t batch = {j, c->count, !track->scored, c->at, NULL, columns, COLUMN, TILE_EVENTS};
             if (sweep->places) keep_columns(track, sweep, &batch, n_features(bank, j));
             else score(&scorer, &batch);
         }

@@ -37,7 +37,9 @@ FUNCTION int sweep_design(const track_t *track, const bank_t *bank, const sweep_
         for (int64_t place = blocks * sweep->part / sweep->n_parts * BLOCK; place < end; place += BLOCK) {
             const int32_t *events = design->events + design->event_start[j] + place;
             const double *tiles = design->tiles + design->tile_start[j] + place * width;
-            score(&scorer, &(batch_t){j, smaller(BLOCK, count - place), 0, events, tiles, TILE_EVENTS, TILE_EVENTS * width});
+            batch_t batch = {j, smaller(BLOCK, count - place), 1, events[0], events, tiles, TILE_EVENTS, TILE_EVENTS * width};
+            if (events[batch.count - 1] - events[0] == batch.count - 1) batch.events = NULL;
+            score(&scorer, &batch);
         }
     }
     return release(&scratch);

@@ -10,8 +10,8 @@ enum { VALUE, GRADIENT, HESSIAN };
 /* Up to BLOCK events of a target. Feature a of its event i is x[a * across + i / TILE_EVENTS * along + i % TILE_EVENTS]. */
 typedef struct {
     int64_t target;
-    int count;
-    int64_t at;            /* without `events`, they are those of the track from here on, scored or not */
+    int count, all_scored;
+    int64_t at;            /* without `events`, they are those of the track from here on */
     const int32_t *events;
     const double *x;
     int64_t across, along;
@@ -39,6 +39,16 @@ FUNCTION scorer_t start_scorer(scratch_t *scratch, const track_t *track, const b
 
 INLINE int64_t event_at(const batch_t *b, int i) { return b->events ? b->events[i] : b->at + i; }
 
+INLINE void gather(const batch_t *b, const double *by_event, double *column) {
+    if (b->events) for (int i = 0; i < b->count; i++) column[i] = by_event[b->events[i]];
+    else copy(column, by_event + b->at, b->count);
+}
+
+INLINE void scatter(const batch_t *b, const double *column, double *by_event) {
+    if (b->events) for (int i = 0; i < b->count; i++) by_event[b->events[i]] = column[i];
+    else copy(by_event + b->at, column, b->count);
+}
+
 INLINE void fill_baseline(scorer_t *s, const batch_t *b) {
     const int32_t *pieces = s->track->pieces;
     const double *levels = s->track->levels;
@@ -47,12 +57,12 @@ INLINE void fill_baseline(scorer_t *s, const batch_t *b) {
         for (int i = 0; i < b->count; i++)
             s->baseline[(int64_t)pieces[event_at(b, i)] * COLUMN + i] = levels ? levels[event_at(b, i)] : 1;
     } else if (levels) {
-        for (int i = 0; i < b->count; i++) s->baseline[i] = levels[event_at(b, i)];
+        gather(b, levels, s->baseline);
     }
 }
 
 INLINE void fill_counted(scorer_t *s, const batch_t *b) {
-    const uint8_t *restrict scored = b->events || !s->track->scored ? NULL : s->track->scored + b->at;
+    const uint8_t *restrict scored = b->all_scored ? NULL : s->track->scored + b->at;
     int64_t *restrict counted = s->counted;
     const int count = b->count;
     if (!scored && s->n_counted == count) return;
@@ -169,8 +179,7 @@ FUNCTION void score(scorer_t *s, const batch_t *b) {
     double squares[MOST_NARROW * (MOST_NARROW + 1) / 2], *narrow = squares;
     fill_baseline(s, b);
     fill_counted(s, b);
-    if (sweep->given)
-        for (int i = 0; i < b->count; i++) s->lambda[i] = sweep->given[event_at(b, i)];
+    if (sweep->given) gather(b, sweep->given, s->lambda);
     switch (n_pieces == 1 ? n : 0) {
         case 1: score_pass_of(s, b, 1, 1, squares); break;
         case 2: score_pass_of(s, b, 2, 1, squares); break;
@@ -178,7 +187,6 @@ FUNCTION void score(scorer_t *s, const batch_t *b) {
         case 4: score_pass_of(s, b, 4, 1, squares); break;
         default: score_pass_of(s, b, n, n_pieces, narrow = NULL);
     }
-    if (sweep->intensity)
-        for (int i = 0; i < b->count; i++) sweep->intensity[event_at(b, i)] = s->lambda[i];
+    if (sweep->intensity) scatter(b, s->lambda, sweep->intensity);
     if (sweep->hessian) add_hessian(s, b, narrow);
 }

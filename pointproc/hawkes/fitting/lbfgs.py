@@ -3,6 +3,7 @@
 It is ours and not SciPy's because importing `scipy.optimize` takes longer than most fits.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
@@ -51,6 +52,9 @@ class Curvature:
 
     def solve(self, slope: Floats, free: NDArray[np.bool_]) -> Floats:
         """The quasi-Newton step in the free parameters, by the two-loop recursion (Nocedal 1980)."""
+        if len(slope) == 1 and self.pairs:  # the secant method, at a tenth of the cost
+            step, fall = self.pairs[-1]
+            return np.asarray(slope * free * step / fall)
         pairs = self.pairs if free.all() else [(step * free, fall * free) for step, fall in self.pairs]
         usable = [(step, fall, product) for step, fall in pairs if (product := step @ fall) > 0]
         direction, shares = slope * free, []
@@ -103,7 +107,7 @@ class Climb(Generic[Point]):
             free = np.where(slope > 0, x < self.high, x > self.low)
             direction = self.curvature.solve(slope, free)
             length, gain = float(np.abs(direction).max()), float(direction @ slope) / 2
-            if not np.isfinite(gain):
+            if not math.isfinite(gain):
                 break
             idle_steps = idle_steps + 1 if gain < self._negligible_gain(point) else 0
             if self._is_near(length, gain) or idle_steps > PATIENCE:
@@ -138,7 +142,7 @@ class Climb(Generic[Point]):
         capped = direction * min(1.0, LONGEST_STEP / length)
         step = capped if len(x) <= FEW else direction.clip(-1, 1)  # one parameter without data must not slow the rest
         for attempt in range(1, BACKTRACKS + 1):
-            moved = np.clip(x + step, self.low, self.high)
+            moved = np.minimum(np.maximum(x + step, self.low), self.high)
             trial = self.evaluate(moved, point)
             if trial.value >= point.value - _rounding_noise(point):
                 return moved, trial
