@@ -105,6 +105,20 @@ def test_conjugate_gradients_reach_the_mode_that_factoring_does(monkeypatch):
     assert_allclose(quick.log_evidence, run().log_evidence, atol=1e-5)
 
 
+@pytest.mark.parametrize(("variance", "is_rough"), [(0.1, True), (1e4, False)])
+def test_rough_sweeps_end_where_exact_ones_do(variance, is_rough, monkeypatch):
+    rng = np.random.default_rng(0)
+    x, y = Inputs.of(sp.csr_array(rng.poisson(0.05, (400, 210)).astype(float))), rng.choice([-1.0, 1.0], 400)
+    solver = LowRank((Linear(variance) + Bias(variance)).bind(x), x)
+    assert (solver.rough_factor(np.full(400, 0.5)) is not None) == is_rough
+    found = ProbitEP(y).run(solver, np.zeros(0), 1e-6)
+    monkeypatch.setattr(solver, "rough_factor", lambda _: None)
+    exact = ProbitEP(y).run(solver, np.zeros(0), 1e-6)
+    assert found.converged
+    assert found.log_evidence == pytest.approx(exact.log_evidence, abs=1e-8)
+    assert_allclose([found.tau, found.nu], [exact.tau, exact.nu], atol=1e-5)
+
+
 def test_the_structure_chooses_the_solver():
     n = 2000
     task, times = np.arange(n) // 20, np.arange(n)[:, None] % 20.0

@@ -2,7 +2,7 @@
 
 #define COLUMN (BLOCK + 8) /* doubles from one column to the next; a power of two would crowd the cache's sets */
 #define MOST_NARROW 5      /* weights whose Hessian stays in registers */
-#define AHEAD 8192         /* bytes by which a design is fetched before it is read */
+#define AHEAD 16384        /* bytes by which a design is fetched before it is read */
 #define SQUARE 3           /* columns on each side of a tile of a wider Hessian */
 
 enum { VALUE, GRADIENT, HESSIAN };
@@ -83,6 +83,7 @@ INLINE void score_pass(scorer_t *s, const batch_t *b, const int64_t n_features, 
     vec few_sums[MOST_NARROW], z[MOST_NARROW], squares[MOST_NARROW * (MOST_NARROW + 1) / 2];
     vec *sums = narrow ? few_sums : (vec *)s->sums;
     logs_t logs = no_logs();
+    uintptr_t ahead = (uintptr_t)features + AHEAD;
     for (int64_t a = 0; order >= GRADIENT && a < width; a++) sums[a] = splat(0);
     for (int a = 0; narrow && order == HESSIAN && a < width * (width + 1) / 2; a++) squares[a] = splat(0);
     for (unsigned i = 0, count = b->count; i < count; i += LANES) {
@@ -110,8 +111,9 @@ INLINE void score_pass(scorer_t *s, const batch_t *b, const int64_t n_features, 
 #pragma GCC unroll 4
         for (int64_t a = 0; a < n_features; a++) {
             ADD_FEATURE(a, AT(x + a * across));
-            __builtin_prefetch((const char *)((uintptr_t)(x + a * across) + AHEAD));
+            if (a % (TILE_EVENTS / LANES) == 0) __builtin_prefetch((const char *)(ahead + sizeof(vec) * a), 0, 2);
         }
+        ahead += sizeof(vec) * n_features;
         for (int64_t a = 0; a < n_pieces; a++) ADD_FEATURE(n_features + a, AT(baseline + a * COLUMN + i));
         if (!narrow || order != HESSIAN) continue;
 #pragma GCC unroll 5
