@@ -13,6 +13,7 @@ _SPELLINGS = {
     r"""hours=\(["'](\d\d:\d\d)["'],\s+["'](\d\d:\d\d)["']\)""": r"--hours \1-\2",
     r"baseline=Piecewise\((\d+)\)": r"--baseline piecewise:\1",
     r"""marks=(?!["'])""": "--mark",
+    r"kernel=Gamma\(delay,\s+spread\)": "--delay and --spread",
     r"horizon=": "--kernel-horizon",
     r"n_jobs=": "--threads",
     r"after_first\(\)": "--first-as-history",

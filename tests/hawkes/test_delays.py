@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from pointproc import Events, Hawkes, load
-from pointproc.hawkes import Basis, Gamma, Piecewise
+from pointproc.hawkes import Basis, Gamma, Piecewise, PowerLaw
 from pointproc.hawkes.forecasting.expectation import expected_counts
 from pointproc.hawkes.kernels import Delay, Duration
 from pointproc.testing import check_kernel
@@ -216,6 +216,44 @@ def test_a_fit_is_drawn_and_forecasts_with_its_doubt(fitted):
     history = events.take_sequences(0)
     means = [each.forecast(history, [12, 20], seed=0, n_samples=100).mean for each in (model, truth)]
     assert_allclose(*means, rtol=0.25)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "end"),
+    [(Gamma(6, 2.5), 3000), (Gamma(200, 5), 3000), (Gamma(10, 0.4), 20_000), (Gamma(0.05, 0.002), 2000)],
+    ids=repr,
+)
+def test_the_default_takes_the_delay_that_the_data_call_for(kernel, end):
+    """The last two lie within the first bins of the correlation, and could pass for two exponentials."""
+    found = Hawkes().fit(Hawkes.from_params(0.4, 0.6, kernel=kernel).simulate(end, seed=0)).kernel_
+    assert found.delay == pytest.approx(kernel.delay, abs=kernel.spread / 3)
+    assert found.spread == pytest.approx(kernel.spread, rel=0.25)
+
+
+@pytest.mark.parametrize(("influence", "decay"), [(0, 1), (0.6, 1), (0.9, 20), ([0.3, 0.3], [0.1, 3])])
+def test_the_default_takes_no_other_delay(influence, decay):
+    truth = Hawkes.from_params(0.2, influence, decay)
+    assert not any(isinstance(Hawkes().fit(truth.simulate(3000, seed=seed)).kernel_, Delay) for seed in range(3))
+
+
+@pytest.mark.parametrize("kernel", [Gamma(10, 0.4), PowerLaw(0.1, 1.5, 1e3)], ids=repr)
+def test_a_basis_follows_a_narrow_peak_and_a_long_tail(kernel):
+    truth = Hawkes.from_params(0.4, 0.6, kernel=kernel)
+    model, new = Hawkes(kernel="basis").fit(truth.simulate(20_000, seed=0)), truth.simulate(5000, seed=1)
+    assert model.log_likelihood(new) > truth.log_likelihood(new) - 15
+
+
+def test_a_second_wave_is_not_taken_for_the_echo_of_the_first():
+    """Without its price, a delay of over 70 days wins on these events."""
+    days = np.arange(120) + 0.5
+    wave = 1 + 0.6 * np.cos(2 * np.pi * days / 80)
+    varying = {"varying_influence": Piecewise(np.arange(1, 120)), "influence_factors": wave}
+    events = Hawkes.from_params(0.5, 1, kernel=Gamma(6, 2.5), **varying).simulate(120, seed=11)
+    model = Hawkes(kernel="gamma", varying_influence="smooth").fit(events)
+    lower, upper = model.interval("reproduction", times=days)
+    assert 4 < model.kernel_.delay < 10
+    assert np.mean((lower < wave) & (wave < upper)) > 0.9
+    assert np.median(upper - lower) < 1.5
 
 
 @pytest.mark.parametrize(

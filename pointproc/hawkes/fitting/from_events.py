@@ -8,11 +8,11 @@ from pointproc.hawkes.fitting.assessment import Assessment
 from pointproc.hawkes.fitting.automatic import fit_by_options
 from pointproc.hawkes.fitting.covariates import for_fit
 from pointproc.hawkes.fitting.delays.counted import Counted, with_note
-from pointproc.hawkes.fitting.delays.settling import as_asked, settled
+from pointproc.hawkes.fitting.delays.settling import as_asked, settled, with_rivals
 from pointproc.hawkes.fitting.fit import fit_closed_form
 from pointproc.hawkes.fitting.options import AUTO, Options
 from pointproc.hawkes.fitting.plan import make_plan, time_scales
-from pointproc.hawkes.fitting.rounded.fit import fit_rounded, spread_note
+from pointproc.hawkes.fitting.rounded.fit import Fitted, fit_rounded, spread_note
 from pointproc.hawkes.likelihood import rounded
 from pointproc.hawkes.likelihood.imputation import Ticked
 from pointproc.hawkes.likelihood.in_memory import InMemory
@@ -31,19 +31,22 @@ def fit_events(options: Options, events: Events, covariates: Frame = None) -> As
     if covariates is not None:
         options = replace(options, covariates=for_fit(covariates, events, options.covariates_by == "type"))
     counted = Counted.if_suited(options, events)
-    asked, options = options, settled(options, events, counted)
+    settlement = settled(options, events, counted)
+    fit, data, scatter = _fit_settled(settlement.options, events, counted)
+    fit = as_asked(with_rivals(fit, settlement, data), options)
+    if scatter is not None and settlement.rivals:
+        scatter = replace(scatter, anchor=replace(scatter.anchor, rivals=fit.rivals))
+    return Assessment.of(fit, data if counted is None else counted.showing(events), scatter)
+
+
+def _fit_settled(options: Options, events: Events, counted: Counted | None) -> Fitted:
     if counted is not None:
-        fit = with_note(as_asked(fit_by_options(options, counted), asked), counted.tick)
-        return Assessment.of(fit, counted.showing(events))
+        return Fitted(with_note(fit_by_options(options, counted), counted.tick), counted)
     if events.resolution and options.method == AUTO:
-        fit, made_up, scatter = fit_rounded(options, RoundedInMemory(events, options.n_jobs))
-        return Assessment.of(as_asked(fit, asked), made_up, scatter)
+        return fit_rounded(options, RoundedInMemory(events, options.n_jobs))
     data = InMemory.of(events.spread(), options.n_jobs)
     fit = fit_closed_form(options, data) if options.method == "approx" else fit_by_options(options, data)
-    fit = as_asked(fit, asked)
-    if events.resolution:
-        fit = fit.with_notes(spread_note(events.resolution, events.clock))
-    return Assessment.of(fit, data)
+    return Fitted(fit.with_notes(spread_note(events.resolution, events.clock)) if events.resolution else fit, data)
 
 
 def starting_likelihood(options: Options, events: Events) -> Likelihood:

@@ -64,8 +64,11 @@ def at_least_ticks(gaps: tuple[float, float], tick: float) -> tuple[float, float
 def stretch_bounds(n_events: int, layout: Layout) -> list[tuple[int, int]]:
     """The first and the end row of evenly spaced stretches of events; none if they would not be a small part."""
     size = max(SUBSAMPLE_EVENTS, EVENTS_PER_WEIGHT * layout.size)
-    if n_events < WORTH_STRETCHES * size:
-        return []
+    return [] if n_events < WORTH_STRETCHES * size else even_bounds(n_events, size)
+
+
+def even_bounds(n_events: int, size: int) -> list[tuple[int, int]]:
+    """Those of stretches that hold `size` events in all."""
     length = size // SUBSAMPLE_STRETCHES
     return [
         (begin, begin + length) for begin in np.linspace(0, n_events - length, SUBSAMPLE_STRETCHES).astype(int).tolist()

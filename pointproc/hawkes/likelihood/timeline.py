@@ -278,13 +278,14 @@ class Timeline:
         With few weights that is some stretches of time; with many, all of the time for some of the targets.
         """
         if bounds := subsample.stretch_bounds(len(self.times), layout):
-            return self._stretches(bounds)
+            return self.stretches(bounds)
         chosen = subsample.targets(len(self.times), self.counts)
         if chosen is None:
             return None
         return replace(self, scored=chosen[self.types] if self.scored is None else chosen[self.types] & self.scored)
 
-    def _stretches(self, bounds: list[tuple[int, int]]) -> "Timeline":
+    def stretches(self, bounds: list[tuple[int, int]]) -> "Timeline":
+        """The rows within these bounds, each run of them after some history."""
         rows, scored, offsets, starts, ends, parents = subsample.stretches(
             bounds, self.times, self.offsets, self.starts, self.ends
         )

@@ -2,7 +2,8 @@
 
 Each event, weighted by one over its intensity, stands for the time in which it was expected. Less the time itself,
 these weights are noise under a true model, whatever came before. Their correlation with earlier counts is taken at all
-lags at once, and summed over ever doubling widths, so a narrow peak far from lag 0 shows as well as a wide one.
+lags at once, and summed over ever doubling widths, so a narrow peak far from lag 0 shows as well as a wide one. Lags
+of only a few bins are taken pair by pair, in a thorough search.
 """
 
 from collections.abc import Iterator
@@ -12,15 +13,21 @@ import numpy as np
 
 from pointproc.events import Events
 from pointproc.hawkes.model.baselines.base import Rows
-from pointproc.utils.checks import Floats
+from pointproc.utils import ragged
+from pointproc.utils.checks import Floats, Ints
 
 BINS_PER_EVENT = 8
-MOST_BINS = 1 << 13  # data that need more are so many that a peak shows in wider bins
+MOST_BINS = 1 << 13  # data that need more are so many that a peak shows in wider bins,
+MOST_IN_BIN = 8  # but a thorough search keeps to about so many events in each
 FEWEST_BINS = 32
 FLANK = 2  # widths from a peak to the two lags that it must stand above, which a trend would raise as well
 NEAR = 16  # widths; a peak further out is the best of more lags, and is charged for that
 DISTINCT = 1.4  # the ratio of lags from which two peaks count as two
 MOST_CANDIDATES = 16  # of one width
+SHORT_BINS = 8  # lags below so many are taken pair by pair
+CELLS_PER_OCTAVE = 4  # of those lags
+LEAST_PAIRS = 4096  # that may be looked at; with more events, one for each
+ON_A_GRID = 30  # times the shortest lag, below which the grid of a clock could pass for peaks
 
 
 class Echo(NamedTuple):
@@ -30,10 +37,13 @@ class Echo(NamedTuple):
     is_resolved: bool  # or the peak may be far narrower than this
 
 
-def find(events: Events, rows: Rows, weights: Floats, least_z: float) -> list[Echo]:
-    """From the clearest. The `rows` are a sample of the events, whose `weights` are 1 over their intensities."""
-    lengths = events.ends - events.starts
-    n_bins = min(1 << (BINS_PER_EVENT * len(events)).bit_length() - 1, MOST_BINS)
+def find(events: Events, rows: Rows, weights: Floats, least_z: float, is_thorough: bool = True) -> list[Echo]:
+    """From the clearest. The `rows` are a sample of the events, whose `weights` are 1 over their intensities.
+
+    A search that `is_thorough` costs about as much as the fit of one exponential, and any other next to nothing.
+    """
+    lengths, effort = events.ends - events.starts, len(events) if is_thorough else 0
+    n_bins = 1 << max(min(BINS_PER_EVENT * len(events), MOST_BINS), effort // MOST_IN_BIN).bit_length() - 1
     edges, width = np.linspace(0, lengths.sum(), n_bins + 1, retstep=True)
     shifts = np.cumsum(lengths) - events.ends  # which lay all windows end to end
     if len(shifts) == 1:
@@ -52,7 +62,50 @@ def find(events: Events, rows: Rows, weights: Floats, least_z: float) -> list[Ec
         for z_score, place in _peaks(by_lag, counts, n_pairs * size, least_z):
             found.append(Echo(z_score, (place * size + (size + 1) / 2) * float(width), size * float(width), size > 2))
         counts, by_lag, size = counts[::2] + counts[1::2], by_lag[:-1:2] + by_lag[1::2], 2 * size
+    if is_thorough:
+        found += _at_short_lags(events, rows, weights, shifts, SHORT_BINS * float(width), least_z)
     return _distinct(found)
+
+
+def _at_short_lags(
+    events: Events, rows: Rows, weights: Floats, shifts: Floats, longest: float, least_z: float
+) -> Iterator[Echo]:
+    """Cells of lags whose weighted pairs stand above both flanks. Under a true model they lie evenly."""
+    owners, lags, n_rows = _pairs(events, rows, shifts, longest)
+    if not len(lags):
+        return
+    cells = (CELLS_PER_OCTAVE * np.log2(longest / lags)).astype(np.int64).clip(min=0)
+    n_cells = int(CELLS_PER_OCTAVE * np.log2(longest / lags.min() / ON_A_GRID))
+    if n_cells <= 2 * FLANK:
+        return
+    # The pairs of one row in one cell are no independent evidence, so they count as one, of a greater weight.
+    firsts = np.flatnonzero(np.diff(cells, prepend=-1) | np.diff(owners, prepend=-1))
+    amounts = np.diff(firsts, append=len(cells)) * weights[owners[firsts]]
+    edges = longest * 2 ** (-np.arange(n_cells + 1) / CELLS_PER_OCTAVE)
+    widths, inner = -np.diff(edges), np.arange(FLANK, n_cells - FLANK)
+    heights, squares = (np.bincount(cells[firsts], amounts**k, n_cells)[:n_cells] / widths**k for k in (1, 2))
+    variances = np.maximum(squares - heights**2 / n_rows, 0)
+    flanks = np.array([inner - FLANK, inner + FLANK])
+    errors = np.sqrt(variances[inner] + variances[flanks])
+    z_scores = ((heights[inner] - heights[flanks]) / np.where(errors > 0, errors, np.inf)).min(axis=0)
+    for at in np.flatnonzero(z_scores > least_z).tolist():
+        cell = inner[at]
+        yield Echo(float(z_scores[at]), float(edges[cell] - widths[cell] / 2), float(widths[cell]), is_resolved=False)
+
+
+def _pairs(events: Events, rows: Rows, shifts: Floats, longest: float) -> tuple[Ints, Floats, int]:
+    """For some of the rows, each event at most so long before: the row, and the lag. And how many rows those are."""
+    times = events.times if len(shifts) == 1 else events.times + shifts[events.sequence_codes]
+    budget = max(LEAST_PAIRS, len(events))
+    by_chance = len(rows.times) * len(events) * longest / (events.ends - events.starts).sum()
+    chosen = np.arange(0, len(rows.times), int(by_chance / budget) + 1)
+    sequences = rows.sequences[chosen]
+    moments = rows.times[chosen] + (0 if len(shifts) == 1 else shifts[sequences])
+    begins = np.maximum(np.searchsorted(times, moments - longest), events.offsets[sequences])
+    sizes = np.maximum(np.searchsorted(times, moments) - begins, 0)
+    kept = slice(None, None, int(sizes.sum() / (2 * budget)) + 1)  # bursts hold more pairs than chance does
+    lags = moments[kept].repeat(sizes[kept]) - times[ragged.ranges(begins[kept], sizes[kept])]
+    return chosen[kept].repeat(sizes[kept]), lags, len(chosen[kept])
 
 
 def _peaks(by_lag: Floats, counts: Floats, n_pairs: float, least_z: float) -> Iterator[tuple[float, int]]:

@@ -1,19 +1,21 @@
 """The knots of a kernel of any smooth shape: their reach, number and crowding, by Akaike's criterion."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from pointproc.hawkes.fitting.delays.peaks import plain_echoes, suits_subsample
+from pointproc.hawkes.fitting.delays.peaks import constant_rate_value, echoes_left, suits_subsample
 from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.fitting.plan import make_plan, time_scales
 from pointproc.hawkes.fitting.prices import slowest_decay
 from pointproc.hawkes.fitting.profile import ROUGH, Profile
-from pointproc.hawkes.fitting.search import Search
+from pointproc.hawkes.fitting.search import ROUGHEST, Search
+from pointproc.hawkes.likelihood.in_memory import InMemory
 from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.hawkes.likelihood.spline_sums import MAX_FEATURES, count_features
+from pointproc.hawkes.likelihood.subsample import EVENTS_PER_WEIGHT, SUBSAMPLE_EVENTS, SUBSAMPLE_STRETCHES, even_bounds
 from pointproc.hawkes.model.kernels.basis import DEGREE, MOST_CROWDING, Basis
 from pointproc.hawkes.model.kernels.exponential import MAX_COMPONENTS
 from pointproc.hawkes.model.shape import Shape
@@ -26,43 +28,79 @@ TAIL_PIECES = 1  # added at the end, since the criterion cuts off a tail that is
 DECAYS_IN_REACH = 4.0  # of the exponential that fits best, for a start
 IDLE_PRICE = 0.5  # nats for a weight that ends at 0; one that does not costs 1
 REACH_PRICE = 1.0  # nats for each step further, where a drift of the background would pass for children
-MOST_MOVES = 30
+MOST_MOVES = 40
+STARTS = (1, 1.0), (STEP**4, STEP**2), (STEP**8, STEP**3)  # factors on that reach, for a tail it missed; and crowdings
+# In steps of the reach, the number of pieces and the crowding. The last two are for a long tail and a narrow peak.
+MOVES = (
+    *((0, 1, 0), (-1, 0, 0), (1, 0, 0), (0, 0, 1), (0, -1, 0), (0, 0, -1)),
+    *((-1, -1, 0), (1, 1, 0), (2, 0, 1), (0, 2, 0)),
+)
+
+# The part of large data on which the walk is made.
+PART_SHARE, LEAST_PART = 0.1, 6000
+CLEAR_GAIN = 150.0  # nats that excitation must gain there
+WORTH_A_PART = 1.5  # times its size
 
 
 class KnotChoice:
     """A walk from neighbour to better neighbour, over what the user left open."""
 
-    def __init__(self, options: Options, data: Data, wanted: Basis, near: Shape | None = None) -> None:
+    def __init__(self, options: Options, data: InMemory, wanted: Basis, near: Shape | None = None) -> None:
         self.options, self.data, self.scales = options, data, time_scales(data)
         self.wanted = wanted.prepared(self.scales)[0]
         watched = data.outline.watched.length
         self.longest = min(data.span, DECAYS_IN_REACH / slowest_decay(watched, float(data.counts.sum())))
         # A simpler fit gives a time scale, and the values of the other parts.
         self.plain = make_plan(replace(options, kernel="exp", l1=None, l2=None), data, self.scales)
-        self.shape = near or Search(data, self.plain).run().solution.shape
+        if near is None:
+            self.simple = Search(data, self.plain).run().solution
+        else:
+            self.simple = Profile(data, self.plain.layout, self.plain.rules).solve(near, None, ROUGH)
 
     def run(self) -> Basis:
-        reaches = [DECAYS_IN_REACH * self.shape.kernel.median_lag() / np.log(2)]
-        reaches += [STEP * echo.lag for echo in plain_echoes(self.data)[:1]]
-        part = self.data.subsample(self.plain.layout.with_slots(FIRST_PIECES))
-        if part is None or not suits_subsample(self.plain, self.wanted.reach or max(reaches) / 2):
-            part = self.data
+        reach = DECAYS_IN_REACH * self.simple.shape.kernel.median_lag() / np.log(2)
+        starts = [self._allowed(reach * factor, FIRST_PIECES, crowding) for factor, crowding in STARTS]
+        for echo in echoes_left(self.data, self.plain, self.simple)[:1]:
+            starts.append(self._allowed(STEP * echo.lag, max(STEP * echo.lag / echo.width, FIRST_PIECES), 1.0))
+        part = self._part(max(start.reach for start in (starts[0], *starts[len(STARTS) :])))
         score = cache(lambda *knots: self._score(part, Basis(*knots)))
 
         def score_of(basis: Basis) -> float:
             return score(float(f"{basis.reach:.12g}"), basis.n_functions, basis.crowding)
 
-        best = max((self._allowed(reach, FIRST_PIECES, 1.0) for reach in reaches), key=score_of)
-        for _ in range(MOST_MOVES):
-            found = max([best, *self._neighbours(best)], key=score_of)
-            if found is best:
-                break
-            best = found
+        best = self._walk(max(starts, key=score_of), score_of)
         # A cubic spline's best number of pieces grows as the ninth root of the number of events.
         growth = UNDERSMOOTHING * (self.data.counts.sum() / part.counts.sum()) ** (1 / 9)
         n_pieces = max(best.n_functions - DEGREE, FEWEST_PIECES)
         with_tail = 1 + TAIL_PIECES / n_pieces
         return self._allowed(best.reach * with_tail**best.crowding, n_pieces * growth * with_tail, best.crowding)
+
+    def _part(self, reach: float) -> Data:
+        """Enough of the data to show the kernel's shape, if their stretches hold its reach."""
+        n_events, layout = self.data.counts.sum(), self.plain.layout.with_slots(FIRST_PIECES)
+        gain = max(self.simple.value - constant_rate_value(self.data), CLEAR_GAIN)
+        size = max(
+            np.clip(PART_SHARE * n_events, LEAST_PART, SUBSAMPLE_EVENTS),
+            n_events * CLEAR_GAIN / gain,
+            EVENTS_PER_WEIGHT * layout.size,
+            2 * SUBSAMPLE_STRETCHES * reach * self.scales.event_rate,
+        )
+        if self.data.n_rows > WORTH_A_PART * size:
+            return InMemory(self.data.timeline.stretches(even_bounds(self.data.n_rows, int(size))), self.data.n_jobs)
+        return (self.data.subsample(layout) if suits_subsample(self.plain, reach / 2) else None) or self.data
+
+    def _walk(self, best: Basis, score_of: Callable[[Basis], float]) -> Basis:
+        """Take the first move that gains, and try that one first from there."""
+        moves = list(MOVES)
+        for _ in range(MOST_MOVES):
+            for move in moves:
+                knots = np.array([best.reach, best.n_functions - DEGREE, best.crowding]) * STEP ** np.array(move)
+                if score_of(neighbour := self._allowed(*knots.tolist())) > score_of(best):
+                    best, moves = neighbour, [move, *(other for other in moves if other != move)]
+                    break
+            else:
+                break
+        return best
 
     def _allowed(self, reach: float, n_pieces: float, crowding: float) -> Basis:
         """The nearest basis that keeps what the user gave, and the limits."""
@@ -75,19 +113,11 @@ class KnotChoice:
             wanted.crowding or min(max(crowding, 1.0), MOST_CROWDING),
         )
 
-    def _neighbours(self, basis: Basis) -> Iterator[Basis]:
-        reach, n_pieces, crowding = basis.reach, basis.n_functions - DEGREE, basis.crowding
-        for factor in (STEP, 1 / STEP):
-            yield self._allowed(reach * factor, n_pieces, crowding)
-            yield self._allowed(reach, n_pieces * factor, crowding)
-            yield self._allowed(reach, n_pieces, crowding * factor)
-            yield self._allowed(reach * factor, n_pieces * factor, crowding)
-        yield self._allowed(reach * STEP**2, n_pieces, crowding * STEP)  # a long tail
-        yield self._allowed(reach, n_pieces * STEP**2, crowding)  # a peak that is too narrow for the next step
-
     def _score(self, data: Data, basis: Basis) -> float:
         layout = self.plain.layout.with_slots(basis.n_slots)
-        solution = Profile(data, layout, self.plain.rules).solve(replace(self.shape, kernel=basis), None, ROUGH)
+        solution = Profile(data, layout, self.plain.rules).solve(
+            replace(self.simple.shape, kernel=basis), None, ROUGHEST
+        )
         weights = solution.theta[layout.weight_index]
         in_use = weights[:, weights.any(axis=0)]
         price = np.where(in_use > 0, 1, IDLE_PRICE).sum() + REACH_PRICE * np.log(basis.reach) / np.log(STEP)

@@ -30,7 +30,7 @@ def plain_echoes(data: Data) -> list[Echo]:
     return echoes.find(events, rows, np.ones(len(events)), WORTH_A_LOOK)[:MOST_ECHOES]
 
 
-def _echoes_left(data: Data, plan: Plan, solution: Solution) -> list[Echo]:
+def echoes_left(data: Data, plan: Plan, solution: Solution) -> list[Echo]:
     """The clearest, against a fit. Against a constant rate, chance would align its clusters at many long lags."""
     if solution.value == -np.inf or not solution.theta[plan.layout.weight_index].any():
         return plain_echoes(data)
@@ -40,10 +40,11 @@ def _echoes_left(data: Data, plan: Plan, solution: Solution) -> list[Echo]:
     return echoes_in(data, sample, WORTH_A_LOOK)[:MOST_ECHOES]
 
 
-def echoes_in(data: Data, sample: Sample, least_z: float) -> list[Echo]:
+def echoes_in(data: Data, sample: Sample, least_z: float, is_thorough: bool = True) -> list[Echo]:
     """Against the first process of the sample."""
     assert data.events is not None
-    return echoes.find(data.events, sample.rows, data.counts[sample.rows.types] / sample.intensities[0], least_z)
+    weights = data.counts[sample.rows.types] / sample.intensities[0]
+    return echoes.find(data.events, sample.rows, weights, least_z, is_thorough)
 
 
 def start_at(plan: Plan, shape: Shape, lag: float, width: float) -> Shape:
@@ -64,7 +65,7 @@ def search_delay(data: Data, plan: Plan) -> Found:
 
     best = Search(data, plan).run()
     profile = Profile(data, plan.layout, plan.rules)
-    for echo in _echoes_left(data, plan, best.solution):
+    for echo in echoes_left(data, plan, best.solution):
         if abs(best.solution.shape.kernel.median_lag() - echo.lag) < echo.width:
             continue
         start = profile.solve(start_at(plan, best.solution.shape, echo.lag, echo.width), None, ROUGH)

@@ -12,11 +12,13 @@ import numpy as np
 from pointproc.hawkes.fitting.delays import smoothing
 from pointproc.hawkes.fitting.delays.peaks import plain_echoes, start_at
 from pointproc.hawkes.fitting.plan import Plan
+from pointproc.hawkes.fitting.prices import trend_price
 from pointproc.hawkes.fitting.profile import ROUGH, Profile, Solution
 from pointproc.hawkes.fitting.search import MIDWAY, ON_SUBSAMPLE, Search
 from pointproc.hawkes.likelihood.exposure import expected_children
 from pointproc.hawkes.likelihood.in_memory import InMemory
 from pointproc.hawkes.likelihood.protocols import Data
+from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.kernels.exponential import rates_between
 from pointproc.hawkes.model.shape import Shape
 from pointproc.hawkes.model.varying import CONTRASTS, Varying, for_parents
@@ -29,6 +31,7 @@ SCAN_STEPS = 6  # of the variation, at each kernel of a scan
 LARGE_SCAN_STEPS = 1
 MOST_PEAKS = 3
 WITHIN_REACH = 10.0  # nats behind the best, from which a peak is given up
+ALIKE = 0.1  # the share by which the kernels of one peak may differ
 SMOOTHING_ROUNDS = 4
 SETTLED = 1.5  # the factor by which the stiffness may still move in the last of them
 
@@ -50,14 +53,19 @@ class VariationSearch:
     def _is_small(self) -> bool:
         return self.data.n_rows <= FEW_EVENTS
 
-    def run(self) -> Variation:
+    def run(self) -> list[Variation]:
+        """The peaks of the likelihood that are within reach of the best, which comes first."""
         peaks = sorted((self._climbed(self.data, shape) for shape in self._peaks()), key=lambda peak: -peak.value)
-        found, seen = [], set()
-        for peak in peaks:
-            if peak.value >= peaks[0].value - WITHIN_REACH and round(peak.value, 1) not in seen:
-                seen.add(round(peak.value, 1))
-                found.append(self._laid_out_anew(peak.shape))
-        return max(found, key=lambda variation: variation.score)
+        near = _distinct([Variation(peak.shape, peak.value) for peak in peaks])
+        found = [self._laid_out_anew(peak.shape) for peak in near]
+        return _distinct([Variation(shape, score - self._price(shape.kernel)) for shape, score in found])
+
+    def _price(self, kernel: Kernel) -> float:
+        """A narrow peak is the best of many; and with a long delay, any wave can be made the echo of an earlier one."""
+        if not set(kernel.values) & set(self.plan.learned):
+            return 0.0
+        sharpness = np.log(list(kernel.information(1.0).values())).sum() / 2
+        return float(sharpness + trend_price(kernel.median_lag(), self.data.span))
 
     def _peaks(self) -> list[Shape]:
         """Of a scan of the kernel, and at echoes."""
@@ -121,6 +129,20 @@ class VariationSearch:
             if 1 / SETTLED < smoothed.stiffness / before.stiffness < SETTLED:
                 break
         return Variation(solution.shape, solution.value + evidence)
+
+
+def _distinct(peaks: list[Variation]) -> list[Variation]:
+    """From the best: those within its reach, and one for each kernel."""
+    kept: list[Variation] = []
+    for peak in sorted(peaks, key=lambda peak: -peak.score):
+        is_new = not any(_are_alike(peak.shape.kernel, other.shape.kernel) for other in kept)
+        if not kept or (is_new and peak.score >= kept[0].score - WITHIN_REACH):
+            kept.append(peak)
+    return kept
+
+
+def _are_alike(kernel: Kernel, other: Kernel) -> bool:
+    return all(np.allclose(value, other.values[name], rtol=ALIKE, atol=0) for name, value in kernel.values.items())
 
 
 def _resembling(flat: Varying, other: Varying | None) -> Varying:

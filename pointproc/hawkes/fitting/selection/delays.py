@@ -26,9 +26,12 @@ def is_possible(fitter: Fitter, candidate: Candidate) -> bool:
 
 
 def peaks(plain: Candidate, probes: Probes) -> list[Echo]:
-    """Where to look for a delay, given probes of one exponential at the `tested_rates`, the last the fastest."""
+    """Where to look for a delay, given probes of one exponential at the `tested_rates`, the last the fastest.
+
+    A narrow delay may pass for two time scales: that of siblings, who come together, and its own.
+    """
     data = probes.data
-    found = echoes_in(data, probes.sample, CLEAR_ECHO)[:MOST_ECHOES]
+    found = echoes_in(data, probes.sample, CLEAR_ECHO, kernels.calls_for_more(plain, probes))[:MOST_ECHOES]
     is_excited = plain.solution.value > constant_rate_value(data) + SOME_EXCITATION and probes.process.weights.any()
     if is_excited and (z_score := float(kernels.z_scores(plain, probes)[-1])) < LATE_RISE:
         lag = 1 / float(probes.decays[0])
