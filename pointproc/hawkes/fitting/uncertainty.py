@@ -7,6 +7,7 @@ in theta are exact; the rest comes from differences of exact gradients.
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,13 +60,30 @@ def hessians(sums: Sums, process: Process, is_free: NDArray[np.bool_], l2: float
             yield Block(places, lower + np.tril(lower, -1).T + np.diag(ridge[places]))
 
 
+class _Known(NamedTuple):
+    process: Process
+    names: list[str]
+    derivatives: dict[str, Floats]
+
+
+# The standard errors and the posterior of a fit need the same derivatives, each of which takes several sweeps.
+_LATEST: WeakKeyDictionary[Data, _Known] = WeakKeyDictionary()
+
+
+def _known_about(data: Data, process: Process, names: list[str]) -> dict[str, Floats]:
+    latest = _LATEST.get(data)
+    if latest is None or latest.process is not process or latest.names != names:
+        latest = _LATEST[data] = _Known(process, names, {})
+    return latest.derivatives
+
+
 class Information:
     """The observed information. Parameters are numbered: theta first, then the shape's values as searched."""
 
     def __init__(self, process: Process, data: Data, rules: Rules, names: list[str], with_zeros: bool) -> None:
         self.process, self.data, self.rules, self.names = process, data, rules, names
         layout, shape = process.layout, process.shape
-        self.sums = data.at(layout, shape)
+        self.sums, self._known = data.at(layout, shape), _known_about(data, process, names)
         self.coordinates = Coordinates(shape, names)
         self.values = np.r_[process.theta, self.coordinates.flatten(shape.values)]
         self.units = np.r_[np.ones(layout.size), self.coordinates.stretch(shape.values)]
@@ -108,10 +126,12 @@ class Information:
         slopes = shape.penalised(slopes) | dict.fromkeys(left_out, 0.0)
         return np.asarray(np.r_[found[layout.n_types :] - sums.cost, self.coordinates.flatten(slopes)] * self.units)
 
-    @cached_property
+    @property
     def gradient(self) -> Floats:
         """Of the log-likelihood, at the estimate."""
-        return self._gradient(self.values)
+        if "gradient" not in self._known:
+            self._known["gradient"] = self._gradient(self.values)
+        return self._known["gradient"]
 
     def column(self, places: int | Ints, left_out: Collection[str] = ()) -> Floats:
         """The information times the indicator of these parameters, but for the rows of the values `left_out`."""
@@ -177,19 +197,13 @@ class Information:
         names = [name for name in self.names if name not in self.by_owner + self.by_sequence]
         return [place for name in names for place in self.places[name].tolist() if self.free[place]]
 
-    @cached_property
+    @property
     def border(self) -> Floats:
-        """[parameter, common value]: their information.
-
-        Each of the kernel's derivatives costs a sweep, so they are taken in its own columns only, and mirrored.
-        """
-        common, border = np.array(self.common, dtype=int), np.zeros((len(self.values), len(self.common)))
-        of_kernel = [name for name in self.names if name in self.process.shape.kernel.values and not self.by_owner]
-        is_kernel = np.isin(common, [place for name in of_kernel for place in self.places[name]])
-        for at, place in enumerate(self.common):
-            border[:, at] = self.column(place, () if is_kernel[at] else of_kernel)
-        border[np.ix_(common[is_kernel], ~is_kernel)] = border[np.ix_(common[~is_kernel], is_kernel)].T
-        return border
+        """[parameter, common value]: their information."""
+        if "border" not in self._known:
+            columns = [self.column(place) for place in self.common]
+            self._known["border"] = np.array(columns).reshape(len(self.common), len(self.values)).T
+        return self._known["border"]
 
     def variances(self) -> Floats:
         """The diagonal of the inverse, through the Schur complement of the blocks."""

@@ -17,7 +17,8 @@ from pointproc.utils.checks import Floats, Ints
 MOST_COUPLED_LEVELS = 500  # of sequences, and of weights; beyond, each level is drawn as if all else were known
 ON_BOUND = 1e-6  # on the search's scale
 LEAST_EIGENVALUE = 1e-10  # of a correlation matrix; smaller ones are rounding noise
-EXPONENTS_TRIED = 17  # between which the logarithm of the marks' total weight is interpolated
+EXPONENT_STEP = 0.05  # over the range of the sizes: interpolation then errs by under 1e-4
+EXPONENTS_TRIED = 17  # the most, between which the logarithm of the marks' total weight is interpolated
 JEFFREYS_COUNT = 0.5  # the events that Jeffreys' prior adds to a Poisson count
 
 
@@ -56,12 +57,16 @@ def root_of(covariance: Floats) -> Floats:
 
 def making_up_for(marks: Marks, data: Data, exponents: Floats) -> Floats:
     """Factors on the influence that keep the events' children as many under these exponents of marks."""
-    from scipy.special import logsumexp
-
     sizes = marks.sizes(data.some_marks())
-    tried = np.linspace(exponents.min(), exponents.max(), EXPONENTS_TRIED)
-    log_totals = np.interp(exponents, tried, [logsumexp(each * sizes) for each in tried])
-    return np.asarray(np.exp(logsumexp(marks.mark_exponent * sizes) - log_totals))
+
+    def log_total(exponent: float) -> float:
+        logs = exponent * sizes
+        return float(np.log(np.exp(logs - logs.max()).sum()) + logs.max())
+
+    n_tried = min(2 + int(np.ptp(exponents) * np.ptp(sizes) / EXPONENT_STEP), EXPONENTS_TRIED)
+    tried = np.linspace(exponents.min(), exponents.max(), n_tried)
+    log_totals = np.interp(exponents, tried, [log_total(each) for each in tried])
+    return np.asarray(np.exp(log_total(marks.mark_exponent) - log_totals))
 
 
 class ShapeDraws(NamedTuple):

@@ -16,6 +16,7 @@ from pointproc.utils.errors import InputError
 
 INTEGRAL_TOLERANCE = 1e-4  # leaves room for terms that only approximate a kernel
 BISECTIONS = 60  # which reach the precision of a float
+LAST_STEP = 1e-9  # of Newton, whose square is below that precision
 FADED = 40.0  # time constants, after which what is left of a term is below the precision of a float
 MOST_PROPOSED = 1 << 18  # lags in one round of rejection, which bounds its memory
 
@@ -48,13 +49,19 @@ class Terms(NamedTuple):
         return self.quantile(0.5, longest)
 
     def quantile(self, share: float, longest: float) -> float:
-        """The same for any share, by bisection in the logarithm."""
+        """The same for any share: Newton's steps in the logarithm, and bisection where one would leave the bracket."""
         wanted = share * self.integral(np.array(longest))
-        low, high = 1e-3 / self.rates.max(), min(100 / self.rates.min(), longest)
+        low, high = math.log(1e-3 / self.rates.max()), math.log(min(100 / self.rates.min(), longest))
+        point = (low + high) / 2
         for _ in range(BISECTIONS):
-            middle = math.sqrt(low) * math.sqrt(high)
-            low, high = (middle, high) if self.integral(np.array(middle)) < wanted else (low, middle)
-        return float(high)
+            lag = np.array(math.exp(point))
+            missing, slope = float(wanted - self.integral(lag)), float(lag * self.at(lag))
+            low, high = (point, high) if missing > 0 else (low, point)
+            step = missing / slope if slope > 0 else math.inf
+            if abs(step) < LAST_STEP:
+                return math.exp(point + step)
+            point = point + step if low < point + step < high else (low + high) / 2
+        return math.exp(high)
 
     @property
     def envelope(self) -> "Terms":
