@@ -40,16 +40,3 @@ class Population:
     def parents(self) -> _Ints: ...
     def events(self) -> tuple[_Floats, _Codes, _Codes]: ...
     def ordered(self, start: float, end: float) -> tuple[_Floats, _Codes, NDArray[np.uint64], _Ints]: ...
-
-def likeliest_parents(
-    times: _Floats,
-    types: _Codes,
-    sequences: _Codes,
-    weights: _Floats,
-    pair_start: _Ints,
-    pair_source: _Codes,
-    heights: _Floats,
-    rates: _Floats,
-    cutoff: float,
-    exponent: float,
-) -> tuple[_Ints, _Floats]: ...

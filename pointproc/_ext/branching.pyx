@@ -1,4 +1,4 @@
-"""The branching structure of a Hawkes process: simulation forwards, and the likeliest parent backwards.
+"""The branching structure of a Hawkes process, simulated forwards.
 
 A model is a list of edges, each a kernel `height * exp(-rate * lag)` from a source type to a target type, or
 `height` times one slot of a spline.
@@ -8,15 +8,13 @@ import numpy as np
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, exp, fmod, ldexp, pow
+from libc.math cimport INFINITY, exp, fmod, ldexp
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from pointproc._ext.buffers cimport pointer
 from pointproc._ext.spline_header cimport lag_of_level, piece_of, read_spline, spline_t, value_at
 
 cdef enum:
-    LONG_CHAIN = 16  # candidates for a parent, from which a first guess saves more than it costs
-    WORK_BETWEEN_SIGNALS = 1 << 22  # kernel terms: about a tenth of a second
     DRAWS_AT_ONCE = 8192  # which fit the cache
 
 cdef object empty = np.empty, INT32 = np.dtype(np.int32), UINT64 = np.dtype(np.uint64)
@@ -318,80 +316,3 @@ cdef class Population:
             for i in range(n_sequences):
                 offset[i + 1] = max(offset[i + 1], offset[i])
         return times, types, keys, offsets
-
-
-cdef inline double kernel_at(double lag, const double *heights, const double *rates, int64_t n_components,
-                             double cutoff, double exponent) noexcept nogil:
-    cdef double total = 0
-    cdef int64_t k
-    for k in range(n_components):
-        total += heights[k] * (pow(lag + cutoff, -exponent) if exponent else exp(-rates[k] * lag))
-    return total
-
-
-cdef struct rung_t:
-    # An event in the chain of those of its type and sequence that outweigh all later ones.
-    int64_t heavier  # the next event in the chain, which is earlier; or -1
-    int64_t jump  # one further along, as in a skew-binary list: any stretch is crossed in a logarithmic number of jumps
-    int64_t depth
-
-
-cdef inline void add_rung(rung_t *chain, int64_t event, int64_t heavier) noexcept nogil:
-    if heavier < 0:
-        chain[event] = rung_t(-1, event, 0)
-        return
-    cdef int64_t once = chain[heavier].jump, twice = chain[once].jump, depth = chain[heavier].depth
-    cdef bint equal_jumps = depth - chain[once].depth == chain[once].depth - chain[twice].depth
-    chain[event] = rung_t(heavier, twice if equal_jumps else heavier, depth + 1)
-
-
-def likeliest_parents(const double[::1] times, const int32_t[::1] types, const int32_t[::1] sequences,
-                      const double[::1] weights, const int64_t[::1] pair_start, const int32_t[::1] pair_source,
-                      const double[:, ::1] heights, const double[:, ::1] rates, double cutoff, double exponent):
-    """For each event, the earlier one that adds most to its intensity, or -1, and how much it adds.
-
-    Target j has the pairs from `pair_start[j]`; `heights` and `rates` are [pair, component]. With an `exponent`,
-    the kernel is height * (lag + cutoff)^-exponent. Kernels fall, so of a source's events only those that outweigh
-    all its later ones are candidates. A stretch of them is skipped if its largest weight, at its shortest lag, would
-    add less than a parent that is known already.
-    """
-    cdef int64_t n = len(times), n_components = rates.shape[1], i, known = 0, pair, candidate, last, work = 0
-    parents, shares = np.full(n, -1, np.int64), np.zeros(n)
-    cdef int64_t[::1] parent = parents, latest = np.full(len(pair_start) - 1, -1, np.int64)
-    cdef int64_t[::1] favourite = np.full(len(pair_source), -1, np.int64)  # each pair's last parent
-    cdef double[::1] share = shares
-    rungs = empty(3 * n, np.int64)
-    cdef rung_t *chain = <rung_t *>pointer(rungs, 8, 3 * n)
-    cdef double kernel, to_beat
-    with nogil:
-        for i in range(n):
-            while known < i and (times[known] < times[i] or sequences[known] != sequences[i]):
-                candidate = latest[types[known]]
-                if candidate >= 0 and sequences[candidate] != sequences[known]:
-                    candidate = -1
-                while candidate >= 0 and weights[candidate] <= weights[known]:
-                    candidate = chain[candidate].heavier
-                add_rung(chain, known, candidate)
-                latest[types[known]] = known
-                known += 1
-            for pair in range(pair_start[types[i]], pair_start[types[i] + 1]):
-                candidate, last, to_beat = latest[pair_source[pair]], favourite[pair], 0
-                if candidate < 0 or sequences[candidate] != sequences[i]:
-                    continue
-                if chain[candidate].depth >= LONG_CHAIN and last >= 0 and sequences[last] == sequences[i]:
-                    to_beat = weights[last] * kernel_at(times[i] - times[last], &heights[pair, 0], &rates[pair, 0],
-                                                        n_components, cutoff, exponent)
-                while candidate >= 0:
-                    kernel = kernel_at(times[i] - times[candidate], &heights[pair, 0], &rates[pair, 0],
-                                       n_components, cutoff, exponent)
-                    if kernel * weights[candidate] > share[i]:
-                        parent[i], share[i], favourite[pair] = candidate, kernel * weights[candidate], candidate
-                    if kernel * weights[chain[candidate].jump] < max(to_beat, share[i]):
-                        candidate = chain[candidate].jump
-                    candidate = chain[candidate].heavier if kernel > 0 else -1
-                    work += n_components
-            if work > WORK_BETWEEN_SIGNALS:
-                work = 0
-                with gil:
-                    PyErr_CheckSignals()
-    return parents, shares

@@ -66,7 +66,7 @@ class EventArrays:
             "type_codes": self.type_codes[rows],
             "marks": None if self.marks is None else self.marks[rows],
             "parents": None,
-            "_order": self.order[rows],
+            "_order": rows if self._order is None and rows.dtype == np.int64 else self.order[rows],
             "_resolution": self.resolution,  # a part has the clock of the whole, though it may show too few ties
         }
         return self._with(**(taken | changes))
@@ -75,7 +75,8 @@ class EventArrays:
         return self._with(_resolution=other.resolution, _tick_edges=other._tick_edges)
 
     def _select(self, keep: Flags, **changes: Any) -> Self:
-        return self._take(keep, offsets=np.r_[0, np.cumsum(keep)][self.offsets], **changes)
+        rows = np.flatnonzero(keep)
+        return self._take(rows, offsets=np.searchsorted(rows, self.offsets), **changes)
 
     def __len__(self) -> int:
         return len(self.times)

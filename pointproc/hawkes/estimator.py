@@ -407,11 +407,11 @@ class Hawkes(Attributes):
 
     def _stream_inputs(
         self, history: Events | Times | None, uncertainty: bool
-    ) -> tuple[Process, Events | None, Doubt | None]:
+    ) -> tuple[Process, Events | None, Doubt | None, int | None]:
         process, fit, doubt = self._additive("forecast"), self._fit_if_any, None
         if uncertainty and fit is not None and fit.has_posterior:
             doubt = Doubt(lambda: fit.posterior.members, fit.result.n_events / max(fit.result.n_parameters, 1))
-        return process, None if history is None else as_events(history), doubt
+        return process, None if history is None else as_events(history), doubt, self.n_jobs
 
     def stream(self, history: Events | Times | None = None, *, uncertainty: bool = True) -> Stream:
         """Follow one sequence from the end of its `history`, or from time 0, at constant cost for each new event.

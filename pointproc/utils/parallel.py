@@ -6,7 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from numbers import Integral
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from pointproc.utils import checks
 
@@ -14,6 +17,8 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 MANY_ROWS = 2_000_000  # a pass over fewer takes about a millisecond
+BLOCK = 1 << 17  # rows, whose numbers stay in the cache
+LEAST_BLOCKS = 8  # from which threads save more time than they take to start
 MOST_PYTHON_THREADS = 4  # more would wait for the interpreter's lock, each with its memory
 
 
@@ -33,9 +38,11 @@ def threads_for_rows(n_rows: int) -> int:
     return available_cores() if n_rows >= MANY_ROWS else 1
 
 
-def in_threads(function: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+def in_threads(
+    function: Callable[[Item], Outcome], items: Sequence[Item], n_threads: int | None = None
+) -> Iterator[Outcome]:
     """Like `map`, for a function that spends its time in libraries that release the interpreter's lock."""
-    n_threads = min(len(items), available_cores(), MOST_PYTHON_THREADS)
+    n_threads = min(len(items), n_threads or min(available_cores(), MOST_PYTHON_THREADS))
     if n_threads < 2:
         yield from map(function, items)
         return
@@ -43,6 +50,22 @@ def in_threads(function: Callable[[Item], Outcome], items: Sequence[Item]) -> It
 
     with ThreadPoolExecutor(n_threads) as pool:
         yield from pool.map(function, items)
+
+
+def by_blocks(function: Callable[[slice], Outcome], n_rows: int, n_threads: int) -> list[Outcome]:
+    """The function of each block of rows, of which there is at least one. The blocks do not depend on the threads."""
+    blocks = [slice(first, first + BLOCK) for first in range(0, max(n_rows, 1), BLOCK)]
+    return list(in_threads(function, blocks, n_threads if len(blocks) >= LEAST_BLOCKS else 1))
+
+
+def filled(function: Callable[[slice], NDArray[Any]], n_rows: int, n_threads: int) -> NDArray[Any]:
+    """The array of which the function gives each block. It may divide by 0 without a warning."""
+    values_of = np.errstate(divide="ignore", invalid="ignore")(function)  # a setting that threads do not inherit
+    if n_rows <= BLOCK:
+        return values_of(slice(None))
+    whole = np.empty(n_rows, function(slice(0)).dtype)
+    by_blocks(lambda rows: np.copyto(whole[rows], values_of(rows)), n_rows, n_threads)
+    return whole
 
 
 def available_cores() -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +24,8 @@ from pointproc.utils.errors import InputError
 
 METHODS = ("branching", "thinning")
 UNCHECKED_EVENTS = 2_000_000  # past this many, the expected number is checked against the limit
-EVENTS_AT_ONCE = 4_000_000  # simulated for a forecast, which bounds its memory
+EVENTS_AT_ONCE = 250_000  # simulated for a forecast on one thread, which bounds its memory
+WORTH_A_THREAD = 10_000  # events in a batch; fewer spend their time in the interpreter
 GROWTH = 1.5  # by which a population enlarges its arrays when they are full
 
 
@@ -224,8 +226,14 @@ class Simulation:
         )
 
 
+class _Batch(NamedTuple):
+    course: Course
+    samples: slice
+    rng: np.random.Generator
+
+
 def simulated_counts(
-    courses: Sequence[Course], edges: Floats, n_samples: int, expected: float, rng: np.random.Generator
+    courses: Sequence[Course], edges: Floats, n_samples: int, expected: float, rng: np.random.Generator, n_threads: int
 ) -> tuple[NDArray[np.int32], Floats | None]:
     """Counts [sample, bin, type] and, with marks, the largest [sample, bin]. A future has about `expected` events.
 
@@ -235,18 +243,28 @@ def simulated_counts(
     n_types, batch_size = process.layout.n_types, int(EVENTS_AT_ONCE / (expected + 1)) + 1
     samples = np.zeros((n_samples, n_bins, n_types), dtype=np.int32)
     largest = None if process.shape.marks is None else np.full((n_samples, n_bins), -np.inf)
-    for turn, at in enumerate(rng.permutation(len(courses))):
-        for first in range(turn, n_samples, batch_size * len(courses)):
-            batch = slice(first, first + batch_size * len(courses), len(courses))
-            size = len(samples[batch])
-            simulation = Simulation.of(courses[at], edges[-1], size, rng)
-            times, types, sequences = simulation.run().events()
-            inside = times >= edges[0]
-            places = (sequences * np.int64(n_bins) + np.searchsorted(edges[1:-1], times, side="right"))[inside]
-            counts = np.bincount(places * n_types + types[inside], minlength=size * n_bins * n_types)
-            samples[batch] = counts.reshape(size, n_bins, n_types)
-            if largest is not None:
-                tops = np.full(size * n_bins, -np.inf)
-                np.maximum.at(tops, places, simulation.marks[: len(times)][inside])
-                largest[batch] = tops.reshape(size, n_bins)
+
+    def simulate(batch: _Batch) -> None:
+        size = len(samples[batch.samples])
+        simulation = Simulation.of(batch.course, edges[-1], size, batch.rng)
+        times, types, sequences = simulation.run().events()
+        inside = times >= edges[0]
+        places = (sequences * np.int64(n_bins) + np.searchsorted(edges[1:-1], times, side="right"))[inside]
+        counts = np.bincount(places * n_types + types[inside], minlength=size * n_bins * n_types)
+        samples[batch.samples] = counts.reshape(size, n_bins, n_types)
+        if largest is not None:
+            tops = np.full(size * n_bins, -np.inf)
+            np.maximum.at(tops, places, simulation.marks[: len(times)][inside])
+            largest[batch.samples] = tops.reshape(size, n_bins)
+
+    stride = batch_size * len(courses)
+    batches = [
+        _Batch(courses[at], slice(first, first + stride, len(courses)), rng)
+        for turn, at in enumerate(rng.permutation(len(courses)))
+        for first in range(turn, n_samples, stride)
+    ]
+    is_shared_out = len(batches) > 1 and n_samples * expected > WORTH_A_THREAD * len(batches)
+    if is_shared_out:  # whatever the number of threads, which then changes no result
+        batches = [batch._replace(rng=np.random.default_rng(rng.integers(1 << 63))) for batch in batches]
+    list(parallel.in_threads(simulate, batches, n_threads if is_shared_out else 1))
     return samples, largest

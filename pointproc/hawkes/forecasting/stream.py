@@ -19,6 +19,7 @@ from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.process import Process
 from pointproc.utils import blas, limits
 from pointproc.utils.checks import Codes, Floats, Seed
+from pointproc.utils.parallel import resolve_jobs
 
 MOST_SOLVED_APART = 11  # members of an ensemble that a forecast uses, if their means cannot be found together
 
@@ -39,9 +40,14 @@ class Stream(Watch):
     """
 
     def __init__(
-        self, process: Process, history: Events | None, doubt: Doubt | None = None, keeps_parents: bool = False
+        self,
+        process: Process,
+        history: Events | None,
+        doubt: Doubt | None = None,
+        n_jobs: int | None = 1,
+        keeps_parents: bool = False,
     ) -> None:
-        self._keeps_parents = keeps_parents
+        self._n_jobs, self._keeps_parents = n_jobs, keeps_parents
         history = one_history(history)
         timeline = Timeline.under(process, rounded.as_history(process, history.with_history(), None))
         super().__init__(history, timeline, process.clock)
@@ -50,9 +56,9 @@ class Stream(Watch):
         self._ensemble = None if doubt is None else Ensemble(process, doubt, timeline)
 
     @classmethod
-    def lasting(cls, process: Process, history: Events | None, doubt: Doubt | None) -> Self:
+    def lasting(cls, process: Process, history: Events | None, doubt: Doubt | None, n_jobs: int | None) -> Self:
         """A stream for many updates. It draws its ensemble now, so that it holds neither the history nor the fit."""
-        stream = cls(process, history, doubt)
+        stream = cls(process, history, doubt, n_jobs)
         if stream._ensemble is not None:
             stream._ensemble.courses()
         return stream
@@ -94,7 +100,7 @@ class Stream(Watch):
         bounds = self._inner(given)
         courses, mean = self._courses_and_mean(bounds)
         Simulation.of(courses[len(courses) // 2], bounds[-1], n_samples, rng).check_size(n_samples * mean.sum())
-        samples, largest = simulated_counts(courses, bounds, n_samples, mean.sum(), rng)
+        samples, largest = simulated_counts(courses, bounds, n_samples, mean.sum(), rng, resolve_jobs(self._n_jobs))
         return Forecast(given, mean[1:], samples, self._course.process.type_labels, self.clock, largest)
 
     def _courses_and_mean(self, ends: Floats) -> tuple[list[Course], Floats]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pointproc._ext.branching import likeliest_parents
+from pointproc._ext.parents import likeliest_parents
 from pointproc.events import Events, matching
 from pointproc.hawkes.likelihood import rounded, spline_sums
 from pointproc.hawkes.likelihood.linear import Likelihood
@@ -12,6 +12,7 @@ from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.kernels.base import Terms
 from pointproc.hawkes.model.process import Process
 from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.parallel import filled
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +29,9 @@ class Causes:
     parent_probability: Floats
 
 
-def _parents_under_mixture(process: Process, timeline: Timeline, weights: Floats) -> tuple[Ints, Floats]:
+def _parents_under_mixture(process: Process, likelihood: Likelihood) -> tuple[Ints, Floats]:
     """Each event's likeliest parent, or -1, and what that adds to its intensity; for a kernel that only falls."""
-    layout, cutoff, exponent = process.layout, 0.0, 0.0
+    layout, timeline, cutoff, exponent = process.layout, likelihood.timeline, 0.0, 0.0
     if power_form := process.shape.kernel.power_form:
         factor, cutoff, exponent = power_form
         rates = heights = process.weights * factor
@@ -41,13 +42,14 @@ def _parents_under_mixture(process: Process, timeline: Timeline, weights: Floats
         timeline.times,
         timeline.types,
         timeline.sequences,
-        weights,
+        likelihood.weights,
         np.r_[0, np.cumsum(live)][layout.starts],
         layout.sources[live],
         np.ascontiguousarray(heights.T[live]),
         np.ascontiguousarray(rates.T[live]),
         cutoff,
         exponent,
+        likelihood.n_threads,
     )
 
 
@@ -72,21 +74,27 @@ def _parents_under_any_kernel(process: Process, timeline: Timeline, weights: Flo
     return parents, added
 
 
+def _likeliest_parents(process: Process, likelihood: Likelihood) -> tuple[Ints, Floats]:
+    timeline = likelihood.timeline
+    if likelihood.spline is None and process.shape.kernel.is_mixture(timeline.span):
+        return _parents_under_mixture(process, likelihood)
+    weights = np.ones(len(timeline.times)) if likelihood.weights is None else likelihood.weights
+    if likelihood.spline is None:
+        return _parents_under_any_kernel(process, timeline, weights)
+    return spline_sums.likeliest_parents(likelihood.spline, timeline, weights, process.layout, process.weights)
+
+
 def causes(process: Process, events: Events, n_jobs: int | None) -> Causes:
     """Each event's chance of being an immigrant, and its likeliest parent."""
     exact = rounded.as_scored(process, events, n_jobs)
     timeline = Timeline.under(process, exact)
     likelihood = Likelihood(timeline, process.layout, process.shape, n_jobs)
-    intensity = likelihood.intensities(process.theta)
-    weights = np.ones(len(intensity)) if likelihood.weights is None else likelihood.weights
-    if likelihood.spline is not None:
-        parent, added = spline_sums.likeliest_parents(
-            likelihood.spline, timeline, weights, process.layout, process.weights
-        )
-    elif process.shape.kernel.is_mixture(timeline.span):
-        parent, added = _parents_under_mixture(process, timeline, weights)
-    else:
-        parent, added = _parents_under_any_kernel(process, timeline, weights)
+    intensity, (parent, added) = likelihood.intensities(process.theta), _likeliest_parents(process, likelihood)
+    size, n_threads = len(intensity), likelihood.n_threads
+    background = filled(lambda rows: likelihood.background(process.theta, rows) / intensity[rows], size, n_threads)
+    chances = filled(lambda rows: added[rows] / intensity[rows], size, n_threads)
+    if exact is events and timeline.scored is None:
+        return Causes(background, parent, chances)
 
     # `position` undoes both the merge with the history and the spreading of tied events.
     scored = np.ones(len(intensity), dtype=bool) if timeline.scored is None else timeline.scored
@@ -96,7 +104,4 @@ def causes(process: Process, events: Events, n_jobs: int | None) -> Causes:
     position[:-1][scored] = np.arange(len(events)) if exact is events else matching.rows_in(events, exact)
     rows = np.empty(len(events), np.intp)
     rows[position[:-1][scored]] = np.flatnonzero(scored)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return Causes(
-            (likelihood.background(process.theta) / intensity)[rows], position[parent[rows]], (added / intensity)[rows]
-        )
+    return Causes(background[rows], position[parent[rows]], chances[rows])

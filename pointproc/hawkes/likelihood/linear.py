@@ -23,7 +23,7 @@ from pointproc.hawkes.model.parameters import Parameter, Values
 from pointproc.hawkes.model.shape import Shape
 from pointproc.hawkes.model.varying import CONTRASTS
 from pointproc.utils import parallel
-from pointproc.utils.checks import Floats
+from pointproc.utils.checks import Floats, Ints
 
 NO_DECAY = 1e-200  # a rate at which nothing fades, except between sequences
 
@@ -176,10 +176,11 @@ class Likelihood:
         ordered[self.timeline.type_order] = values
         return ordered
 
-    def background(self, theta: Floats) -> Floats:
-        """The baseline's part of the intensity at each event."""
-        rates = theta[self.layout.baseline_index][0 if self.pieces is None else self.pieces, self.timeline.types]
-        return np.asarray(rates if self.levels is None else rates * self.levels)
+    def background(self, theta: Floats, rows: slice | Ints = slice(None)) -> Floats:
+        """The baseline's part of the intensity at these events."""
+        rates, types = theta[self.layout.baseline_index], self.timeline.types[rows]
+        rates = rates[0].take(types) if self.pieces is None else rates[self.pieces[rows], types]
+        return np.asarray(rates if self.levels is None else rates * self.levels[rows])
 
     def derivatives(self, theta: Floats, names: Collection[str]) -> tuple[Floats, Values]:
         layout, shape, n_events = self.layout, self.shape, len(self.timeline.times)

@@ -8,6 +8,7 @@ import numpy as np
 from pointproc.hawkes.likelihood.linear import Likelihood
 from pointproc.hawkes.model.kernels.exponential import Exponential
 from pointproc.hawkes.model.process import Process
+from pointproc.utils import parallel
 from pointproc.utils.checks import Floats, Ints
 
 
@@ -29,16 +30,26 @@ def with_exponential(process: Process, rate: float, weights: Floats) -> Process:
     return replace(process, layout=layout, shape=shape, theta=layout.pack(0, weights))
 
 
+def _sum_of_ratios(likelihood: Likelihood, above: Floats, below: Floats) -> float:
+    """Over the scored events."""
+    scored = likelihood.timeline.scored
+
+    def of_block(rows: slice) -> float:
+        ratios = above[rows] / below[rows]
+        return float(ratios.sum() if scored is None else ratios @ scored[rows])
+
+    return sum(parallel.by_blocks(of_block, len(above), likelihood.n_threads))
+
+
 def measure(likelihoods: Sequence[Likelihood], thetas: Sequence[Floats], rows: Ints) -> tuple[Floats, Floats, Floats]:
     """The `intensities`, `ratios` and `children` of one timeline. `rows` count its history too."""
-    scored = likelihoods[0].timeline.scored
+    of_fit = np.zeros(0)
     intensities, ratios = np.empty((len(thetas), len(rows))), np.empty(len(thetas))
     children = np.empty((len(thetas), likelihoods[0].layout.n_types))
     for position, (likelihood, theta) in enumerate(zip(likelihoods, thetas, strict=True)):
         found, layout = likelihood.intensities(theta), likelihood.layout
-        if position == 0:
-            inverse = 1 / found if scored is None else np.divide(1, found, out=np.zeros(len(found)), where=scored)
-        intensities[position], ratios[position] = found[rows], found @ inverse
+        of_fit = found if position == 0 else of_fit
+        intensities[position], ratios[position] = found[rows], _sum_of_ratios(likelihood, found, of_fit)
         by_pair = (theta * likelihood.cost)[layout.weight_index].sum(axis=0)
         children[position] = np.bincount(layout.targets, by_pair, layout.n_types)
     return intensities, ratios, children

@@ -70,9 +70,8 @@ class Bins:
             observed, is_filled = np.zeros(n_bins), np.diff(bounds) > 0
             observed[is_filled] = np.add.reduceat(shares, bounds[:-1][is_filled])
         else:
-            cells = bin_of(slice(None))
-            if groups.count > 1:
-                cells += (groups.of_type * np.int32(n_bins)).take(timeline.types)
+            first_cells = groups.of_type * np.int32(n_bins)
+            cells = evidence.filled(lambda points: bin_of(points) + first_cells.take(timeline.types[points]))
             observed = tally(cells, groups.count * n_bins, shares)
         expected = _expected(evidence, edges, zeros)
         return cls(evidence, edges, observed.reshape(expected.shape) - expected, expected, bin_of(rows))

@@ -1,10 +1,12 @@
 """The scores and the information of all the directions in which a process is tested."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pointproc._ext.sweep_inputs import tally
 from pointproc.hawkes.likelihood.linear import Likelihood
@@ -12,6 +14,7 @@ from pointproc.hawkes.likelihood.misfit.points import Points
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.layout import Layout
 from pointproc.hawkes.model.process import Process
+from pointproc.utils import parallel
 from pointproc.utils.checks import Floats
 
 WILD = 200.0  # times the intensity
@@ -73,6 +76,10 @@ class Evidence:
         self.directions.append(direction)
         return len(self.directions) - 1
 
+    def filled(self, function: Callable[[slice], NDArray[Any]]) -> NDArray[Any]:
+        """A figure for every point, from a function that gives those of some."""
+        return parallel.filled(function, len(self.points.timeline.times), self.likelihood.n_threads)
+
     @cached_property
     def intensities(self) -> Floats:
         """At every point."""
@@ -89,9 +96,9 @@ class Evidence:
     @cached_property
     def inverses(self) -> Floats:
         """1 over the intensity at each event, and 0 at the other points."""
-        is_event = self.points.is_event
+        is_event, intensities = self.points.is_event, self.intensities
         if is_event is None:
-            return 1 / self.intensities
+            return self.filled(lambda points: 1 / intensities[points])
         return np.divide(1, self.intensities, out=np.zeros(len(is_event)), where=is_event)
 
     @cached_property
@@ -125,18 +132,17 @@ class Evidence:
         """Figures that are laid out as theta, summed by group."""
         return self.points.groups.totals(np.bincount(layout.row_targets, by_weight, layout.n_types))
 
-    def by_group(self, by_point: Floats) -> Floats:
-        """Figures for the points, summed by group."""
-        timeline = self.points.timeline
-        if self.points.groups.count == 1:
-            return np.array([by_point.sum()])
-        return self.points.groups.totals(tally(timeline.types, timeline.n_types, by_point))
+    def by_group(self, by_point: Floats, factors: Floats | None = None) -> Floats:
+        """Figures for the points, each times any factor, summed by group."""
+        timeline, groups = self.points.timeline, self.points.groups
 
-    def _ratios(self, added: Floats) -> Floats:
-        """By group: the sum over the events of `added`, which is overwritten, over the intensity."""
-        if self.points.groups.count == 1:
-            return np.array([added @ self.inverses])
-        return self.by_group(np.multiply(added, self.inverses, out=added))
+        def of_block(points: slice) -> Floats:
+            figures = by_point[points] if factors is None else by_point[points] * factors[points]
+            if groups.count == 1:
+                return np.array([figures.sum()])
+            return groups.totals(tally(timeline.types[points], timeline.n_types, figures))
+
+        return np.asarray(np.sum(parallel.by_blocks(of_block, len(by_point), self.likelihood.n_threads), axis=0))
 
     def excitation(self, other: Process, timeline: Timeline | None = None) -> Direction:
         """The direction that adds another process' excitation. `timeline` may give the points other marks."""
@@ -146,17 +152,14 @@ class Evidence:
         added = likelihood.intensities(theta)
         values = added[self.points.rows] * self.row_inverses
         children = self.integrals(theta * likelihood.cost, layout)
-        return Direction(self._ratios(added) - children, values, children)
+        return Direction(self.by_group(added, self.inverses) - children, values, children)
 
     @cached_property
     def immigrant_shares(self) -> tuple[Floats, Floats]:
         """The baseline's share of the intensity: at each event, with 0 at the other points; and at the rows."""
-        rows, is_flat = self.points.rows, self.process.shape.baseline.is_constant and self.process.layout.n_types == 1
-        if is_flat:  # which saves two passes over the events
-            rate = self.process.baseline.item()
-            return rate * self.inverses, rate * self.row_inverses
-        background = self.likelihood.background(self.process.theta)
-        return background * self.inverses, background[rows] * self.row_inverses
+        background, inverses = partial(self.likelihood.background, self.process.theta), self.inverses
+        at_events = self.filled(lambda points: background(points) * inverses[points])
+        return at_events, background(self.points.rows) * self.row_inverses
 
     # Once all directions have been added.
 
