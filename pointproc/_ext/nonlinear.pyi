@@ -14,6 +14,7 @@ class Passes:
         rates: _Floats,
         sources: _Codes,
         n_sources: _Codes,
+        n_inputs: int,
         n_pieces: int,
         rule: _Floats,
         n_threads: int,

@@ -30,7 +30,7 @@ cdef extern from "nonlinear.h" nogil:
         pass
 
     ctypedef struct model_t:
-        int64_t link, n_types, n_terms, n_pieces, most_sources
+        int64_t link, n_types, n_terms, n_pieces, most_sources, n_inputs
         const double *rates
         const int32_t *sources
         const int32_t *n_sources
@@ -116,7 +116,8 @@ cdef class Passes:
     cdef object arrays, cuts, states
     cdef int64_t n_spells, n_chunks, n_threads
 
-    def __init__(self, spells, int64_t link, rates, sources, n_sources, int64_t n_pieces, rule, int64_t n_threads):
+    def __init__(self, spells, int64_t link, rates, sources, n_sources, int64_t n_inputs, int64_t n_pieces, rule,
+                 int64_t n_threads):
         lengths, flags, pieces, events, outcomes = spells
         cdef int64_t n = len(lengths), n_types = len(n_sources)
         if not 0 < len(rates) <= MOST_TERMS:
@@ -126,7 +127,7 @@ cdef class Passes:
                                <int32_t *>pointer(pieces, 4, n), <int32_t *>pointer(events, 4, n),
                                <int32_t *>pointer(outcomes, 4, n))
         self.model.link, self.model.n_types, self.model.n_terms = link, n_types, len(rates)
-        self.model.n_pieces, self.model.most_sources = n_pieces, sources.shape[1]
+        self.model.n_pieces, self.model.most_sources, self.model.n_inputs = n_pieces, sources.shape[1], n_inputs
         self.model.rates = <double *>pointer(rates, 8, len(rates))
         self.model.sources = <int32_t *>pointer(sources, 4, n_types * self.model.most_sources)
         self.model.n_sources = <int32_t *>pointer(n_sources, 4, n_types)

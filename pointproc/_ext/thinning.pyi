@@ -14,6 +14,7 @@ class Thinning:
         link: int,
         rates: _Floats,
         heights: _Floats,
+        of_latest: _Floats,
         levels: _Floats,
         scales: _Floats,
         changes: _Floats,
@@ -21,5 +22,5 @@ class Thinning:
         exponentials: Callable[[int], _Floats],
         make_room: Callable[[int, float], None],
     ) -> None: ...
-    def run(self, drives: _Floats, start: float, end: float, load: float, most_load: float) -> int: ...
+    def run(self, drives: _Floats, latest: _Floats, start: float, end: float, load: float, most_load: float) -> int: ...
     def events(self) -> tuple[_Floats, _Codes]: ...

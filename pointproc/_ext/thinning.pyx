@@ -31,40 +31,44 @@ class RunAway(Exception):
 cdef class Thinning:
     """Draws sequences one after another.
 
-    `heights` is [source, term, target], `levels` [piece, target] and `rates` rise. `pieces[0]` holds up to `changes[0]`,
-    and so on. `exponentials(n)` gives n unit exponentials, and `make_room(n, time)` may refuse
-    to go on after n events.
+    `heights` is [source, term, target], and `of_latest` the same for what an event adds only until the next one.
+    `levels` is [piece, target] and `rates` rise. `pieces[0]` holds up to `changes[0]`, and so on. `exponentials(n)`
+    gives n unit exponentials, and `make_room(n, time)` may refuse to go on after n events.
     """
 
     cdef object arrays, exponentials, make_room, draws, times, types
     cdef int64_t link, n_types, n_terms, n_changes, n_drawn, n_events, capacity
     cdef const double *rates
     cdef const double *heights
+    cdef const double *of_latest
     cdef const double *levels
     cdef const double *scales
     cdef const double *changes
     cdef const int32_t *pieces
     cdef const double *next_draws
     cdef double *drives  # [term, target]
+    cdef double *latest  # the part of the drives that the next event ends
     cdef double *running  # [target]
     cdef double *event_times
     cdef int32_t *event_types
     cdef double[MOST_TERMS] falls
 
-    def __init__(self, int64_t link, rates, heights, levels, scales, changes, pieces, exponentials, make_room):
+    def __init__(self, int64_t link, rates, heights, of_latest, levels, scales, changes, pieces, exponentials,
+                 make_room):
         cdef int64_t n = len(scales), n_terms = len(rates)
         if not 0 < n_terms <= MOST_TERMS:
             raise ValueError(f"Expected 1 to {MOST_TERMS} rates, but got {n_terms}.")
-        work = np.empty((n_terms + 1) * n)
-        self.arrays = rates, heights, levels, scales, changes, pieces, work
+        work = np.empty((2 * n_terms + 1) * n)
+        self.arrays = rates, heights, of_latest, levels, scales, changes, pieces, work
         self.link, self.n_types, self.n_terms, self.n_changes = link, n, n_terms, len(changes)
         self.rates, self.scales = <double *>pointer(rates, 8, n_terms), <double *>pointer(scales, 8, n)
         self.heights = <double *>pointer(heights, 8, n * n_terms * n)
+        self.of_latest = <double *>pointer(of_latest, 8, n * n_terms * n)
         self.levels = <double *>pointer(levels, 8, len(levels) * n)
         self.changes = <double *>pointer(changes, 8, self.n_changes)
         self.pieces = <int32_t *>pointer(pieces, 4, self.n_changes + 1)
         self.drives = <double *>pointer(work, 8, len(work), True)
-        self.running = self.drives + n_terms * n
+        self.latest, self.running = self.drives + n_terms * n, self.drives + 2 * n_terms * n
         self.exponentials, self.make_room, self.n_drawn = exponentials, make_room, DRAWS_AT_ONCE
         self.times, self.types = np.empty(0), np.empty(0, np.int32)
 
@@ -109,17 +113,19 @@ cdef class Thinning:
         for k in range(self.n_terms):
             for j in range(self.n_types):
                 self.drives[k * self.n_types + j] *= self.falls[k]
+                self.latest[k * self.n_types + j] *= self.falls[k]
 
-    def run(self, drives, double start, double end, double load, double most_load):
-        """Add a sequence that starts with these `drives` [term, target]. Returns the number of events in all so far.
+    def run(self, drives, latest, double start, double end, double load, double most_load):
+        """Add a sequence that starts with these `drives` [term, target], of which the first event ends `latest`.
 
-        The load is the number of events that the slowest term remembers.
+        The load is the number of events that the slowest term remembers. Returns the number of events in all so far.
         """
         cdef int64_t size = self.n_terms * self.n_types, change = 0, j, i
         cdef double time = start, ahead = end - start, edge, bound, lag, spot
         cdef const double *levels
         cdef Py_ssize_t work = 0
         memcpy(self.drives, pointer(drives, 8, size), 8 * size)
+        memcpy(self.latest, pointer(latest, 8, size), 8 * size)
         while time < end:
             hear_signals(&work, 16 * size)
             while change < self.n_changes and self.changes[change] <= time:
@@ -155,7 +161,8 @@ cdef class Thinning:
                 j += 1
             self.record(time, j)
             for i in range(size):
-                self.drives[i] += self.heights[j * size + i]
+                self.drives[i] += self.heights[j * size + i] + (self.of_latest[j * size + i] - self.latest[i])
+                self.latest[i] = self.of_latest[j * size + i]
             load += 1
             if load > most_load:
                 raise RunAway(time)

@@ -5,6 +5,8 @@
  *     drive_j(t) = level[piece at t] + sum over terms k and sources i of  height[k][i] x[k][i](t),
  *     x[k][i](t) = sum of exp(-rate_k (t - t_l)) over the events l of type i before t.
  *
+ * A model may have as many sources again: x[k][n_types + i] holds the latest event alone, if that is of type i.
+ *
  * Time is cut into spells, within which nothing happens and the piece stays the same. There the drive is a level plus
  * one exponential for each term, so its link can be integrated on a few panels (see nonlinear_panels.h).
  */
@@ -39,6 +41,7 @@ typedef struct {
 /* Target j has the sources sources[j][:n_sources[j]]. Its weights are theta[j]: heights [term][most_sources], then levels. */
 typedef struct {
     int64_t link, n_types, n_terms, n_pieces, most_sources;
+    int64_t n_inputs; /* the sources that there are: n_types, or twice that */
     const double *rates; /* the fastest is the last */
     const int32_t *sources, *n_sources;
     const double *theta, *scales;
@@ -81,25 +84,35 @@ const passes_t *nonlinear_passes(int index);
 
 static inline int64_t n_weights(const model_t *model) { return model->n_terms * model->most_sources + model->n_pieces; }
 
-/* A state is x[term][type], and then by type the events that are too recent to count: tied events do not act on each other. */
-static inline int64_t state_size(const model_t *model) { return (model->n_terms + 1) * model->n_types; }
+/* A state is x[term][input], and then by type the events that are too recent to count: tied events do not act on each other. */
+static inline int64_t state_size(const model_t *model) { return model->n_terms * model->n_inputs + model->n_types; }
+
+/* Let the recent events count. They take the place of the latest. */
+static inline void settle(const model_t *model, double *state) {
+    const int64_t n_types = model->n_types, n_inputs = model->n_inputs;
+    double *recent = state + model->n_terms * n_inputs;
+    int has_recent = 0;
+    for (int64_t i = 0; i < n_types; i++) {
+        if (!recent[i]) continue;
+        for (int64_t k = 0; k < model->n_terms; k++) state[k * n_inputs + i] += recent[i];
+        has_recent = 1;
+    }
+    if (!has_recent) return;
+    if (n_inputs > n_types)
+        for (int64_t k = 0; k < model->n_terms; k++) memcpy(state + k * n_inputs + n_types, recent, n_types * sizeof(double));
+    memset(recent, 0, n_types * sizeof(double));
+}
 
 /* Bring the state to the start of spell n. */
 static inline void enter(const spells_t *spells, const model_t *model, int64_t n, double *state) {
-    double *recent = state + model->n_terms * model->n_types;
     if (spells->flags[n] & OPENS) memset(state, 0, state_size(model) * sizeof(double));
-    if (!(spells->lengths[n] > 0)) return;
-    for (int64_t i = 0; i < model->n_types; i++) {
-        if (!recent[i]) continue;
-        for (int64_t k = 0; k < model->n_terms; k++) state[k * model->n_types + i] += recent[i];
-        recent[i] = 0;
-    }
+    if (spells->lengths[n] > 0) settle(model, state);
 }
 
 /* Bring it to the end, given how far each term falls within the spell. */
 static inline void leave(const spells_t *spells, const model_t *model, int64_t n, const double *falls, double *state) {
     for (int64_t k = 0; k < model->n_terms; k++)
-        for (int64_t i = 0; i < model->n_types; i++) state[k * model->n_types + i] *= falls[k];
-    if (spells->sources[n] != NONE) state[model->n_terms * model->n_types + spells->sources[n]] += 1;
+        for (int64_t i = 0; i < model->n_inputs; i++) state[k * model->n_inputs + i] *= falls[k];
+    if (spells->sources[n] != NONE) state[model->n_terms * model->n_inputs + spells->sources[n]] += 1;
 }
 #endif

@@ -10,7 +10,7 @@ typedef struct {
     int64_t first; /* spell */
     int count;
     panel_t *panels;  /* [spell] */
-    double *features; /* [term][type][spell] */
+    double *features; /* [term][input][spell] */
     double *heights;  /* of the target at hand: [term][spell] */
     double *moments;  /* [moment][spell] */
     vec *unsummed;    /* [moment][LANES spells] */
@@ -22,7 +22,7 @@ INLINE double fall_over(const panel_t *panel, int k) { return panel->falls[k][VE
 
 /* Lay each spell's panel and note the features at its start, as the state moves through the block. */
 FUNCTION void fill_block(const spells_t *spells, const model_t *model, double *state, block_t *block) {
-    const int64_t n_features = model->n_terms * model->n_types;
+    const int64_t n_features = model->n_terms * model->n_inputs;
     double falls[MOST_TERMS];
     for (int n = 0; n < block->count; n++)
         lay_panel(model, 0, log1p(spells->lengths[block->first + n] / time_unit(model)), block->panels + n);
@@ -40,7 +40,7 @@ FUNCTION void fill_heights(const model_t *model, int64_t j, block_t *block) {
     for (int k = 0; k < model->n_terms; k++) {
         const double **rows = block->rows + k * most;
         for (int s = 0; s < model->n_sources[j]; s++)
-            rows[s] = block->features + (k * model->n_types + model->sources[j * most + s]) * BLOCK;
+            rows[s] = block->features + (k * model->n_inputs + model->sources[j * most + s]) * BLOCK;
         for (int n = 0; n < block->count; n += LANES) {
             vec sum = splat(0);
             for (int s = 0; s < model->n_sources[j]; s++) sum += theta[k * most + s] * AT(rows[s] + n);
@@ -203,7 +203,7 @@ FUNCTION int sweep(const spells_t *spells, const model_t *model, const job_t *jo
     double *state = take(&scratch, state_size(model));
     block_t block = {
         .panels = take(&scratch, BLOCK * sizeof(panel_t) / sizeof(double)),
-        .features = take(&scratch, BLOCK * model->n_terms * model->n_types),
+        .features = take(&scratch, BLOCK * model->n_terms * model->n_inputs),
         .heights = take(&scratch, BLOCK * model->n_terms),
         .moments = take(&scratch, BLOCK * count),
         .unsummed = take(&scratch, LANES * LANES * count),

@@ -55,7 +55,8 @@ FUNCTION double mean_wait(const model_t *model, const waits_t *job, double time,
 FUNCTION int waits(const spells_t *spells, const model_t *model, const waits_t *job) {
     const int64_t n_terms = model->n_terms, n_types = model->n_types, most = model->most_sources;
     scratch_t scratch = {0};
-    double *state = take(&scratch, state_size(model)), *heights = take(&scratch, n_types * n_terms), falls[MOST_TERMS];
+    double *state = take(&scratch, state_size(model)), *settled = take(&scratch, state_size(model));
+    double *heights = take(&scratch, n_types * n_terms), falls[MOST_TERMS];
     if (scratch.failed) return release(&scratch);
     memcpy(state, job->state, state_size(model) * sizeof(double));
     for (int64_t n = job->begin; n < job->end; n++) {
@@ -63,14 +64,14 @@ FUNCTION int waits(const spells_t *spells, const model_t *model, const waits_t *
         for (int k = 0; k < n_terms; k++) falls[k] = exp(-model->rates[k] * spells->lengths[n]);
         leave(spells, model, n, falls, state);
         if (isnan(job->times[n])) continue;
+        memcpy(settled, state, state_size(model) * sizeof(double));
+        settle(model, settled);
         for (int64_t j = 0; j < n_types; j++)
             for (int k = 0; k < n_terms; k++) {
                 const double *theta = model->theta + j * n_weights(model) + k * most;
                 double sum = 0;
-                for (int s = 0; s < model->n_sources[j]; s++) {
-                    int64_t i = model->sources[j * most + s];
-                    sum += theta[s] * (state[k * n_types + i] + state[n_terms * n_types + i]);
-                }
+                for (int s = 0; s < model->n_sources[j]; s++)
+                    sum += theta[s] * settled[k * model->n_inputs + model->sources[j * most + s]];
                 heights[j * n_terms + k] = sum;
             }
         job->waits[n] = mean_wait(model, job, job->times[n], heights);

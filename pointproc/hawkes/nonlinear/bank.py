@@ -20,7 +20,8 @@ CORE = (1 / 5, 5)  # times the rate of events: terms that stay, so that interval
 def laid_out(scales: TimeScales, watched: float, event_rate: float) -> Floats:
     """Rates over all the time scales that the data can speak about."""
     longest = min(SLOWEST_IN_SPANS * scales.span, SLOWEST_IN_WATCHED * watched, SLOWEST_IN_GAPS / event_rate)
-    slowest, fastest = 1 / max(longest, min(1 / event_rate, scales.span)), max(1 / scales.short_gap, event_rate)
+    slowest = 1 / max(longest, min(1 / event_rate, scales.span))
+    fastest = max(1 / scales.short_gap, CORE[1] * event_rate)  # the end of a long pause is sharper than any gap
     return rates_between(slowest, fastest, max(RATIO, (fastest / slowest) ** (1 / (MOST_TERMS - 1))))
 
 

@@ -14,7 +14,7 @@ from pointproc.hawkes.nonlinear.likelihood import Sums
 from pointproc.utils.checks import Floats
 from pointproc.utils.codec import saved_as
 
-DIFFERENCE_STEP = 1e-3  # in the softness; the error of a central difference is its square
+STEP = 1e-3  # in the softness; the error of a central difference is its square
 
 
 @saved_as("Chart", link="link", mean_rates="mean_rates", n_pieces="n_pieces")
@@ -34,28 +34,35 @@ class Chart:
     def scales(self, points: Floats) -> Floats:
         return np.asarray(self.mean_rates * np.exp(points[:, -1]))
 
-    def derivatives(self, points: Floats, sums: Sums, counts: Floats) -> tuple[Floats, Floats]:
-        """The log-likelihood's gradient and negative Hessian at the points of some targets, by the chain rule."""
-        n, size = points.shape
-        slope = sums.logs_gradient - sums.integral_gradient
-        gradient, curvature = np.zeros((n, size)), np.zeros((n, size, size))
-        below, gain, above = (self.link.tangent(np.exp(step - points[:, -1:]))[1] for step in _STEPS[::-1])
-        gradient[:, :-1] = gain * slope
+    def gradient(self, points: Floats, sums: Sums, counts: Floats) -> Floats:
+        """Of the log-likelihood at the points of some targets, by the chain rule."""
+        gradient = np.zeros(points.shape)
+        gradient[:, :-1] = self._gain(points) * sums.slope
+        if self.link.has_scale:  # the softness moves both the weights and the scale
+            gradient[:, -1] = np.vecdot(sums.slope, self._velocity(points)) + counts - sums.integral
+        return gradient
+
+    def curvature(self, points: Floats, sums: Sums) -> Floats:
+        """The same for its negative Hessian."""
+        assert sums.curvature is not None
+        gain, curvature = self._gain(points), np.zeros((*points.shape, points.shape[1]))
         np.multiply(gain[:, :, None] ** 2, sums.curvature, out=curvature[:, :-1, :-1])
         if not self.link.has_scale:
-            return gradient, curvature
-
-        # The softness moves both the weights and the scale.
-        harder, here, softer = (self.theta(points, step) for step in _STEPS)
-        velocity = (softer - harder) / (2 * DIFFERENCE_STEP)
-        acceleration = (softer - 2 * here + harder) / DIFFERENCE_STEP**2
+            return curvature
+        velocity = self._velocity(points)
+        acceleration = (self.theta(points, STEP) - 2 * self.theta(points) + self.theta(points, -STEP)) / STEP**2
+        gain_slope = (self._gain(points, STEP) - self._gain(points, -STEP)) / (2 * STEP)
         pull = np.vecdot(sums.curvature, velocity[:, None]) + sums.integral_gradient
-        gradient[:, -1] = np.vecdot(slope, velocity) + counts - sums.integral
-        curvature[:, -1, :-1] = curvature[:, :-1, -1] = gain * pull - slope * (above - below) / (2 * DIFFERENCE_STEP)
+        curvature[:, -1, :-1] = curvature[:, :-1, -1] = gain * pull - sums.slope * gain_slope
         curvature[:, -1, -1] = (
-            np.vecdot(velocity, pull + sums.integral_gradient) + sums.integral - np.vecdot(slope, acceleration)
+            np.vecdot(velocity, pull + sums.integral_gradient) + sums.integral - np.vecdot(sums.slope, acceleration)
         )
-        return gradient, curvature
+        return curvature
 
+    def _gain(self, points: Floats, softer: float = 0.0) -> Floats:
+        """The drive for a unit of effect."""
+        return self.link.tangent(np.exp(-points[:, -1:] - softer))[1]
 
-_STEPS = (-DIFFERENCE_STEP, 0.0, DIFFERENCE_STEP)
+    def _velocity(self, points: Floats) -> Floats:
+        """The derivative of theta in the softness."""
+        return (self.theta(points, STEP) - self.theta(points, -STEP)) / (2 * STEP)

@@ -34,7 +34,7 @@ def kernel(
     if lags is None:
         lags = process.lags if is_logarithmic else np.linspace(0, process.lags[-1], len(process.lags))
 
-    usual = process.background_rates.mean(axis=0) if posterior is None else posterior.mean_rates
+    usual = process.mean_background if posterior is None else posterior.mean_rates
 
     def curves(each: LinkedProcess, at: Floats) -> Floats:
         return each.response(at, sources, targets, usual)

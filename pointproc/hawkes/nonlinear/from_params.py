@@ -11,7 +11,8 @@ from pointproc.hawkes.model.from_params import rates_by_piece
 from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.links import LINKS, Link
 from pointproc.hawkes.nonlinear import options
-from pointproc.hawkes.nonlinear.process import LinkedProcess, Wiring
+from pointproc.hawkes.nonlinear.process import LinkedProcess
+from pointproc.hawkes.nonlinear.wiring import Wiring
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
 from pointproc.utils.errors import InputError

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pointproc._ext.nonlinear import Passes
-from pointproc.hawkes.nonlinear.process import LinkedProcess, Wiring
+from pointproc.hawkes.nonlinear.process import LinkedProcess
 from pointproc.hawkes.nonlinear.spells import Schedule, Spells
+from pointproc.hawkes.nonlinear.wiring import Wiring
 from pointproc.utils import parallel
-from pointproc.utils.checks import Floats, Ints
+from pointproc.utils.checks import Flags, Floats, Ints
 
 NODES = 16  # of a panel, as in the compiled core
 # On a panel's highest Legendre coefficients. The error of its integral is less, and where the intensity is smooth it
@@ -27,7 +28,15 @@ class Sums(NamedTuple):
     integral: Floats
     logs_gradient: Floats
     integral_gradient: Floats
-    curvature: Floats
+    curvature: Floats | None
+
+    @property
+    def slope(self) -> Floats:
+        return self.logs_gradient - self.integral_gradient
+
+    def of(self, rows: Flags) -> "Sums":
+        """Of some of its targets."""
+        return Sums._make(None if each is None else each[rows] for each in self)
 
 
 @cache
@@ -54,6 +63,7 @@ class Likelihood:
             rates,
             wiring.sources,
             wiring.n_sources,
+            wiring.n_inputs,
             wiring.baseline.n_pieces,
             _rule(),
             parallel.resolve_jobs(n_jobs),
@@ -64,12 +74,14 @@ class Likelihood:
         logs, integrals = self._passes.sums(process.theta, process.scales, self._targets, 0, EXACT).T
         return float(logs.sum() - integrals.sum())
 
-    def sums(self, theta: Floats, scales: Floats, targets: Ints, tolerance: float) -> Sums:
+    def sums(self, theta: Floats, scales: Floats, targets: Ints, tolerance: float, with_curvature: bool = True) -> Sums:
         """For these targets alone."""
-        size = theta.shape[1]
-        found = self._passes.sums(theta, scales, targets.astype(np.int32), 2, tolerance)[targets]
-        lower = found[:, 2 + 2 * size :].reshape(-1, size, size)
-        curvature = np.where(np.tri(size, dtype=bool), lower, lower.swapaxes(1, 2))
+        size, order = theta.shape[1], 2 if with_curvature else 1
+        found = self._passes.sums(theta, scales, targets.astype(np.int32), order, tolerance)[targets]
+        curvature = None
+        if with_curvature:
+            lower = found[:, 2 + 2 * size :].reshape(-1, size, size)
+            curvature = np.where(np.tri(size, dtype=bool), lower, lower.swapaxes(1, 2))
         return Sums(found[:, 0], found[:, 1], found[:, 2 : 2 + size], found[:, 2 + size : 2 + 2 * size], curvature)
 
     def by_type(self, process: LinkedProcess) -> Iterator[tuple[int, Floats, Floats]]:

@@ -10,7 +10,8 @@ from pointproc.hawkes.model import catalogue
 from pointproc.hawkes.model.baselines.base import Baseline
 from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.kernels.exponential import Exponential, Free
-from pointproc.hawkes.nonlinear.process import MAX_TERMS, MAX_TYPES, is_in_pieces
+from pointproc.hawkes.nonlinear.process import MAX_TERMS, MAX_TYPES
+from pointproc.hawkes.nonlinear.wiring import is_in_pieces
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
 from pointproc.utils.errors import InputError
@@ -54,9 +55,9 @@ def refuse_many_types(n_types: int) -> None:
 def checked_baseline(option: Any, link: str) -> Baseline:
     """The form that the option `baseline` describes."""
     form, fixed_rates = catalogue.baseline_of(option)
-    if fixed_rates is not None or is_word(option, AUTO) or not is_in_pieces(form):
+    if fixed_rates is not None or not is_in_pieces(form):
         what = "fixed baseline rates" if fixed_rates is not None else f"baseline={option!r}"
-        raise UnsupportedError(what, link, "A link takes a constant baseline, Piecewise or Periodic.")
+        raise UnsupportedError(what, link, "A link takes a constant baseline, Piecewise or Periodic, or learns one.")
     return form
 
 

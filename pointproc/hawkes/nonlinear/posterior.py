@@ -94,11 +94,14 @@ class Posterior:
     def kernel_scores(self) -> Floats:
         """[lag, source, target]: the kernels at the estimate's `lags`, in standard errors of the effect."""
         estimate, wiring = self.estimate, self.estimate.wiring
-        falls = np.exp(-np.outer(estimate.lags, estimate.rates))
-        effects = np.tensordot(falls, wiring.heights(self.points[:, :-1]), axes=(1, 1))
-        spread = wiring.heights(self.spread[:, :-1].swapaxes(1, 2))  # [target, normal, term, place]
-        variances = np.einsum("lk,tpkm,lm->ltp", falls, np.einsum("tnkp,tnmp->tpkm", spread, spread), falls)
-        return wiring.matrices(effects / np.sqrt(variances + np.finfo(float).tiny))
+        effects = wiring.mean_kernels(wiring.heights(self.points[:, :-1]), estimate.rates, estimate.lags)
+        # The axes below are roles (a, b), target, normal, pair, terms (k, m) and lag.
+        spread = wiring.by_role(wiring.heights(self.spread[:, :-1].swapaxes(1, 2)))
+        covariances = np.einsum("atnkp,btnmp->abtpkm", spread, spread)
+        falls, shares = np.exp(-np.outer(estimate.lags, estimate.rates)), wiring.role_shares(estimate.lags)
+        by_roles = np.einsum("abtpkm,lkm->abltp", covariances, falls[:, :, None] * falls[:, None], optimize=True)
+        variances = np.maximum((shares * by_roles * shares[:, None]).sum(axis=(0, 1)), np.finfo(float).tiny)
+        return wiring.matrices(effects / np.sqrt(variances))
 
     def is_sound(self) -> bool:
         """Whether its draws are processes that the compiled core can trust. It may come from a file."""

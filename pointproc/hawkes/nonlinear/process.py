@@ -9,71 +9,15 @@ from numpy.typing import NDArray
 
 from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
-from pointproc.hawkes.model.baselines.base import Baseline
-from pointproc.hawkes.model.baselines.pieces import InPieces
 from pointproc.hawkes.model.links import Link
-from pointproc.utils.checks import Codes, Flags, Floats, Ints
+from pointproc.hawkes.nonlinear.graded import Graded
+from pointproc.hawkes.nonlinear.wiring import Wiring, is_in_pieces
+from pointproc.utils.checks import Floats, Ints
 from pointproc.utils.codec import saved_as
 
 MAX_TERMS = 24  # exponentials, as in the compiled core
 MAX_TYPES = 1000
 N_LAGS = 100  # at which kernels are compared
-
-
-def is_in_pieces(baseline: Baseline) -> bool:
-    """Whether a link can take this baseline."""
-    return baseline.is_constant or isinstance(baseline, InPieces)
-
-
-@saved_as("Wiring", link="link", allowed="allowed", baseline="baseline")
-@dataclass(frozen=True, eq=False)
-class Wiring:
-    """Which weights there are. Each target has a row of them: heights [term, source], and then a level for each piece.
-
-    A row lists only the target's allowed sources, and is padded to the longest list.
-    """
-
-    link: Link
-    allowed: Flags  # [source, target]
-    baseline: Baseline
-
-    @property
-    def n_types(self) -> int:
-        return len(self.allowed)
-
-    @cached_property
-    def n_sources(self) -> Codes:
-        return np.asarray(self.allowed.sum(axis=0), dtype=np.int32)
-
-    @cached_property
-    def sources(self) -> Codes:
-        """[target, place]: its sources, and after them types that only pad."""
-        first_allowed = np.argsort(~self.allowed.T, axis=1, kind="stable")
-        return np.ascontiguousarray(first_allowed[:, : max(self.n_sources.max(), 1)], dtype=np.int32)
-
-    @property
-    def is_source(self) -> Flags:
-        """[target, place]"""
-        return np.arange(self.sources.shape[1]) < self.n_sources[:, None]
-
-    def row_size(self, n_terms: int) -> int:
-        return int(n_terms * self.sources.shape[1] + self.baseline.n_pieces)
-
-    def heights(self, rows: Floats) -> Floats:
-        """[..., target, term, place], from rows [..., target, weight]."""
-        return rows[..., : -self.baseline.n_pieces].reshape(*rows.shape[:-1], -1, self.sources.shape[1])
-
-    def matrices(self, by_place: Floats) -> Floats:
-        """From [..., target, place] to [..., source, target]."""
-        targets, places = np.nonzero(self.is_source)
-        found = np.zeros((*by_place.shape[:-2], self.n_types, self.n_types))
-        found[..., self.sources[targets, places], targets] = by_place[..., targets, places]
-        return found
-
-    def rows(self, heights: Floats, levels: Floats) -> Floats:
-        """From heights [term, source, target] and levels [piece, target]."""
-        by_place = np.take_along_axis(heights.transpose(2, 0, 1), self.sources[:, None].astype(int), axis=2)
-        return np.ascontiguousarray(np.hstack([by_place.reshape(self.n_types, -1), levels.T]))
 
 
 @saved_as(
@@ -115,24 +59,41 @@ class LinkedProcess:
         """[piece, target]: the intensity when no event is remembered."""
         return self.scales * self.link(self.levels)
 
-    @cached_property
-    def heights(self) -> Floats:
-        """[term, source, target]"""
-        return self.wiring.matrices(self.wiring.heights(self.theta).swapaxes(0, 1))
+    @property
+    def mean_background(self) -> Floats:
+        """[target]: over the pieces, or over the time that a learned background was watched."""
+        form = self.wiring.baseline
+        return np.asarray(np.average(self.background_rates, 0, form.shares if isinstance(form, Graded) else None))
 
-    def _drives_by_place(self, lags: Floats) -> Floats:
-        """[lag, target, place]: what an event adds to the drive."""
-        falls = np.exp(-np.multiply.outer(lags, self.rates))
-        return np.tensordot(falls, self.wiring.heights(self.theta), axes=(1, 1))
+    @cached_property
+    def _by_role(self) -> Floats:
+        """[role, term, source, target]"""
+        return self.wiring.matrices(self.wiring.by_role(self.wiring.heights(self.theta)).swapaxes(1, 2))
+
+    @property
+    def lasting_heights(self) -> Floats:
+        """[term, source, target]: of every event."""
+        return self._by_role[0]
+
+    @cached_property
+    def latest_heights(self) -> Floats:
+        """[term, source, target]: what the latest event has besides."""
+        return np.asarray(self._by_role[1:].sum(axis=0))
+
+    def _drives_by_pair(self, lags: Floats) -> Floats:
+        """[lag, target, pair]: what an event adds to the drive, on average."""
+        return self.wiring.mean_kernels(self.wiring.heights(self.theta), self.rates, lags)
 
     def kernel_at(self, lags: Floats) -> Floats:
         """[lag, source, target]"""
-        return self.wiring.matrices(self._drives_by_place(lags)) * self.link.kernel_unit(self.scales)
+        return self.wiring.matrices(self._drives_by_pair(lags)) * self.link.kernel_unit(self.scales)
 
     def response(self, lags: Floats, sources: Ints, targets: Ints, usual: Floats) -> Floats:
         """[lag, pair]: what one event adds to an intensity that would have had its `usual` rate without it."""
         scales, before = self.scales[targets], usual[targets]
-        added = np.exp(-np.outer(lags, self.rates)) @ self.heights[:, sources, targets]
+        falls, shares = np.exp(-np.outer(lags, self.rates)), self.wiring.still_latest(lags)[:, sources]
+        lasting, latest = (falls @ each[:, sources, targets] for each in (self.lasting_heights, self.latest_heights))
+        added = lasting + shares * latest
         return scales * self.link(self.link.tangent(before / scales)[0] + added) - before
 
     def background_at(self, times: Floats) -> Floats:
@@ -143,7 +104,12 @@ class LinkedProcess:
     @property
     def components(self) -> Floats:
         """[term, source, target]: the integral of each term of the kernel."""
-        return np.asarray(self.heights * self.link.kernel_unit(self.scales) / self.rates[:, None, None])
+        shares = self.wiring.within_reign(self.rates)[:, :, None]
+        return self._integrals(self.lasting_heights + shares * self.latest_heights)
+
+    def _integrals(self, heights: Floats) -> Floats:
+        """Of terms with these heights [term, source, target], in the unit of the kernels that users see."""
+        return np.asarray(heights * self.link.kernel_unit(self.scales) / self.rates[:, None, None])
 
     @cached_property
     def lags(self) -> Floats:
@@ -153,7 +119,7 @@ class LinkedProcess:
     @property
     def overall_decay(self) -> float:
         """The decay of one exponential whose square has the same median lag as the squares of the kernels have."""
-        areas = np.cumsum((self._drives_by_place(self.lags) ** 2).sum(axis=(1, 2)) * self.lags)
+        areas = np.cumsum((self._drives_by_pair(self.lags) ** 2).sum(axis=(1, 2)) * self.lags)
         return float(np.log(2) / 2 / np.interp(areas[-1] / 2, areas, self.lags))
 
     @property
@@ -164,8 +130,8 @@ class LinkedProcess:
     def estimate(self, name: str) -> Any:
         """A parameter in the shape that users see."""
         if name == "baseline":
-            rates = self.background_rates
-            return rates if len(rates) > 1 else rates[0]
+            is_given_in_pieces = self.wiring.baseline.n_pieces > 1 and not isinstance(self.wiring.baseline, Graded)
+            return self.background_rates if is_given_in_pieces else self.mean_background
         if name == "influence":
             return self.components if self.kernel_kind == "sum" else self.components.sum(axis=0)
         if name == "link_scale":
@@ -176,8 +142,11 @@ class LinkedProcess:
 
     @cached_property
     def is_surely_stable(self) -> bool:
-        """Whether even its positive terms alone would give less than one child an event, in the long run."""
-        children = self.link.most_children(np.maximum(self.components, 0).sum(axis=0))
+        """Whether even its positive terms alone would give less than one child an event, in the long run.
+
+        What only the latest event adds is bounded, and cannot build up.
+        """
+        children = self.link.most_children(np.maximum(self._integrals(self.lasting_heights), 0).sum(axis=0))
         return bool(np.isfinite(children).all() and np.abs(np.linalg.eigvals(children)).max() < 1)
 
     def is_sound(self) -> bool:
@@ -189,6 +158,8 @@ class LinkedProcess:
             return False
         n_terms = self.rates.size
         shapes = [(self.rates, (n_terms,)), (self.theta, (n, wiring.row_size(n_terms))), (self.scales, (n,))]
+        if wiring.reigns is not None:
+            shapes.append((wiring.reigns, (n, max(wiring.reigns.shape[-1], 2))))
         if not all(are_numbers(array, shape) for array, shape in shapes):
             return False
         return bool(self.rates[0] > 0 and (np.diff(self.rates) >= 0).all() and (self.scales > 0).all())

@@ -34,17 +34,26 @@ class Runs(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Future:
-    """A process from the time `start` on, when earlier events have left `state[term, source]`."""
+    """A process from the time `start` on, when earlier events have left `state[term, source]`.
+
+    `latest` is the part of that state which is due to the latest of them.
+    """
 
     process: LinkedProcess
     state: Floats
+    latest: Floats
     start: float
     anchor: Anchor
 
     @property
     def drives(self) -> Floats:
         """[term, target]: what the past adds to each drive at the start."""
-        return np.ascontiguousarray(np.einsum("ks,kst->kt", self.state, self.process.heights))
+        return np.ascontiguousarray(np.einsum("ks,kst->kt", self.state, self.process.lasting_heights) + self._passing)
+
+    @property
+    def _passing(self) -> Floats:
+        """The part of the drives that the next event ends."""
+        return np.ascontiguousarray(np.einsum("ks,kst->kt", self.latest, self.process.latest_heights))
 
     def intensities(self, lags: Floats) -> Floats:
         """[lag, type], if nothing happens first."""
@@ -69,14 +78,14 @@ class Future:
                 )
 
         schedule = Schedule.of(process.wiring.baseline, self.anchor, start, end)
-        heights = np.ascontiguousarray(process.heights.swapaxes(0, 1))
-        model = process.link.code, process.rates, heights, process.levels, process.scales
+        heights = (each.swapaxes(0, 1).copy() for each in (process.lasting_heights, process.latest_heights))
+        model = process.link.code, process.rates, *heights, process.levels, process.scales
         thinning = Thinning(*model, *schedule, rng.standard_exponential, make_room)
-        drives, load = self.drives, float(self.state[0].sum())
+        drives, passing, load = self.drives, self._passing, float(self.state[0].sum())
         most_load = self._most_load(load)
         try:
             for sequence in range(n_sequences):
-                offsets[sequence + 1] = thinning.run(drives, start, end, load, most_load)
+                offsets[sequence + 1] = thinning.run(drives, passing, start, end, load, most_load)
         except RunAway as error:
             raise RunawayError(self._runaway_words(error.args[0])) from None
         return Runs(*thinning.events(), offsets)

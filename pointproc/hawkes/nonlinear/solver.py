@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from pointproc.hawkes.nonlinear.chart import Chart
-from pointproc.hawkes.nonlinear.likelihood import EXACT, SEARCHING, Likelihood
+from pointproc.hawkes.nonlinear.likelihood import EXACT, SEARCHING, Likelihood, Sums
 from pointproc.hawkes.nonlinear.prior import SOFTNESS_SPREAD, Prior
 from pointproc.utils.checks import Flags, Floats, Ints
 
@@ -22,6 +22,11 @@ NEAR = 0.5  # nats that a step must promise while the prior still changes
 SETTLED = 0.1  # nats of evidence that a step of the prior must bring
 MOST_PRIOR_STEPS = 30
 SOFTNESS_STEP = 1.0  # the longest
+# With many weights the Hessian is most of a pass, so a short step keeps the old one for as long as that predicts well.
+MANY_WEIGHTS = 64
+SHORT = 0.05  # the mean square of what a step changes in the log intensity
+MISPREDICTED = 0.3  # of a step's gain
+ROUNDING = 1e-6  # of an inverse, at worst
 SUFFICIENT = 0.1  # the share of the slope's promise that a step must keep
 
 
@@ -43,12 +48,18 @@ class Mode:
         return float(self.points.size - (np.linalg.inv(self.precision) * of_prior).sum())
 
     @cached_property
+    def _log_posterior(self) -> float:
+        return self.log_likelihood - float(self.prior.penalty(self.points).sum())
+
+    @cached_property
+    def evidence(self) -> float:
+        """The logarithm of the marginal likelihood, by Laplace's approximation."""
+        return self._log_posterior + float(self.prior.log_determinant - np.linalg.slogdet(self.precision)[1].sum()) / 2
+
+    @property
     def score(self) -> float:
-        """What a search for the rates is to raise: Laplace's evidence, or without shrinkage the likelihood."""
-        value = self.log_likelihood - float(self.prior.penalty(self.points).sum())
-        if not self.prior.is_learned:
-            return value
-        return value + float(self.prior.log_determinant - np.linalg.slogdet(self.precision)[1].sum()) / 2
+        """What a search for the rates is to raise: the evidence, or without shrinkage the likelihood."""
+        return self.evidence if self.prior.is_learned else self._log_posterior
 
 
 class Solver:
@@ -59,14 +70,28 @@ class Solver:
         self._start_at(SEARCHING)
 
     def _start_at(self, tolerance: float) -> None:
-        self.tolerance = tolerance
-        self.values, self.gradient, self.curvature = self._evaluate(self.points, np.arange(len(self.counts)))
-        self.fractions = np.ones(len(self.counts))  # of its full step that each target tries next
+        n, size = self.points.shape
+        self.tolerance, self.fractions = tolerance, np.ones(n)  # of its full step that each target tries next
+        self.values, self.gradient, self.curvature = np.zeros(n), np.zeros((n, size)), np.zeros((n, size, size))
+        self.is_stale, self.predicts_well = np.zeros(n, bool), np.ones(n, bool)  # said of each target's curvature
+        self._covariance, self._is_inverted = np.zeros((n, size - 1, size - 1)), np.zeros(n, bool)
+        self._refresh(np.arange(n))
 
-    def _evaluate(self, points: Floats, targets: Ints) -> tuple[Floats, Floats, Floats]:
-        sums = self.likelihood.sums(self.chart.theta(points), self.chart.scales(points), targets, self.tolerance)
-        with np.errstate(over="ignore", invalid="ignore"):  # at a point that is far too far, and is not taken
-            return sums.logs - sums.integral, *self.chart.derivatives(points[targets], sums, self.counts[targets])
+    def _sums(self, points: Floats, targets: Ints, with_curvature: bool) -> Sums:
+        theta, scales = self.chart.theta(points), self.chart.scales(points)
+        return self.likelihood.sums(theta, scales, targets, self.tolerance, with_curvature)
+
+    def _refresh(self, targets: Ints) -> None:
+        self._move(self.points, targets, self._sums(self.points, targets, with_curvature=True))
+
+    def _move(self, points: Floats, targets: Ints, sums: Sums) -> None:
+        """Bring these targets to their points, at which the sums were taken."""
+        self.points = self.points.copy()
+        self.points[targets], self.values[targets] = points[targets], sums.logs - sums.integral
+        self.gradient[targets] = self.chart.gradient(points[targets], sums, self.counts[targets])
+        self.is_stale[targets] = sums.curvature is None
+        if sums.curvature is not None:
+            self.curvature[targets], self._is_inverted[targets] = self.chart.curvature(points[targets], sums), False
 
     def solve(self, max_iter: int, is_rough: bool) -> Mode:
         """A rough solve ends as soon as the prior has settled."""
@@ -79,11 +104,15 @@ class Solver:
                 updated = self.prior.updated((self.points + steps)[:, :-1], covariance.diagonal(axis1=1, axis2=2))
                 is_settled = self._change(updated, covariance) < SETTLED and slopes.max() < 2 * NEAR
                 prior_steps, self.prior = 0 if is_settled else prior_steps - 1, updated
+                self._is_inverted[:] = False
                 steps, slopes, covariance, precision = self._newton()
             is_far = slopes > 2 * (NEAR if prior_steps or is_rough else CLOSE)
             moving = np.flatnonzero(is_far & (self.fractions * slopes > CLOSE))
             if len(moving):
-                self._try(steps, slopes, moving)
+                self._step(steps, slopes, moving)
+            elif self.is_stale.any() and (is_overshooting or not prior_steps) and (is_far.any() or not is_rough):
+                self.fractions[self.is_stale] = 1
+                self._refresh(np.flatnonzero(self.is_stale))
             elif slopes.max() > 2 * NEAR and self.tolerance > EXACT:  # the integral's error has stalled a target
                 self._start_at(EXACT)
             elif not prior_steps or is_overshooting:
@@ -103,27 +132,34 @@ class Solver:
     def _newton(self) -> tuple[Floats, Floats, Floats, Floats]:
         """By target: the step, the slope along it, the weights' covariance at a fixed softness, and the precision."""
         precision, gradient = self.prior.added_to(self.curvature), self.gradient - self.prior.pull(self.points)
-        covariance: Floats = np.linalg.inv(precision[:, :-1, :-1])
-        coupling = precision[:, :-1, -1]
+        covariance, coupling, changed = self._covariance, precision[:, :-1, -1], ~self._is_inverted
+        covariance[changed], self._is_inverted[changed] = np.linalg.inv(precision[changed, :-1, :-1]), True
         step, drift = np.vecdot(covariance, gradient[:, None, :-1]), np.vecdot(covariance, coupling[:, None])
 
         # Along the softness the weights follow their optimum. That profile need not be concave.
         slope = gradient[:, -1] - np.vecdot(coupling, step)
         bend = np.maximum(precision[:, -1, -1] - np.vecdot(coupling, drift), SOFTNESS_SPREAD**-2)
-        precision[:, -1, -1] = bend + np.vecdot(coupling, drift)
+        precision[:, -1, -1] = bend + np.vecdot(coupling, drift) * (1 + ROUNDING)
         is_near = self._is_near(np.vecdot(step, gradient[:, :-1]))
         softer = np.where(is_near, np.clip(slope / bend, -SOFTNESS_STEP, SOFTNESS_STEP), 0)
         steps: Floats = np.column_stack([step - drift * softer[:, None], softer])
         return steps, np.vecdot(steps, gradient), covariance, precision
 
-    def _try(self, steps: Floats, slopes: Floats, moving: Ints) -> None:
+    def _step(self, steps: Floats, slopes: Floats, moving: Ints) -> None:
+        is_short = self.predicts_well & (slopes < SHORT * self.counts) & (steps.shape[1] > MANY_WEIGHTS)
+        for with_curvature, targets in ((False, moving[is_short[moving]]), (True, moving[~is_short[moving]])):
+            if len(targets):
+                self._try(steps, slopes[targets], targets, with_curvature)
+
+    def _try(self, steps: Floats, slopes: Floats, targets: Ints, with_curvature: bool) -> None:
         """One pass. A target whose step gains too little stays, and tries a shorter one next."""
-        trial = self.points + self.fractions[:, None] * steps
-        values, gradient, curvature = self._evaluate(trial, moving)
-        gains = values - self.values[moving] - (self.prior.penalty(trial) - self.prior.penalty(self.points))[moving]
-        is_taken = gains > SUFFICIENT * (self.fractions * slopes)[moving]
-        taken = moving[is_taken]
-        self.points = self.points.copy()
-        self.points[taken], self.values[taken] = trial[taken], values[is_taken]
-        self.gradient[taken], self.curvature[taken] = gradient[is_taken], curvature[is_taken]
-        self.fractions[moving] = np.minimum(self.fractions[moving] * np.where(is_taken, 3, 1 / 3), 1)
+        trial, fractions = self.points + self.fractions[:, None] * steps, self.fractions[targets]
+        sums = self._sums(trial, targets, with_curvature)
+        with np.errstate(invalid="ignore"):  # at a point that is far too far
+            gains = sums.logs - sums.integral - self.values[targets]
+        gains -= (self.prior.penalty(trial) - self.prior.penalty(self.points))[targets]
+        predicted = slopes * fractions * (1 - fractions / 2)
+        self.predicts_well[targets] = np.abs(gains - predicted) < MISPREDICTED * predicted
+        is_taken = gains > SUFFICIENT * fractions * slopes
+        self._move(trial, targets[is_taken], sums.of(is_taken))
+        self.fractions[targets] = np.minimum(fractions * np.where(is_taken, 3, 1 / 3), 1)

@@ -41,7 +41,7 @@ class Schedule(NamedTuple):
 class Spells:
     """Each spell is named by what ends it: an event, an edge of a window or of a piece, or a probe."""
 
-    times: Floats
+    times: Floats  # on the baseline's schedule for the first sequence
     lengths: Floats
     flags: NDArray[np.uint8]
     pieces: Codes
@@ -57,15 +57,18 @@ class Spells:
             (owners, starts, ends), probes = timeline.watched, np.zeros(0)
         else:
             owners, starts, ends = Spans.of_windows(timeline.starts, np.array([probes.max(initial=timeline.ends[0])]))
-        anchor = timeline.windows(baseline).anchors[0]  # a baseline in pieces has one for all sequences
-        schedule = Schedule.of(baseline, anchor, starts.min(), ends.max())
-        changes, stretches = _within(schedule.changes, starts, ends)
+        anchors = timeline.windows(baseline).anchors
+        shifts = anchors - anchors[0]  # which put each sequence on the schedule of the first
+        schedule = Schedule.of(baseline, anchors[0], (starts + shifts[owners]).min(), (ends + shifts[owners]).max())
+        changes, stretches = _within(schedule.changes, starts + shifts[owners], ends + shifts[owners])
+        changes = np.clip(changes - shifts[owners[stretches]], starts[stretches], ends[stretches])
 
         # An event that only rounding keeps before a change is in the new piece, and gets a spell of its own.
         points = np.r_[timeline.times, probes]
-        point_pieces = _pieces_at(baseline, points, anchor)
-        early = np.flatnonzero(point_pieces != schedule.before(points))
         point_owners = np.r_[timeline.sequences, np.zeros(len(probes), np.int32)]
+        on_schedule = points + shifts[point_owners]
+        point_pieces = _pieces_at(baseline, on_schedule, anchors[0])
+        early = np.flatnonzero(point_pieces != schedule.before(on_schedule))
         cuts = [
             (starts, owners),
             (ends, owners),
@@ -81,7 +84,8 @@ class Spells:
         watching[at_starts + 1] += 1
         watching[at_ends + 1] -= 1
         flags = (OPENS * opens + WATCHED * np.cumsum(watching[:-1])).astype(np.uint8)
-        pieces = schedule.before(times)
+        times += shifts[sequences]
+        pieces = schedule.before(times - lengths / 2)
         pieces[np.r_[events, at_probes]] = point_pieces
         sources = np.full(len(times), NONE, np.int32)
         sources[events] = timeline.types
@@ -98,6 +102,10 @@ class Spells:
         watched = np.cumsum((self.flags & WATCHED > 0) & (self.lengths > 0))
         at_opening = np.maximum.accumulate(np.where(self.flags & OPENS, watched, 0))
         return replace(self, outcomes=np.where(watched == at_opening, np.int32(NONE), self.outcomes))
+
+    def counts(self, n_types: int) -> Floats:
+        """Scored events by type."""
+        return np.bincount(self.outcomes[self.scored], minlength=n_types).astype(float)
 
     @property
     def for_core(self) -> tuple[NDArray[Any], ...]:

@@ -8,9 +8,10 @@ from pointproc.base.next_event import SURE_EVENTS, NextEvent
 from pointproc.base.steps import Steps
 from pointproc.events import Events, matching
 from pointproc.events.clock import Clock
-from pointproc.hawkes.model.baselines.base import Anchor
+from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.baselines.pieces import Periodic
 from pointproc.hawkes.nonlinear.diagnostics import likelihood_of, timeline_under
+from pointproc.hawkes.nonlinear.graded import Graded
 from pointproc.hawkes.nonlinear.likelihood import Likelihood
 from pointproc.hawkes.nonlinear.process import LinkedProcess
 from pointproc.hawkes.nonlinear.simulation import Future
@@ -34,8 +35,7 @@ def one_step(process: LinkedProcess, events: Events, n_jobs: int | None) -> Step
     in_steps = running[spells.scored] - running[spells.origins]
     with np.errstate(divide="ignore"):
         values = np.log(at_events[spells.scored]) - in_steps
-    anchor = timeline.windows(process.wiring.baseline).anchors[0]
-    finders = partial(_expected_times, process, likelihood, anchor), partial(_intensities, process, likelihood)
+    finders = partial(_expected_times, process, likelihood, timeline), partial(_intensities, process, likelihood)
     remainder = min(float(in_steps.sum() - running[-1]), 0.0)
     steps = Steps(values, remainder, process.type_labels, timeline.events.clock, *finders)
     return steps.as_given(events, timeline.events)
@@ -46,17 +46,20 @@ def _intensities(process: LinkedProcess, likelihood: Likelihood) -> Floats:
     return np.column_stack([intensities[scored] for _, intensities, _ in likelihood.by_type(process)])
 
 
-def _expected_times(process: LinkedProcess, likelihood: Likelihood, anchor: Anchor) -> Floats:
+def _expected_times(process: LinkedProcess, likelihood: Likelihood, timeline: Timeline) -> Floats:
     times, origins = likelihood.spells.times, likelihood.spells.origins
-    schedule = Schedule.of(process.wiring.baseline, anchor, times.min(), times.max() + _longest_wait(process))
-    return times[origins] + likelihood.mean_waits(process, origins, schedule)
+    anchors = timeline.windows(process.wiring.baseline).anchors
+    schedule = Schedule.of(process.wiring.baseline, anchors[0], times.min(), times.max() + _longest_wait(process))
+    shifts = (anchors - anchors[0])[timeline.events.sequence_codes]
+    return times[origins] - shifts + likelihood.mean_waits(process, origins, schedule)
 
 
 def _longest_wait(process: LinkedProcess) -> float:
     """By then all inhibition has faded, and the background has surely given an event."""
     form, totals = process.wiring.baseline, process.background_rates.sum(axis=1) + LEAST_RATE
     if not isinstance(form, Periodic):
-        return float(SURE_EVENTS / process.rates[0] + SURE_EVENTS / totals.min())
+        wait = SURE_EVENTS / process.rates[0] + SURE_EVENTS / totals.min()
+        return float(min(wait, MOST_AWAITED_PIECES * form.cell_length) if isinstance(form, Graded) else wait)
     wait = SURE_EVENTS / process.rates[0] + SURE_EVENTS / totals.mean() + form.period
     return float(min(wait, MOST_AWAITED_PIECES * form.period / form.pieces))
 

@@ -27,19 +27,26 @@ class LinkedStream(Watch):
         self._process, self._members = process, members or [process]
         self._anchor = timeline.windows(process.wiring.baseline).anchors[0]
         self._rates = np.unique([each.rates for each in [process, *members]])
-        self._state = self._left_at(self._now, timeline.times, timeline.types)
+        # The state has two parts: what all events have left, and what those at the `_latest_time` have.
+        self._state, self._latest_time = np.zeros((2, len(self._rates), len(self.counts))), -np.inf
+        self._add(self._now, timeline.times, timeline.types, None)
 
     def _left_at(self, time: float, times: Floats, types: Codes) -> Floats:
         return state_at(time, times, types, None, self._rates, len(self.counts))[:, 0]
 
     def _add(self, until: float, times: Floats, types: Codes, marks: Floats | None) -> None:
-        falls = np.exp(-self._rates * (until - self._now))
-        self._state = self._state * falls[:, None] + self._left_at(until, times, types)
+        of_all, of_latest = self._state * np.exp(-self._rates * (until - self._now))[:, None]
+        if len(times) and times[-1] > self._latest_time:
+            self._latest_time, of_latest = float(times[-1]), np.zeros(of_latest.shape)
+        last = slice(np.searchsorted(times, self._latest_time), None)
+        of_latest = of_latest + self._left_at(until, times[last], types[last])
+        self._state = np.array([of_all + self._left_at(until, times, types), of_latest])
 
     def future(self, process: LinkedProcess | None = None) -> Future:
         """Of the estimate, or of a member."""
         process = process or self._process
-        return Future(process, self._state[np.searchsorted(self._rates, process.rates)], self._now, self._anchor)
+        of_all, of_latest = self._state[:, np.searchsorted(self._rates, process.rates)]
+        return Future(process, of_all, of_latest, self._now, self._anchor)
 
     def intensity(self, time: Times | None = None) -> Floats:
         """The intensity of each type just after the latest update, or at a later `time` if nothing happens first."""

@@ -128,7 +128,7 @@ def test_a_mask_keeps_pairs_at_zero():
 def test_the_verdict_finds_a_stimulus_that_the_baseline_lacks():
     truth = Hawkes.from_params([5.0, 10.0], -0.3, 20.0, link="exp", baseline_form=Piecewise([20]))
     events = truth.simulate(40, 8, seed=0)
-    residuals = Hawkes(20.0, link="exp").fit(events).residuals()
+    residuals = Hawkes(20.0, link="exp", baseline="constant").fit(events).residuals()
     assert residuals.rejected and "baseline=Piecewise" in residuals.verdict()
     assert not Hawkes(20.0, link="exp", baseline=Piecewise([20])).fit(events).residuals().rejected
 

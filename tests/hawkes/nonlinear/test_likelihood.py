@@ -78,7 +78,7 @@ def test_the_gradient_and_the_hessian_are_the_slopes(link, n_types):
 
     def at(points):
         sums = likelihood.sums(chart.theta(points), chart.scales(points), np.arange(n_types), tolerance=1e-9)
-        return sums.logs - sums.integral, *chart.derivatives(points, sums, timeline.counts)
+        return sums.logs - sums.integral, chart.gradient(points, sums, timeline.counts), chart.curvature(points, sums)
 
     points = rng.normal(0, 0.3, (n_types, process.theta.shape[1] + 1))
     _, gradient, curvature = at(points)
