@@ -66,6 +66,14 @@ class Ticked:
         anchors = self.timeline.each(self.timeline.windows(baseline).anchors)
         return baseline.at_events(self.floors + share * self.widths, self.timeline.types, anchors)
 
+    def run_starts(self) -> Ints:
+        """The bounds of the runs within which events can pass each other. Ticks overlap if times are off the grid."""
+        sequences, floors, ceilings = self.timeline.sequences, self.floors, self.ceilings()
+        # Complex numbers compare by their real part first, so each sequence starts afresh.
+        reach = np.maximum.accumulate(sequences + 1j * (ceilings - 4 * np.spacing(np.abs(ceilings))))
+        lowest_ahead = np.minimum.accumulate((sequences + 1j * floors)[::-1])[::-1]
+        return np.flatnonzero(np.r_[True, lowest_ahead[1:] >= reach[:-1], True])
+
     def ceilings(self) -> Floats:
         """The latest that each time can be."""
         timeline, ceilings = self.timeline, self.floors + self.widths
@@ -132,7 +140,7 @@ class Chain:
         timeline = ticked.timeline
         self.ticked, self.n_threads, self.n_sweeps = ticked, parallel.resolve_jobs(n_jobs), 0
         self.times, self._ceilings = timeline.times.copy(), ticked.ceilings()
-        self._ticks = self._tick_starts()
+        self._ticks = ticked.run_starts()
         watched = timeline.watched  # children are missed from the end of each stretch on
         self._ends = np.maximum(watched.ends[watched.holding(timeline.sequences, ticked.floors)], self._ceilings)
         passes_a_block = np.flatnonzero(np.diff(ticked.keys[self._ticks[:-1]] // BLOCK)) + 1
@@ -151,15 +159,6 @@ class Chain:
         timeline, rows = self.ticked.timeline, self.rows
         marks = None if timeline.marks is None else timeline.marks[rows]
         return replace(timeline, times=self.times.copy(), types=timeline.types[rows], marks=marks)
-
-    def _tick_starts(self) -> Ints:
-        """The bounds of the runs within which events can pass each other. Ticks overlap if times are off the grid."""
-        timeline, floors = self.ticked.timeline, self.ticked.floors
-        sequences = timeline.sequences
-        # Complex numbers compare by their real part first, so each sequence starts afresh.
-        reach = np.maximum.accumulate(sequences + 1j * (self._ceilings - 4 * np.spacing(np.abs(self._ceilings))))
-        lowest_ahead = np.minimum.accumulate((sequences + 1j * floors)[::-1])[::-1]
-        return np.flatnonzero(np.r_[True, lowest_ahead[1:] >= reach[:-1], True])
 
     def advance(self, process: Process, n_sweeps: int) -> None:
         """Sweep under this process."""

@@ -40,7 +40,7 @@ def is_borne_out(mode: Mode) -> bool:
     n_pieces = mode.prior.wiring.baseline.n_pieces
     levels, differences = slice(-1 - n_pieces, -1), np.diff(np.eye(n_pieces), axis=0)
     before = differences @ mode.prior.level_covariance @ differences.T
-    after = differences @ np.linalg.inv(mode.precision)[:, levels, levels] @ differences.T
+    after = differences @ mode.covariance[:, levels, levels] @ differences.T
     means = mode.points[:, levels] @ differences.T
     squares = np.vecdot(means, np.linalg.solve(after, means[:, :, None])[:, :, 0])
     narrowing = np.linalg.slogdet(before)[1] - np.linalg.slogdet(after)[1]

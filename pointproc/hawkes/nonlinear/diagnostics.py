@@ -5,7 +5,10 @@ import numpy as np
 from pointproc.events import Events, matching
 from pointproc.events.moments import Times
 from pointproc.hawkes.likelihood.diagnostics import MAX_PROBES
+from pointproc.hawkes.likelihood.imputation import Ticked
 from pointproc.hawkes.likelihood.timeline import Timeline
+from pointproc.hawkes.model.process import IMPUTED, SIMULTANEOUS
+from pointproc.hawkes.nonlinear.imputation import Chain, sweeps_needed
 from pointproc.hawkes.nonlinear.likelihood import Likelihood
 from pointproc.hawkes.nonlinear.process import LinkedProcess
 from pointproc.hawkes.nonlinear.spells import Spells
@@ -20,10 +23,27 @@ def timeline_under(process: LinkedProcess, events: Events) -> Timeline:
     return Timeline.of(events, process.type_labels, process.clock)
 
 
+def as_read(process: LinkedProcess, events: Events) -> Events:
+    """With rounded times spread evenly, unless the process takes its ties to be simultaneous."""
+    return events if process.rounded_times == SIMULTANEOUS else matching.as_scored(events)
+
+
 def history_under(process: LinkedProcess, events: Events) -> Timeline:
-    """The same, with rounded times spread, but not past the window's end, since a forecast starts there."""
-    read = matching.as_scored(events)
+    """The timeline of the events as read, but not past the window's end, since a forecast starts there."""
+    read = as_read(process, events)
     return timeline_under(process, events if read is events else matching.within_windows(read, events.ends))
+
+
+def drawn(process: LinkedProcess, events: Events, n_jobs: int | None) -> tuple[Timeline, float] | None:
+    """Rounded times as drawn from the process, and the log-likelihood of their ticks; None if a spread will do."""
+    if process.rounded_times != IMPUTED or not events.resolution or not len(events):
+        return None
+    ticked = Ticked.of(matching.for_model(events, process.clock, process.type_labels, keep_origin=True))
+    if not (n_sweeps := sweeps_needed(process, ticked)):
+        return None
+    chain = Chain(ticked, n_jobs)
+    value = chain.cool(process, n_sweeps)
+    return chain.timeline(), value
 
 
 def likelihood_of(
@@ -33,7 +53,9 @@ def likelihood_of(
 
 
 def log_likelihood(process: LinkedProcess, events: Events, n_jobs: int | None) -> float:
-    return likelihood_of(process, timeline_under(process, matching.as_scored(events)), n_jobs).value(process)
+    if (found := drawn(process, events, n_jobs)) is not None:
+        return found[1]
+    return likelihood_of(process, timeline_under(process, as_read(process, events)), n_jobs).value(process)
 
 
 def at_times(process: LinkedProcess, events: Events, times: Times, integrated: bool, n_jobs: int | None) -> Floats:

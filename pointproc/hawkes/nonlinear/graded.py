@@ -106,4 +106,4 @@ def _nearest(points: Floats, centres: Floats) -> Codes:
     is_new = np.r_[True, (np.diff(points, axis=0) != 0).any(axis=1)][: len(points)]
     firsts = points[is_new]
     distances = np.array([np.abs(firsts - centre).max(axis=1) for centre in centres])
-    return np.asarray(distances.argmin(axis=0), dtype=np.int32)[np.cumsum(is_new) - 1]
+    return np.asarray(distances.argmin(axis=0)[np.cumsum(is_new) - 1], dtype=np.int32)

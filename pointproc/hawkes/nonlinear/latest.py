@@ -50,10 +50,10 @@ def promise(solver: Solver) -> Promise:
     regression = np.linalg.solve(solver.prior.added_to(solver.curvature)[:, old[:, None], old], coupling)
     information = solver.curvature[:, added[:, None], added] - coupling.swapaxes(1, 2) @ regression
     left = (solver.gradient - solver.prior.pull(solver.points))[:, old]
-    score = solver.gradient[:, added] - np.vecdot(regression, left[:, :, None], axis=1)
+    score = solver.gradient[:, added] - np.einsum("toa,to->ta", regression, left)
 
     sizes, directions = np.linalg.eigh(information)
-    squares = np.vecdot(directions, score[:, :, None], axis=1).ravel() ** 2
+    squares = np.einsum("tad,ta->td", directions, score).ravel() ** 2
     narrowing = 1 + np.outer(VARIANCES, np.maximum(sizes, 0))
     gains = (VARIANCES[:, None] * squares / narrowing - np.log(narrowing)).sum(axis=1) / 2
     return Promise(float(gains.max()), float(VARIANCES[gains.argmax()]))

@@ -84,15 +84,24 @@ class Likelihood:
             curvature = np.where(np.tri(size, dtype=bool), lower, lower.swapaxes(1, 2))
         return Sums(found[:, 0], found[:, 1], found[:, 2 : 2 + size], found[:, 2 + size : 2 + 2 * size], curvature)
 
-    def by_type(self, process: LinkedProcess) -> Iterator[tuple[int, Floats, Floats]]:
+    def by_type(self, process: LinkedProcess, tolerance: float = EXACT) -> Iterator[tuple[int, Floats, Floats]]:
         """Each type, with its intensity at the end of each spell, and its integral over each that was watched."""
         n_spells = len(self.spells.times)
         batch = CELLS_AT_ONCE // n_spells + 1
         for first in range(0, len(self._targets), batch):
             targets = self._targets[first : first + batch]
             intensities, integrals = np.zeros((2, len(targets), n_spells))
-            self._passes.sums(process.theta, process.scales, targets, 0, EXACT, intensities, integrals)
+            self._passes.sums(process.theta, process.scales, targets, 0, tolerance, intensities, integrals)
             yield from zip(targets.tolist(), intensities, integrals, strict=True)
+
+    def at_events(self, process: LinkedProcess, tolerance: float = EXACT) -> tuple[Floats, Floats]:
+        """By spell: the log intensity of the scored event that ends it or else 0, and the integral of all types."""
+        intensities, expected = np.ones(len(self.spells.times)), np.zeros(len(self.spells.times))
+        for code, of_type, integrals in self.by_type(process, tolerance):
+            np.copyto(intensities, of_type, where=self.spells.outcomes == code)
+            expected += integrals
+        with np.errstate(divide="ignore"):
+            return np.log(intensities), expected
 
     def mean_waits(self, process: LinkedProcess, after: Ints, schedule: Schedule) -> Floats:
         """The mean wait for the next event after each of these spells."""

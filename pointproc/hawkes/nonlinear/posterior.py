@@ -74,7 +74,8 @@ class Posterior:
     def standard_error(self, name: str) -> Floats:
         """NaN for what is fixed."""
         values = self.values(name)
-        return np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.nan)[()]
+        with np.errstate(over="ignore"):  # under the exp link, a rate that the data leave open
+            return np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.nan)[()]
 
     def interval(self, name: str, level: float) -> tuple[Floats, Floats]:
         lower, upper = np.quantile(self.values(name), checks.tails(level), axis=0)

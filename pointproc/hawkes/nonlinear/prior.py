@@ -19,6 +19,8 @@ FLAT = 1e3  # a spread of effects that shrinks nothing, and keeps a weight finit
 # How many weights' worth of pull a variance has toward the common one. A pair has few weights to speak for it.
 PSEUDO_WEIGHTS = 0.5
 PSEUDO_TERMS = 0.02
+DOUBT, DOUBT_OF_USUAL = 2.0, 0.5  # with these, 90% intervals cover about that often in simulations
+MUTED = 1e-6  # of the usual variance
 JITTER = 1e-12  # on the diagonal, so that rounding leaves a precision positive definite
 MOST_GROWTH = 10.0  # of a variance in one step, which rests on an expansion that may be poor
 
@@ -47,9 +49,15 @@ class Prior:
         usual = (1.0 if is_learned else FLAT**2) / (1 + remembered)
         return cls(wiring, usual, np.tile(usual, (2 * wiring.n_roles, 1)), np.ones(wiring.sources.shape), is_learned)
 
-    def of_terms(self, terms: slice) -> Self:
-        """This prior for a part of the bank, where it stays as it is."""
-        return replace(self, usual=self.usual[terms], by_term=self.by_term[:, terms], is_learned=False)
+    def of_terms(self, terms: slice, n_muted: int) -> Self:
+        """This prior for a part of the bank, where it stays as it is. The first terms of that may be muted."""
+        usual, by_term = self.usual[terms], self.by_term[:, terms].copy()
+        by_term[:, :n_muted] = MUTED * usual[:n_muted]
+        return replace(self, usual=usual, by_term=by_term, is_learned=False)
+
+    def doubted(self) -> Self:
+        """A wider prior, for intervals. The learned variances are estimates too, and one near 0 would claim to know."""
+        return replace(self, by_term=DOUBT * self.by_term + DOUBT_OF_USUAL * self.usual)
 
     def with_latest(self, reigns: Floats, variance: float) -> Self:
         """This prior, with one variance for all the heights that the latest event has besides."""
@@ -120,8 +128,8 @@ class Prior:
 
         is_kind = (self._kinds[:, :, None] == np.arange(len(self.by_term))).astype(float)
         relative = squares / self.by_pair[:, None] / self.usual[:, None]
-        of_terms = (np.einsum("tkp,tpg->gk", each, is_kind) for each in (relative, determined))
-        by_term = _towards(self.by_term, self.usual * _pooled(*of_terms, PSEUDO_TERMS))
+        of_terms, counted = (np.einsum("tkp,tpg->gk", each, is_kind) for each in (relative, determined))
+        by_term = _towards(self.by_term, self.usual * _pooled(of_terms, counted, PSEUDO_TERMS))
         of_pairs = (squares / by_term[self._kinds].swapaxes(1, 2)).sum(axis=1), determined.sum(axis=1)
         return replace(self, by_term=by_term, by_pair=_towards(self.by_pair, _pooled(*of_pairs, PSEUDO_WEIGHTS)))
 

@@ -20,6 +20,11 @@ MAX_CURVATURE = 25_000_000  # entries of all targets' Hessians
 LEAST_COUNT = 0.5  # events that a type without any is taken to have, for its mean rate
 
 
+def refuse_if_large(wiring: Wiring, n_terms: int) -> None:
+    advice = "They grow as types * (terms * sources + pieces)^2: give a mask, or a short list of decays."
+    refuse_above(wiring.n_curvatures(n_terms), MAX_CURVATURE, "entries of the Hessian", advice)
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     spells: Spells
@@ -43,8 +48,7 @@ class Problem:
         """Under the prior's wiring, if one is given."""
         prior = prior or Prior.first(self.wiring, self.event_rate / rates, is_learned=self.options.may_shrink)
         wiring = prior.wiring
-        advice = "They grow as types * (terms * sources + pieces)^2: give a mask, or a short list of decays."
-        refuse_above(wiring.n_curvatures(len(rates)), MAX_CURVATURE, "entries of the Hessian", advice)
+        refuse_if_large(wiring, len(rates))
         start = np.zeros((wiring.n_types, wiring.row_size(len(rates)) + 1)) if start is None else start
         return Solver(
             Likelihood(self.spells, wiring, rates, self.options.n_jobs), self.chart, self.counts, prior, start
@@ -60,8 +64,7 @@ class Problem:
     def cut_back(self, solver: Solver) -> Mode:
         """Learn the prior, and end with the terms that are needed."""
         whole = solver.solve(self.options.max_iter, is_rough=True)
-        terms, start = bank.needed(whole, self.event_rate)
-        return self.solve(whole.rates[terms], start, whole.prior.of_terms(terms))
+        return self.solve(*bank.needed(whole, self.event_rate))
 
     def with_latest_if_better(self, plain: Mode) -> Mode:
         """With kernels of its own for the latest event, if they earn their price."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pointproc.events.clock import Clock
 from pointproc.events.labels import Labels
 from pointproc.hawkes.model.links import Link
+from pointproc.hawkes.model.process import SPREAD
 from pointproc.hawkes.nonlinear.graded import Graded
 from pointproc.hawkes.nonlinear.wiring import Wiring, is_in_pieces
 from pointproc.utils.checks import Floats, Ints
@@ -29,6 +30,7 @@ N_LAGS = 100  # at which kernels are compared
     type_labels="type_labels",
     clock="clock",
     kernel_kind="kernel_kind",
+    rounded_times="rounded_times",
 )
 @dataclass(frozen=True, eq=False)
 class LinkedProcess:
@@ -44,6 +46,7 @@ class LinkedProcess:
     type_labels: Labels
     clock: Clock = field(default_factory=Clock)
     kernel_kind: str = "one"
+    rounded_times: str = SPREAD  # how it reads them, as a linear `Process` does
 
     @property
     def link(self) -> Link:
@@ -73,7 +76,7 @@ class LinkedProcess:
     @property
     def lasting_heights(self) -> Floats:
         """[term, source, target]: of every event."""
-        return self._by_role[0]
+        return np.asarray(self._by_role[0])
 
     @cached_property
     def latest_heights(self) -> Floats:

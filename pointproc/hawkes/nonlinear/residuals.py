@@ -7,24 +7,23 @@ import numpy as np
 from pointproc.base.gap_tests import Gaps
 from pointproc.base.residuals import Residuals, rescaled_gaps
 from pointproc.base.verdict import Verdict
-from pointproc.events import Events, matching
+from pointproc.events import Events
 from pointproc.hawkes.fitting.result import Result
-from pointproc.hawkes.nonlinear.diagnostics import likelihood_of, timeline_under
+from pointproc.hawkes.nonlinear.diagnostics import as_read, drawn, likelihood_of, timeline_under
 from pointproc.hawkes.nonlinear.process import LinkedProcess
 from pointproc.hawkes.nonlinear.spells import OPENS
 
 # A window's expected events depend on its own, which biases the test for a trend within many short sequences. Unless
 # a type has this many events in a sequence for each sequence that there is, the trend is sought across them.
 EVENTS_FOR_TREND = 10
-REMEDIES = {
-    "trend": "Try a baseline that varies, such as baseline=Piecewise(10).",
-    "clustering": "Try a baseline that varies, such as baseline=Piecewise(10) or Periodic.",
-}
+VARYING = "Try a baseline with pieces of your own, such as baseline=Piecewise(10) or Periodic."
+ANY_SHAPE = "Try leaving out kernel and decay, so that the kernel may take any smooth shape."
 
 
 def residuals(process: LinkedProcess, events: Events, result: Result | None, n_jobs: int | None) -> Residuals:
     """With each type's sequences laid end to end. `result` is that of the fit, if there was one."""
-    likelihood = likelihood_of(process, timeline_under(process, matching.as_scored(events)), n_jobs)
+    found, read = drawn(process, events, n_jobs), as_read(process, events)
+    likelihood = likelihood_of(process, timeline_under(process, read) if found is None else found[0], n_jobs)
     spells, n_types = likelihood.spells, len(process.type_labels)
     has_long_sequences = len(events) >= EVENTS_FOR_TREND * n_types * events.n_sequences**2
     firsts = np.flatnonzero(spells.flags & OPENS) if has_long_sequences else np.zeros(1, int)
@@ -38,7 +37,7 @@ def residuals(process: LinkedProcess, events: Events, result: Result | None, n_j
     types = np.arange(n_types).repeat([len(each) for each in at_events])
     values = rescaled_gaps(np.concatenate(at_events), types, totals)
     gaps = Gaps(values, types, process.type_labels, np.concatenate(places))
-    return Residuals(values, lambda: _verdict(gaps if result is None else _after_fit(gaps, result)))
+    return Residuals(values, lambda: _verdict(gaps if result is None else _after_fit(gaps, result), process))
 
 
 def _after_fit(gaps: Gaps, result: Result) -> Gaps:
@@ -47,6 +46,9 @@ def _after_fit(gaps: Gaps, result: Result) -> Gaps:
     return replace(gaps, n_fitted=result.n_parameters * min(share, 1), doubt=1 if share == 1 else 1 + share)
 
 
-def _verdict(gaps: Gaps) -> Verdict:
+def _verdict(gaps: Gaps, process: LinkedProcess) -> Verdict:
     found = Verdict.of(gaps.all_tests())
-    return replace(found, advice=" ".join(REMEDIES.get(finding.fault, "") for finding in found.findings))
+    faults = {finding.fault for finding in found.findings}
+    if process.kernel_kind != "bank" and faults & {"gaps", "regular", "clustering"}:
+        return replace(found, advice=ANY_SHAPE)
+    return replace(found, advice=VARYING if "trend" in faults else "")

@@ -78,8 +78,8 @@ class Future:
                 )
 
         schedule = Schedule.of(process.wiring.baseline, self.anchor, start, end)
-        heights = (each.swapaxes(0, 1).copy() for each in (process.lasting_heights, process.latest_heights))
-        model = process.link.code, process.rates, *heights, process.levels, process.scales
+        lasting, latest = (each.swapaxes(0, 1).copy() for each in (process.lasting_heights, process.latest_heights))
+        model = process.link.code, process.rates, lasting, latest, process.levels, process.scales
         thinning = Thinning(*model, *schedule, rng.standard_exponential, make_room)
         drives, passing, load = self.drives, self._passing, float(self.state[0].sum())
         most_load = self._most_load(load)

@@ -41,11 +41,23 @@ class Mode:
     log_likelihood: float
     converged: bool
 
+    @cached_property
+    def covariance(self) -> Floats:
+        return np.asarray(np.linalg.inv(self.precision), dtype=float)
+
+    @cached_property
+    def _of_prior(self) -> Floats:
+        return self.prior.added_to(np.zeros(self.precision.shape))
+
+    @property
+    def doubt(self) -> Floats:
+        """The covariance for intervals."""
+        return np.asarray(np.linalg.inv(self.prior.doubted().added_to(self.precision - self._of_prior)), dtype=float)
+
     @property
     def n_determined(self) -> float:
         """The effective number of parameters: each counts for the share of its precision that the data gave."""
-        of_prior = self.prior.added_to(np.zeros(self.precision.shape))
-        return float(self.points.size - (np.linalg.inv(self.precision) * of_prior).sum())
+        return float(self.points.size - (self.covariance * self._of_prior).sum())
 
     @cached_property
     def _log_posterior(self) -> float:

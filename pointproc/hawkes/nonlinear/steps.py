@@ -6,11 +6,11 @@ import numpy as np
 
 from pointproc.base.next_event import SURE_EVENTS, NextEvent
 from pointproc.base.steps import Steps
-from pointproc.events import Events, matching
+from pointproc.events import Events
 from pointproc.events.clock import Clock
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.baselines.pieces import Periodic
-from pointproc.hawkes.nonlinear.diagnostics import likelihood_of, timeline_under
+from pointproc.hawkes.nonlinear.diagnostics import as_read, likelihood_of, timeline_under
 from pointproc.hawkes.nonlinear.graded import Graded
 from pointproc.hawkes.nonlinear.likelihood import Likelihood
 from pointproc.hawkes.nonlinear.process import LinkedProcess
@@ -24,17 +24,13 @@ LEAST_RATE = 1e-100  # keeps a wait finite
 
 def one_step(process: LinkedProcess, events: Events, n_jobs: int | None) -> Steps:
     """Of the events that are not history."""
-    timeline = timeline_under(process, matching.as_scored(events))
+    timeline = timeline_under(process, as_read(process, events))
     likelihood = likelihood_of(process, timeline, n_jobs)
     spells = likelihood.spells
-    at_events, expected = np.zeros((2, len(spells.times)))
-    for code, intensities, integrals in likelihood.by_type(process):
-        np.copyto(at_events, intensities, where=spells.outcomes == code)
-        expected += integrals
+    logs, expected = likelihood.at_events(process)
     running = np.cumsum(expected)
     in_steps = running[spells.scored] - running[spells.origins]
-    with np.errstate(divide="ignore"):
-        values = np.log(at_events[spells.scored]) - in_steps
+    values = logs[spells.scored] - in_steps
     finders = partial(_expected_times, process, likelihood, timeline), partial(_intensities, process, likelihood)
     remainder = min(float(in_steps.sum() - running[-1]), 0.0)
     steps = Steps(values, remainder, process.type_labels, timeline.events.clock, *finders)
@@ -51,7 +47,7 @@ def _expected_times(process: LinkedProcess, likelihood: Likelihood, timeline: Ti
     anchors = timeline.windows(process.wiring.baseline).anchors
     schedule = Schedule.of(process.wiring.baseline, anchors[0], times.min(), times.max() + _longest_wait(process))
     shifts = (anchors - anchors[0])[timeline.events.sequence_codes]
-    return times[origins] - shifts + likelihood.mean_waits(process, origins, schedule)
+    return np.asarray(times[origins] - shifts + likelihood.mean_waits(process, origins, schedule))
 
 
 def _longest_wait(process: LinkedProcess) -> float:

@@ -49,12 +49,14 @@ def test_the_fit_reaches_the_truth(variant):
 
 def test_intervals_hold_the_truth(variant):
     model, truth = variant.model, variant.truth
-    for ends, true in (
-        (model.interval("kernel_values", 0.998, lags=LAGS), truth.kernel_values(LAGS)),
-        (model.interval("background", 0.998, times=[1, 5]), truth.background([1, 5])),
-        (model.interval("baseline", 0.998), truth.baseline_),
+    errors = []  # in standard errors
+    for (lower, upper), true in (
+        (model.interval("kernel_values", 0.95, lags=LAGS), truth.kernel_values(LAGS)),
+        (model.interval("background", 0.95, times=[1, 5]), truth.background([1, 5])),
+        (model.interval("baseline", 0.95), truth.baseline_),
     ):
-        assert np.all((ends[0] < true) & (true < ends[1]))
+        errors += list(np.ravel(1.96 * (2 * true - lower - upper) / (upper - lower)))
+    assert np.abs(errors).max() < 3.5 and 0.4 < np.sqrt(np.mean(np.square(errors))) < 1.6
     drawn = np.array([each.baseline_ for each in model.sample_parameters(400, seed=0)])
     assert_allclose(drawn.std(axis=0), model.standard_errors().baseline, rtol=0.2)
     names, matrix = model.covariance()

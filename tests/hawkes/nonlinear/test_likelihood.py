@@ -27,7 +27,8 @@ def each_instruction_set(request):
 @pytest.mark.parametrize("link", LINKS)
 def test_the_likelihood_is_the_twins_with_ties_history_and_gaps(link, form):
     rng = np.random.default_rng(0)
-    twin, times = random_twin(rng, link, form, 3), np.r_[rng.uniform(0, 5, 12), 2.5, 2.5, 3, 7, 7.5, 0, 8]
+    twin = random_twin(rng, link, form, 3, with_latest=form != "piecewise")
+    times = np.r_[rng.uniform(0, 5, 12), 2.5, 2.5, 3, 7, 7.5, 0, 8]
     options = {"window": (0, 8), "resolution": 0, "unobserved": [(5.5, 6.5)], "sequence_labels": range(3)}
     events = Events(times, np.arange(19) % 3, np.arange(19) // 4 % 2, **options).between(1)
     assert twin.model().log_likelihood(events) == pytest.approx(twin.log_likelihood(events), abs=1e-7)
@@ -70,7 +71,7 @@ def test_the_integral_between_events_is_right_to_a_millionth(name):
 @pytest.mark.parametrize(("link", "n_types"), [("softplus", 1), ("softplus", 7), ("exp", 3)])
 def test_the_gradient_and_the_hessian_are_the_slopes(link, n_types):
     rng = np.random.default_rng(n_types)
-    twin = random_twin(rng, link, "periodic", n_types, decay=(0.7, 3.0, 9.0))
+    twin = random_twin(rng, link, "periodic", n_types, decay=(0.7, 3.0, 9.0), with_latest=n_types == 3)
     twin.influence[:, 2::3, 0] = 0  # a target with fewer sources than the others
     process, events = twin.model()._linked, twin.model().simulate(30, 4, seed=0).between(2)
     timeline = timeline_under(process, events)
@@ -89,7 +90,7 @@ def test_the_gradient_and_the_hessian_are_the_slopes(link, n_types):
 
 
 def test_chunks_and_threads_change_nothing():
-    twin = random_twin(np.random.default_rng(1), "softplus", "piecewise", 14, decay=(0.01, 2.0))
+    twin = random_twin(np.random.default_rng(1), "softplus", "piecewise", 14, decay=(0.01, 2.0), with_latest=True)
     twin.influence[0] /= 100
     events = twin.model().simulate(250, seed=0)
     assert len(events) > 3000
@@ -118,7 +119,7 @@ def test_intensities_compensators_and_residuals_are_the_twins(link, form):
 @pytest.mark.usefixtures("each_instruction_set")
 @pytest.mark.parametrize(("link", "form"), [("softplus", "periodic"), ("exp", "piecewise")])
 def test_expected_times_integrate_the_chance_of_waiting(link, form):
-    twin = random_twin(np.random.default_rng(3), link, form)
+    twin = random_twin(np.random.default_rng(3), link, form, with_latest=link == "softplus")
     events = Events([0.3, 2.4, 2.45, 6.0], [0, 1, 1, 0], window=(0, 7))
     expected = twin.model().one_step(events).expected_time
     for row in (0, 3):
@@ -142,3 +143,13 @@ def test_a_hard_softplus_is_the_linear_model():
     events = Hawkes.from_params(*parameters).simulate(300, seed=0)
     hard = Hawkes.from_params(*parameters, link="softplus", link_scale=1e-3)
     assert hard.log_likelihood(events) == pytest.approx(Hawkes.from_params(*parameters).log_likelihood(events))
+
+
+def test_the_kernel_shown_is_the_mean_over_events_that_are_the_latest_or_not():
+    twin = random_twin(np.random.default_rng(4), "softplus", "constant", with_latest=True)
+    model, lags = twin.model(), np.linspace(0, 30, 60_001)
+    falls = twin.decay * np.exp(-np.outer(lags, twin.decay))
+    still_latest = np.interp(lags, [0, 0.2, 1], [1, 0.5, 0])[:, None, None]
+    expected = np.tensordot(falls, twin.influence, 1) + still_latest * np.tensordot(falls, twin.latest, 1)
+    assert_allclose(model.kernel_values(lags), expected, atol=1e-12)
+    assert_allclose(model.influence_.sum(axis=0), np.trapezoid(expected, lags, axis=0), atol=1e-5)

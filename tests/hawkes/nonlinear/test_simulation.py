@@ -12,7 +12,7 @@ from tests.hawkes.nonlinear.twin import FORMS, random_twin
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("link", ["softplus", "exp"])
 def test_simulations_pass_the_residual_test(link, form):
-    model = random_twin(np.random.default_rng(0), link, form).model()
+    model = random_twin(np.random.default_rng(0), link, form, with_latest=form != "piecewise").model()
     events = model.simulate(12, 300, seed=0)
     onward = model.simulate(3, 2000, seed=1, history=events.take_sequences(0).between(None, 2.3))
     assert min(model.residuals(events).pvalue, model.residuals(onward).pvalue) > 1e-3
@@ -25,7 +25,7 @@ def test_the_bound_holds_under_a_kernel_that_rises_late():
 
 
 def test_the_first_event_of_a_future_follows_next_event():
-    model = random_twin(np.random.default_rng(1), "exp", "periodic").model()
+    model = random_twin(np.random.default_rng(1), "exp", "periodic", with_latest=True).model()
     history = Events([0.5, 1.9], [0, 1], window=(0, 1.95))
     futures, coming = model.simulate(12, 4000, seed=0, history=history), model.next_event(history)
     first = futures.offsets[:-1]
@@ -34,7 +34,7 @@ def test_the_first_event_of_a_future_follows_next_event():
 
 
 def test_a_stream_follows_the_whole_history():
-    model = random_twin(np.random.default_rng(2), "softplus", "piecewise").model()
+    model = random_twin(np.random.default_rng(2), "softplus", "piecewise", with_latest=True).model()
     events = model.simulate(10, seed=0)
     stream, later = model.stream(events.between(None, 4)), events.between(4)
     stream.update(later.times[0], later.types[0]).update(later.times[1:], later.types[1:], until=10)
