@@ -17,7 +17,7 @@ from pointproc._ext.buffers cimport pointer
 
 
 cdef enum:
-    NARROW = 40  # weights of a target up to which all of them enter its Hessian
+    NARROW = 28  # weights of a target up to which all of them enter its Hessian
     MOST_HESSIAN = 1 << 24  # doubles in one sweep; the other targets wait for a later one
     MOST_ROUGH_STEPS = 60
     ENTRIES_PER_WEIGHT = 15  # of Hessians, which take as long as a rough step

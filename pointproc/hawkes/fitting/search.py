@@ -21,6 +21,7 @@ CLOSE = 1e-5  # for several
 ON_SUBSAMPLE = 1e-3
 MIDWAY = 1e-2  # for a sum that is still to get more components
 
+MANY_EVENTS = 500_000  # with fewer, a subsample saves less than it costs if only theta is to be found
 DECISIVE = 20.0  # nats by which a subsample must prefer its optimum to its slowest kernel
 RISE = 0.3  # the most that a peak rises between two points of the scan, as a share of its height
 RIVAL = 1 / 3  # a subsample's lesser peak, from this share of the best one's height, is tried on all the data too
@@ -51,7 +52,8 @@ class Search:
 
     def run(self) -> Found:
         shape, names = self.plan.shape, self.plan.learned
-        part = self.data.subsample(self.layout)
+        is_worth_a_start = names or self.data.counts.sum() >= MANY_EVENTS
+        part = self.data.subsample(self.layout) if is_worth_a_start else None
         if part is not None and (names or part.counts.all()):
             shared_names = [name for name in names if not shape.parameters[name].per_sequence]
             rough = Search(part, self.plan)._explore(shape, shared_names, ON_SUBSAMPLE)

@@ -14,6 +14,7 @@ EVENTS_PER_WEIGHT = 100  # the least in a subsample, for the same reason
 SUBSAMPLE_STRETCHES = 8  # spread over the window, so that no one episode decides
 SUBSAMPLE_TARGETS = 12
 WORTH_STRETCHES = 6  # times the subsample's size, from which it saves more than it costs
+WORTH_WIDE_STRETCHES = 3  # the same where many weights set that size, since the scan is then most of the work
 WORTH_TARGETS = 4  # the same for a subsample of targets, which needs no history
 WORTH_TYPES = 3  # and times its number of targets
 GAP_SAMPLE = 20_000
@@ -64,7 +65,8 @@ def at_least_ticks(gaps: tuple[float, float], tick: float) -> tuple[float, float
 def stretch_bounds(n_events: int, layout: Layout) -> list[tuple[int, int]]:
     """The first and the end row of evenly spaced stretches of events; none if they would not be a small part."""
     size = max(SUBSAMPLE_EVENTS, EVENTS_PER_WEIGHT * layout.size)
-    return [] if n_events < WORTH_STRETCHES * size else even_bounds(n_events, size)
+    fewest = max(WORTH_STRETCHES * SUBSAMPLE_EVENTS, WORTH_WIDE_STRETCHES * size)
+    return [] if n_events < fewest else even_bounds(n_events, size)
 
 
 def even_bounds(n_events: int, size: int) -> list[tuple[int, int]]:
