@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 
 _Floats = NDArray[np.float64]
 
+def warm_start(theta: _Floats, old_cost: _Floats, cost: _Floats, floor: _Floats) -> _Floats: ...
+
 class Solver:
     def __init__(
         self,

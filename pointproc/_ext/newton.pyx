@@ -183,12 +183,29 @@ cdef void extrapolate(quadratic_t *q, const double *theta, double *recent, int64
         memcpy(q.d, q.work, 8 * n)
 
 
+def warm_start(theta, old_cost, cost, floor):
+    """Weights that keep their expected numbers of events under a new cost, or else are 0; but no less than `floor`."""
+    cdef int64_t n = len(theta), i
+    start = empty(n)
+    cdef double *out = <double *>pointer(start, 8, n)
+    cdef const double *weights = <double *>pointer(theta, 8, n)
+    cdef const double *before = <double *>pointer(old_cost, 8, n)
+    cdef const double *now = <double *>pointer(cost, 8, n)
+    cdef const double *least = <double *>pointer(floor, 8, n)
+    for i in range(n):
+        out[i] = max(weights[i] * before[i] / max(now[i], 1e-300) if now[i] > 0 else 0.0, least[i])
+    return start
+
+
 cdef int step_task(void *solver, int64_t index) noexcept nogil:
     return (<Solver>solver).take_share(index)
 
 
 cdef class Solver:
-    """One solve. `row_start[j]` is where the weights of target j begin in the flat arrays; `ridge` may be None."""
+    """One solve, which moves `theta` in place, first into its bounds.
+
+    `row_start[j]` is where the weights of target j begin in the flat arrays; `ridge` may be None.
+    """
 
     cdef int64_t n_targets, size, most_steps
     cdef double tolerance
@@ -229,6 +246,8 @@ cdef class Solver:
         self.chosen = <int32_t *>pointer(self.curvature[0], 4, size)
         self.chosen_start = <int64_t *>pointer(self.curvature[1], 8, n + 1)
         self.hessian_start = <int64_t *>pointer(self.curvature[2], 8, n + 1)
+        for j in range(size):
+            self.theta[j] = clip(self.theta[j], self.lower[j], self.upper[j])
         for j in range(n):
             self.targets[j].value = -INFINITY
             self.rough |= self.row_start[j + 1] - self.row_start[j] > NARROW

@@ -30,7 +30,7 @@ cdef double FORGOTTEN = 750  # exp(-FORGOTTEN) is 0
 cdef double RECENT = 80  # exp(-RECENT) of an event, even of 1e9 of them, is lost in rounding beside FRESH
 cdef double FRESH = 1e-9
 cdef const loops_t *loops
-cdef object zeros = np.zeros, empty = np.empty, ascontiguousarray = np.ascontiguousarray
+cdef object zeros = np.zeros, empty = np.empty, ascontiguousarray = np.ascontiguousarray, INT64 = np.dtype(np.int64)
 
 
 def instruction_sets():
@@ -336,8 +336,9 @@ cdef class Sweeper:
             return 0
         cdef Design design = Design(self.track, self.bank)
         cdef int64_t n = self.track.n_types
-        places = zeros((self.track.n_chunks, n + APART), np.int64)
-        places[:, :n] = self.track.scored_before_chunks()
+        places = zeros((self.track.n_chunks, n + APART), INT64)
+        if self.track.n_chunks > 1:
+            places[:, :n] = self.track.scored_before_chunks()
         cdef sweep_t job
         memset(&job, 0, sizeof(job))
         job.design, job.places = &design.c, <int64_t *>pointer(places, 8, places.size)

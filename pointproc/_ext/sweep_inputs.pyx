@@ -9,6 +9,8 @@ from libc.string cimport memset
 from pointproc._ext.buffers cimport pointer
 from pointproc._ext.loops cimport TILE_EVENTS, n_features, row_start
 
+cdef object empty = np.empty, zeros = np.zeros, INT64 = np.dtype(np.int64)
+
 # A search makes a design for each shape, and fresh memory costs more than filling it. So the latest are used again.
 cdef list spare = []
 cdef enum:
@@ -121,7 +123,7 @@ cdef object memory_for(int64_t size):
     for at, memory in enumerate(spare):
         if size <= len(memory) <= 2 * size:
             return spare.pop(at)
-    return np.empty(size)
+    return empty(size)
 
 
 @cython.no_gc
@@ -130,7 +132,7 @@ cdef class Design:
 
     def __init__(self, Track track, Bank bank):
         cdef int64_t n = track.n_types, j, count, tile
-        starts = np.zeros(2 * (n + 1), np.int64)
+        starts = zeros(2 * (n + 1), INT64)
         cdef int64_t *tile_start = <int64_t *>pointer(starts, 8, 2 * (n + 1))
         cdef int64_t *event_start = tile_start + n + 1
         for j in range(n):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pointproc._ext.newton import Solver
+from pointproc._ext.newton import Solver, warm_start
 from pointproc.hawkes.fitting.lbfgs import Climb, Curvature
 from pointproc.hawkes.fitting.plan import Rules
 from pointproc.hawkes.likelihood.protocols import Data, Sums
@@ -64,8 +64,7 @@ class Profile:
         sums = self.data.at(self.layout, shape)
         cost = sums.cost
         if near is not None and self.floor is not None and near.value > -np.inf:
-            start = near.theta * near.cost / np.maximum(cost, 1e-300)
-            found = self._maximise(shape, sums, np.maximum(start * (cost > 0), self.floor), tolerance)
+            found = self._maximise(shape, sums, warm_start(near.theta, near.cost, cost, self.floor), tolerance)
             if found.converged:
                 return found
         return self._maximise(shape, sums, self._cold_start(cost), tolerance)
@@ -78,7 +77,7 @@ class Profile:
         return self._maximise(found.shape, sums, start + trust * (found.theta - start) * (start > 0), EXACT)
 
     def _maximise(self, shape: Shape, sums: Sums, start: Floats, tolerance: float) -> Solution:
-        theta = np.minimum(np.maximum(start, self.low), self.high)
+        theta = start.copy()
         cost = sums.cost if self.lasso is None else sums.cost + self.lasso
         solver = Solver(
             theta, cost, self.low, self.high, self.ridge, self.layout.row_start, tolerance, self.rules.max_iter

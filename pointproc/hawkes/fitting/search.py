@@ -113,7 +113,7 @@ class Search:
         tolerance = min(ROUGH * max(self.data.counts.mean() / EVENTS_PER_ROUGH, 1), ROUGHEST)
         for kernel in progress.track(kernels, "scanning time scales", len(kernels)):
             near = found[-1] if found else None
-            solution = self.profile.solve(replace(shape, kernel=kernel), near, tolerance)
+            solution = self.profile.solve(shape.with_kernel(kernel), near, tolerance)
             found.append(solution._replace(sums=None))
         return found
 
@@ -195,7 +195,7 @@ class Search:
         stands_apart = values.max(axis=0) > values[totals.argmax()] + OWN_DECAY
         decays = rates[np.where(stands_apart, values.argmax(axis=0), totals.argmax())]
         if owner == "target":
-            found = self.climb(self.profile.solve(replace(shape, kernel=Exponential(decays, owner))), names, tolerance)
+            found = self.climb(self.profile.solve(shape.with_kernel(Exponential(decays, owner))), names, tolerance)
         else:
             pairs = PairDecays(self.profile, shape, rates)
             found = self.climb(pairs.start(decays[self.layout.targets]), names, tolerance)

@@ -18,6 +18,7 @@ EVENTS_PER_ENTRY = 4  # the least for each entry of the tables, for the same rea
 MOST_TYPES = 60_000  # a type takes 16 bits
 MOST_CHILDREN = 100.0  # expected of one event; the chance of having none must not underflow
 MOST_RADIUS = 0.99  # beyond it, the sizes of clusters vary too much to set room aside
+FEWEST_IMMIGRANTS = FEWEST_EVENTS * (1 - MOST_RADIUS)
 IMMIGRANTS_PER_WAIT = (1e-3, 1e8)  # within which their rate is exact enough, and fits, as an integer of the core
 GENERATIONS = 12  # after which each is taken to shrink by the spectral radius
 TASK_EVENTS = 50_000
@@ -67,7 +68,7 @@ class InOrder:
     def suits(self) -> bool:
         """Whether the process is of this kind, and the simulation large enough to gain."""
         edges, immigrants = self.edges, self._immigration * (self.end - self.start) * self.n_sequences
-        if immigrants < FEWEST_EVENTS * (1 - MOST_RADIUS) or not len(edges.rates) or np.ptp(edges.rates):
+        if not len(edges.rates) or np.ptp(edges.rates):
             return False
         if not IMMIGRANTS_PER_WAIT[0] < self._immigration / self._decay < IMMIGRANTS_PER_WAIT[1]:
             return False

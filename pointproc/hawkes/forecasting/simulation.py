@@ -14,7 +14,7 @@ from pointproc.events.labels import Labels
 from pointproc.hawkes.forecasting.edges import Edges, edges_of, spline_edges
 from pointproc.hawkes.forecasting.expectation import Course, Past, expected_counts
 from pointproc.hawkes.forecasting.family import IMMIGRANT, IN_HISTORY, in_time_order
-from pointproc.hawkes.forecasting.in_order import InOrder
+from pointproc.hawkes.forecasting.in_order import FEWEST_IMMIGRANTS, InOrder
 from pointproc.hawkes.model.baselines.base import Rows, any_sequences, repeated
 from pointproc.hawkes.model.kernels.spline import Spline
 from pointproc.hawkes.model.process import Process
@@ -181,7 +181,8 @@ class Simulation:
         is_plain = shape.baseline.is_constant and shape.marks is None and shape.varying is None
         if not is_plain or self.past.state is not None or shape.kernel.spline is not None:
             return None
-        if not shape.kernel.is_mixture(span):
+        immigrants = sum(self.process.baseline[0].tolist()) * self.length * len(self.anchors)
+        if immigrants < FEWEST_IMMIGRANTS or not shape.kernel.is_mixture(span):
             return None
         edges = edges_of(self.process, span, self.length, joins_terms=False)
         in_order = InOrder(self.process, edges, self.past.time, self.end, len(self.anchors))

@@ -37,6 +37,9 @@ class Shape:
     def values(self) -> Mapping[str, Value]:
         return {name: value for part in self.parts for name, value in part.values.items()}
 
+    def with_kernel(self, kernel: Kernel) -> "Shape":
+        return Shape(kernel, self.baseline, self.marks, self.varying)
+
     def with_values(self, values: Mapping[str, Value]) -> "Shape":
         """This shape with some of its values changed."""
         if not values:
