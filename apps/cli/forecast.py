@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pointproc.apps.cli import common, models, option_values, outputs
+from pointproc.apps.cli import common, models, next_event, option_values, outputs
 from pointproc.apps.cli.flags import with_flags
 from pointproc.apps.notes import note
 from pointproc.utils.errors import InputError
@@ -40,6 +40,7 @@ DEFAULT_EVENTS = 1000  # the default horizon is at most the time that so many ev
     help="The intervals' probability. [0.9]",
 )
 @click.option("--above", type=float, metavar="M", help="Also give the chance of an event with this mark or more.")
+@click.option("--next", "with_next", is_flag=True, help="Also give the time and the type of the next event.")
 @click.option("--n-samples", type=click.IntRange(1), default=1000, metavar="N", help="Simulated futures. [1000]")
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Of those futures. [0]")
 @click.option("-o", "--output", type=common.OUTPUT, callback=outputs.table_path, help="Write a row per bin and type.")
@@ -57,6 +58,7 @@ def forecast(
     only_sequence: str | None,
     level: float,
     above: float | None,
+    with_next: bool,
     n_samples: int,
     seed: int,
     output: Path | None,
@@ -97,17 +99,21 @@ def forecast(
     if above is not None and result.largest_marks is None:
         raise InputError("--above needs a Hawkes process with marks: fit it with --mark")
     size = _final_size(model, known)
+    coming = model.next_event(known).on_clock(history.clock) if with_next else None
     if plot:
         outputs.write_figure(plot, partial(result.plot, level))
     if output:
         write_table(_table(result, level, above), output)
     if as_json:
-        common.echo_json(_values(result, level, above) | ({} if size is None else {"expected_size": size}))
+        values = _values(result, level, above) | ({} if size is None else {"expected_size": size})
+        common.echo_json(values | ({} if coming is None else {"next_event": next_event.as_values(coming, level)}))
     else:
         common.echo(f"Forecast to {history.clock.show(edges[-1])}, after {history.describe()}\n")
         common.echo(outputs.forecast_text(result, level, above))
         if size is not None:
             common.echo(f"\nExpected final size: {f'{size:,.1f}' if math.isfinite(size) else 'it grows without end'}")
+        if coming is not None:
+            common.echo(f"\n{next_event.as_text(coming, level)}")
     outputs.say_wrote(output, plot)
 
 

@@ -9,6 +9,7 @@ from pointproc.events import Events, matching, rounding
 from pointproc.hawkes.fitting.options import AUTO, Options
 from pointproc.hawkes.fitting.result import Result
 from pointproc.hawkes.fitting.rounded.fit import spread_note
+from pointproc.hawkes.fitting.selection.account import MOST_WORDS
 from pointproc.hawkes.likelihood.imputation import Ticked
 from pointproc.hawkes.likelihood.in_memory import InMemory
 from pointproc.hawkes.model.process import IMPUTED, SIMULTANEOUS, SPREAD
@@ -123,5 +124,7 @@ def _root(covariance: Floats) -> Floats:
 def _choice_notes(wiring: Wiring) -> list[str]:
     notes = [LATEST_NOTE] if wiring.has_latest else []
     if isinstance(wiring.baseline, Graded):
-        notes.insert(0, f"Chosen from the data: a background with {'; '.join(wiring.baseline.words)}.")
+        words = wiring.baseline.words
+        more = f", and {len(words) - MOST_WORDS} more" if len(words) > MOST_WORDS else ""
+        notes.insert(0, f"Chosen from the data: a background with {', '.join(words[:MOST_WORDS])}{more}.")
     return notes

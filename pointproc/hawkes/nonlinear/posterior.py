@@ -64,7 +64,9 @@ class Posterior:
     def values(self, name: str) -> Floats:
         """[draw, ...]: a parameter as users see it."""
         if name not in self._values:
-            self._values[name] = np.array([each.estimate(name) for each in self.draws])
+            is_of_bank = name == "decay" and self.estimate.kernel_kind == "bank"
+            found = [self.estimate.decay_towards(each) if is_of_bank else each.estimate(name) for each in self.draws]
+            self._values[name] = np.array(found)
         return self._values[name]
 
     @cached_property

@@ -119,10 +119,19 @@ class LinkedProcess:
         """From below the fastest time scale to above the slowest, evenly in the logarithm."""
         return np.geomspace(0.3 / self.rates[-1], 5 / self.rates[0], N_LAGS)
 
+    @cached_property
+    def _at_lags(self) -> Floats:
+        return self._drives_by_pair(self.lags)
+
     @property
     def overall_decay(self) -> float:
         """The decay of one exponential whose square has the same median lag as the squares of the kernels have."""
-        areas = np.cumsum((self._drives_by_pair(self.lags) ** 2).sum(axis=(1, 2)) * self.lags)
+        return self.decay_towards(self)
+
+    def decay_towards(self, drawn: "LinkedProcess") -> float:
+        """The `overall_decay` of a draw, with its squares taken to first order, since noise would only add to them."""
+        squares = (self._at_lags * (2 * drawn._drives_by_pair(self.lags) - self._at_lags)).sum(axis=(1, 2))
+        areas = np.cumsum(np.maximum(squares, 0) * self.lags)
         return float(np.log(2) / 2 / np.interp(areas[-1] / 2, areas, self.lags))
 
     @property

@@ -384,6 +384,9 @@ def test_a_link_goes_through_every_command():
     assert fitted["influence"] == Hawkes(link="softplus").fit(read_events("spikes.csv")).influence_.tolist()
     assert pl.read_csv("pairs.csv")["influence"][0] < 0
     assert values("forecast spikes.csv link.npz --horizon 10")["total"]["mean"] > 10
+    coming = load("link.npz").next_event(read_events("spikes.csv"))
+    assert values("forecast spikes.csv link.npz --next")["next_event"]["mean"] == pytest.approx(coming.mean)
+    assert f"{coming.type_probabilities[1]:.1%}" in invoke("forecast spikes.csv link.npz --next").output
     assert "does not support causes" in invoke("fit spikes.csv --link exp --causes causes.csv").output
 
 
