@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,10 +15,15 @@ from pointproc.events.moments import Times
 from pointproc.utils import checks
 from pointproc.utils.checks import Floats
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 CELLS_IN_OCTAVE = 256  # within each the intensity counts as constant, which leaves errors of about 1e-6
 GAUSS_PLACES = 0.5 + np.array([-0.5, 0.5]) / np.sqrt(3)  # within a cell
 SURE_EVENTS = 36.0  # once so many are expected, the chance of still waiting is below the precision of a float
 FOR_EVER = 2.0**40  # times the slowest time scale
+
+PLOTTED_CHANCES = np.linspace(0.0025, 0.99, 396)
 
 Intensity: TypeAlias = Callable[[Floats], Floats]  # from lags to [lag, type]
 Breaks: TypeAlias = Callable[[float, float], Floats]  # from a first and a last lag to those at which it may jump
@@ -113,6 +118,20 @@ class NextEvent:
         """The earliest and the latest time, between which it comes with this probability."""
         earliest, latest = self.quantile(checks.tails(level)).tolist()
         return earliest, latest
+
+    def plot(self, level: float = 0.9, ax: "Axes | None" = None) -> "Axes":
+        """Draw the chance that it has come against the wait, with the interval shaded."""
+        from pointproc.base import plots
+
+        earliest, latest = self.interval(level)
+        waits = np.r_[0, self.quantile(PLOTTED_CHANCES) - self.start] if self.probability else self.lags[[0, -1]]
+        ax = plots.curves(waits, self.chance_by(self.start + waits)[:, None], None, [], ax)
+        if self.probability:
+            ax.axvspan(earliest - self.start, latest - self.start, alpha=0.15, label=f"{100 * level:g}% interval")
+            ax.legend(fontsize="small", loc="lower right")
+        unit = self.clock.unit
+        ax.set(xlabel=f"wait ({unit})" if unit else "wait", ylabel="chance of an event by then", ylim=(0, 1))
+        return ax
 
     def on_clock(self, clock: Clock) -> "NextEvent":
         """With its times on another clock."""

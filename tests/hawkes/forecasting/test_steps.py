@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy.integrate import quad
 
@@ -193,3 +194,11 @@ def test_a_parent_in_the_history_is_drawn_by_its_children_to_come():
     parents = events.parents[in_history] - len(events)
     assert np.array_equal(events.history.sequences[parents], events.sequences[in_history])
     assert_allclose(np.bincount(parents % 3, minlength=3) / 1500, [0.9 * np.exp(-1), 0.9 * np.exp(-0.5), 0], atol=0.06)
+
+
+def test_the_plot_of_the_next_event_is_its_distribution():
+    history = Events([], window=(0, 10))
+    waits, chances = Poisson.from_params(2.0).next_event(history).plot(ax=Figure().subplots()).lines[0].get_data()
+    np.testing.assert_allclose(chances, -np.expm1(-2 * waits), atol=1e-9)
+    never = Hawkes.from_params(0.0, 0.5, 1.0).next_event(history)
+    assert not never.plot(ax=Figure().subplots()).lines[0].get_ydata().any()

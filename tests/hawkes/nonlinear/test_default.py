@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from pointproc import Events, Hawkes, load
+from pointproc.apps.tables import read_events
 
 ONE_WAY = Hawkes.from_params([1.0, 1.0], [[0, 0.6], [0, 0]], 2.0)
 
@@ -124,3 +125,10 @@ def test_counts_in_bins_with_an_outage():
     model = fit(Events.from_counts(counts, edges))
     assert model.interval("kernel_values", lags=[0.5])[1] < 0
     assert len(model.simulate(2000, seed=0)) == pytest.approx(5 * len(events), rel=0.1)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_types_of_a_few_events_beside_a_varying_background(data):
+    model = fit(read_events(data / "usgs_month" / "all_month.csv.gz", magnitudes=False))
+    lower, upper = model.interval("decay")
+    assert model.converged_ and lower < model.decay_ < upper

@@ -238,7 +238,11 @@ class Regression:
     def on_table(self, table: Table) -> "Regression":
         """The same values on other rows, with as many kernels as before."""
         features = table.features if len(self.weights) else table.features[:0]
-        return self.with_design(table=table, grid=replace(self.design.grid, rows=table.rows), features=features)
+        shares = self.design.type_shares  # which are 0 for a rare type that the earlier rows lacked
+        counts = np.bincount(table.rows.types, minlength=len(shares))
+        shares = np.where(shares > 0, shares, counts / counts.sum())
+        grid = replace(self.design.grid, rows=table.rows)
+        return self.with_design(table=table, grid=grid, features=features, type_shares=shares / shares.sum())
 
     def with_fitted_kernel(self, table: Table, rates: Floats) -> "Regression":
         """The optimum beside the one kernel of a fit, if the table has it. `rates` are that fit's baseline by type."""
