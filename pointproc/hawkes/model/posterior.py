@@ -239,14 +239,14 @@ class Posterior:
         """A few draws that stand for all in forecasts: evenly spread in the radius, and in the baseline given that.
 
         Unless nearly all draws explode, the few that do would set a forecast's upper end. Those that are only a little
-        beyond a radius of 1 are then scaled to its inverse, so that they still count as nearly critical.
+        beyond a radius of 1 are then scaled to 1 over its root, so that they still count as nearly critical.
         """
         # Under an influence that varies the radius is only a mean, and an epidemic may well be growing.
         is_stable = self.estimate.shape.varying is None and np.mean(self.radii >= 1) <= EXPLOSIVE_SHARE
         usable = np.flatnonzero(self.radii < (MOST_MIRRORED if is_stable else np.inf))
         if not len(usable):
             return [self.estimate]
-        factors = np.maximum(self.radii, 1) ** -2.0 if is_stable else np.ones(len(self))
+        factors = np.maximum(self.radii, 1) ** -1.5 if is_stable else np.ones(len(self))
         chosen = self._spread_evenly(usable[np.argsort(self.radii[usable] * factors[usable], kind="stable")])
         members = []
         for (part, draw), factor in zip(self.compact._located(chosen), factors[chosen], strict=True):

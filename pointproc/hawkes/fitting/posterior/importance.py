@@ -230,6 +230,11 @@ class Importance:
     def _moves(self) -> NDArray[np.bool_]:
         return np.append(self.sampled, self.level.n_weights > 0)
 
+    @cached_property
+    def _sampled_names(self) -> list[str]:
+        """A part of the shape that has none of them stays the same object, whose sums are remembered."""
+        return [name for name, place in self.shape_prior.coordinates.places.items() if self.sampled[place].any()]
+
     def _log_prior(self, points: Floats) -> Floats:
         return self.shape_prior.log_density(points[:, :-1]) + self.level.log_density(points[:, -1])
 
@@ -326,7 +331,8 @@ class Importance:
 
     def _at_shape(self, point: Floats) -> tuple[Solution, Floats] | None:
         """The best weights at a shape, and the sweep with their Hessians. None if the shape has no chance."""
-        shape = self.fit.process.shape.with_values(self.shape_prior.coordinates.from_search(point[:-1]))
+        values = self.shape_prior.coordinates.from_search(point[:-1])
+        shape = self.fit.process.shape.with_values({name: values[name] for name in self._sampled_names})
         order, moves_kernel = (
             shape.kernel.in_order()[1],
             self.shape_prior.coordinates.places.keys() & shape.kernel.values,
