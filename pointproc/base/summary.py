@@ -65,7 +65,9 @@ class Summary(str):
         above, table, below, _ = self._parts
 
         def row(cells: list[str], tag: str) -> str:
-            figures = "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells[1:])
+            figures = "".join(
+                f'<{tag} style="text-align: right; padding-left: 1.5em">{escape(cell)}</{tag}>' for cell in cells[1:]
+            )
             return f'<tr><th style="text-align: left">{escape(cells[0])}</th>{figures}</tr>'
 
         def paragraph(lines: Sequence[str]) -> str:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _TYPES_SHOWN = 20
-_UNSEEN_EVENTS = 0.5  # shared by the bins in which a type had none: Jeffreys' prior, so that a rate of 0 is not certain
+_UNSEEN_EVENTS = 0.5  # shared by all types and bins that had none: Jeffreys' prior, so that a rate of 0 is not certain
 
 
 class Poisson(RateModel):
@@ -139,8 +139,8 @@ class Poisson(RateModel):
             return np.broadcast_to(self._rates(times, []), (size, self._rate.shape[1], len(times)))
         exposure = np.where(self._exposure > 0, self._exposure, self._exposure.sum())  # that of the average rate
         counts = self._rate.T * exposure
-        n_empty = np.count_nonzero(counts == 0, axis=1, keepdims=True)
-        shapes = np.where(counts > 0, counts, _UNSEEN_EVENTS / np.maximum(n_empty, 1))
+        n_empty = np.count_nonzero(counts == 0)
+        shapes = np.where(counts > 0, counts, _UNSEEN_EVENTS / max(n_empty, 1))
         bins, bin_of_time = np.unique(self._bins_of(times), return_inverse=True)
         draws = rng.standard_gamma(shapes[:, bins], (size, len(shapes), len(bins))) / exposure[bins]
         return draws[..., bin_of_time]

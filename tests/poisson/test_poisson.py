@@ -113,3 +113,8 @@ def test_reports_and_files(tmp_path):
 def test_bad_input(use, message):
     with pytest.raises(ValueError, match=message):
         use()
+
+
+def test_types_without_events_do_not_inflate_a_forecast_of_the_total():
+    events = Events(np.linspace(0.1, 0.9, 20), np.arange(20), type_labels=range(100), window=(0, 1))
+    assert Poisson().fit(events).forecast(events, [1, 2], seed=0).total().samples.mean() == pytest.approx(20.5, abs=0.6)

@@ -27,6 +27,7 @@ FEWEST_MEMBERS = 4
 MEMBER_WEIGHTS = 200_000  # in all members together, unless the fewest take more
 EXPLOSIVE_SHARE = 0.95  # of the draws: up to it, a forecast takes the process not to explode
 MOST_MIRRORED = 1.5  # draws with a greater spectral radius are then left out
+NEAR_CRITICAL = 0.7  # unless a quarter of the draws pass this radius, those beyond 1 are the prior's, and are left out
 GOLDEN = (5**0.5 - 1) / 2  # whose multiples spread evenly over (0, 1)
 
 
@@ -243,11 +244,16 @@ class Posterior:
         """
         # Under an influence that varies the radius is only a mean, and an epidemic may well be growing.
         is_stable = self.estimate.shape.varying is None and np.mean(self.radii >= 1) <= EXPLOSIVE_SHARE
-        usable = np.flatnonzero(self.radii < (MOST_MIRRORED if is_stable else np.inf))
+        is_near_critical = np.quantile(self.radii, 0.75, method="lower") > NEAR_CRITICAL
+        usable = np.flatnonzero(self.radii < ((MOST_MIRRORED if is_near_critical else 1) if is_stable else np.inf))
         if not len(usable):
             return [self.estimate]
         factors = np.maximum(self.radii, 1) ** -1.5 if is_stable else np.ones(len(self))
         chosen = self._spread_evenly(usable[np.argsort(self.radii[usable] * factors[usable], kind="stable")])
+        # One member would set a long forecast's mean if it came by chance from the very top.
+        radii = self.radii * factors
+        if highest := np.quantile(radii[usable], 1 - 0.5 / len(chosen), method="lower"):
+            factors[chosen] *= highest / np.maximum(radii[chosen], highest)
         members = []
         for (part, draw), factor in zip(self.compact._located(chosen), factors[chosen], strict=True):
             member = part.process(draw, self.estimate)

@@ -68,8 +68,9 @@ def test_a_stream_forecasts_as_its_history_does_and_does_not_grow(batch):
 @pytest.mark.parametrize("baseline", [None, "per_sequence"])
 def test_forecasts_of_unequal_sequences_cover_whether_they_were_seen_or_not(baseline):
     gamma = np.random.default_rng(0).gamma(3, 1 / 3, 40)
-    events = Hawkes.from_params(1.0, 0.3, 5.0, baseline_form=PerSequence(gamma)).simulate(80, 40, seed=0)
-    seen, future = events.between(end=20), np.diff(events.between(start=20).offsets)
+    truth = Hawkes.from_params(1.0, 0.3, 5.0, baseline_form=PerSequence(gamma))
+    seen = truth.simulate(80, 40, seed=0).between(end=20)
+    future = np.array([np.diff(truth.simulate(80, 40, seed=seed).between(start=20).offsets) for seed in range(20)])
     model = Hawkes(baseline=baseline).fit(seen)
     ends = [model.forecast(seen.take_sequences(i), [20, 80], i, n_samples=200).interval() for i in range(40)]
     for lower, upper in np.reshape(ends, (-1, 2)).T, np.ravel(model.forecast(None, [0, 60], 0).interval()):

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pointproc.hawkes.fitting.plan import Plan, time_scales
+from pointproc.hawkes.fitting.posterior.importance import affords_exact
 from pointproc.hawkes.fitting.posterior.laplace import making_up_for, normals, with_levels
 from pointproc.hawkes.fitting.posterior.priors import ShapePrior
 from pointproc.hawkes.fitting.profile import Solution
@@ -56,6 +57,8 @@ class ShrunkSampler:
 
 def shrunk_sampler(fit: Fit, data: Data) -> ShrunkSampler | None:
     """For a fit that was shrunk, or that is so thin that its maximum is far from its posterior. Else None."""
+    if fit.result.problem and affords_exact(data):  # a shape that ran off has no errors, and needs its prior
+        return None
     if fit.result.shrinkage is not None:
         return ShrunkSampler(fit, data, fit.result.shrinkage)
     process = fit.process
