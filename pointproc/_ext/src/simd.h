@@ -128,22 +128,23 @@ INLINE vec series_exp(vec x, const int degree) {
  * Mantissas are multiplied and exponents added, which leaves one logarithm to take. */
 typedef struct {
     vec product;
-    mask exponents, unsound;
+    bits exponents, sound;
+    int64_t n; /* numbers, whose exponents each have a bias */
 } logs_t;
 
-INLINE logs_t no_logs(void) { return (logs_t){.product = splat(1)}; }
+INLINE logs_t no_logs(void) { return (logs_t){.product = splat(1), .sound = ~(bits){0}}; }
 
 INLINE void add_logs(logs_t *logs, vec x) {
-    logs->unsound |= ~(x > 0x1p-1022);
-    logs->exponents += (mask)((bits)x >> 52) - 1023;
+    logs->sound &= (bits)(x > 0x1p-1022);
+    logs->exponents += (bits)x >> 52, logs->n += LANES;
     logs->product *= (vec)(((bits)x & 0x000fffffffffffff) | 0x3ff0000000000000);
 }
 
 INLINE double total_of_logs(const logs_t *logs) {
     double mantissa = 1;
-    int64_t exponent = 0, unsound = 0;
-    for (int i = 0; i < LANES; i++) mantissa *= logs->product[i], exponent += logs->exponents[i], unsound |= logs->unsound[i];
-    return unsound ? -INFINITY : log(mantissa) + exponent * 0x1.62e42fefa39efp-1;
+    int64_t exponent = -1023 * logs->n, sound = -1;
+    for (int i = 0; i < LANES; i++) mantissa *= logs->product[i], exponent += logs->exponents[i], sound &= logs->sound[i];
+    return sound ? log(mantissa) + exponent * 0x1.62e42fefa39efp-1 : -INFINITY;
 }
 
 /* Of n numbers, padded with ones. */

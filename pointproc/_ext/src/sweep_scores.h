@@ -72,9 +72,10 @@ INLINE void fill_counted(scorer_t *s, const batch_t *b) {
 }
 
 /* One pass for lambda, its logs and the gradient. With constant numbers of features and pieces, all sums are registers.
- * Then `narrow` gets the Hessian's lower triangle, row after row; else the pass leaves the columns z. */
+ * Then `narrow` gets the Hessian's lower triangle, row after row; else the pass leaves the columns z.
+ * A plain batch has whole vectors of scored events, a constant baseline, and lambda from theta. */
 INLINE void score_pass(scorer_t *s, const batch_t *b, const int64_t n_features, const int64_t n_pieces, const int order,
-                       double *narrow) {
+                       const int is_plain, double *narrow) {
     const sweep_t *sweep = s->sweep;
     const int64_t width = n_features + n_pieces, row = row_start(s->bank, b->target), across = b->across, along = b->along;
     const double *restrict theta = sweep->given ? NULL : sweep->theta + row, *features = b->x, *baseline = s->baseline;
@@ -86,12 +87,13 @@ INLINE void score_pass(scorer_t *s, const batch_t *b, const int64_t n_features, 
     uintptr_t ahead = (uintptr_t)features + AHEAD;
     for (int64_t a = 0; order >= GRADIENT && a < width; a++) sums[a] = splat(0);
     for (int a = 0; narrow && order == HESSIAN && a < width * (width + 1) / 2; a++) squares[a] = splat(0);
+#define BASELINE(a) (is_plain ? splat(1) : (vec)AT(baseline + (a) * COLUMN + i))
     for (unsigned i = 0, count = b->count; i < count; i += LANES) {
         const double *x = features + i / TILE_EVENTS * along + i % TILE_EVENTS;
-        const mask is_counted = (mask)AT(counted + i);
-        if (theta) {
-            vec even = AT(baseline + i) * theta[n_features], odd = splat(0);
-            for (int64_t a = 1; a < n_pieces; a++) even += AT(baseline + a * COLUMN + i) * theta[n_features + a];
+        const mask is_counted = is_plain ? ~(mask){0} : (mask)AT(counted + i);
+        if (is_plain || theta) {
+            vec even = BASELINE(0) * theta[n_features], odd = splat(0);
+            for (int64_t a = 1; a < n_pieces; a++) even += BASELINE(a) * theta[n_features + a];
             if (n_features % 2) even += AT(x) * theta[0];
             for (int64_t a = n_features % 2; a < n_features; a += 2)
                 even += AT(x + a * across) * theta[a], odd += AT(x + (a + 1) * across) * theta[a + 1];
@@ -114,7 +116,7 @@ INLINE void score_pass(scorer_t *s, const batch_t *b, const int64_t n_features, 
             if (a % (TILE_EVENTS / LANES) == 0) __builtin_prefetch((const char *)(ahead + sizeof(vec) * a), 0, 2);
         }
         ahead += sizeof(vec) * n_features;
-        for (int64_t a = 0; a < n_pieces; a++) ADD_FEATURE(n_features + a, AT(baseline + a * COLUMN + i));
+        for (int64_t a = 0; a < n_pieces; a++) ADD_FEATURE(n_features + a, BASELINE(a));
         if (!narrow || order != HESSIAN) continue;
 #pragma GCC unroll 5
         for (int a = 0; a < width; a++)
@@ -126,10 +128,16 @@ INLINE void score_pass(scorer_t *s, const batch_t *b, const int64_t n_features, 
     for (int a = 0; narrow && order == HESSIAN && a < width * (width + 1) / 2; a++) narrow[a] = total(squares[a]);
 }
 
-INLINE void score_pass_of(scorer_t *s, const batch_t *b, const int64_t n_features, const int64_t n_pieces, double *narrow) {
-    if (s->sweep->hessian) score_pass(s, b, n_features, n_pieces, HESSIAN, narrow);
-    else if (s->sweep->gradient) score_pass(s, b, n_features, n_pieces, GRADIENT, narrow);
-    else score_pass(s, b, n_features, n_pieces, VALUE, narrow);
+INLINE void score_pass_of(scorer_t *s, const batch_t *b, const int64_t n_features, const int64_t n_pieces, const int is_plain,
+                          double *narrow) {
+    if (s->sweep->hessian) score_pass(s, b, n_features, n_pieces, HESSIAN, is_plain, narrow);
+    else if (s->sweep->gradient) score_pass(s, b, n_features, n_pieces, GRADIENT, is_plain, narrow);
+    else score_pass(s, b, n_features, n_pieces, VALUE, is_plain, narrow);
+}
+
+INLINE void score_narrow(scorer_t *s, const batch_t *b, const int64_t n_features, double *squares) {
+    if (s->n_counted == BLOCK && !s->track->levels && !s->sweep->given) score_pass_of(s, b, n_features, 1, 1, squares);
+    else score_pass_of(s, b, n_features, 1, 0, squares);
 }
 
 /* Add the products of the chosen columns z from a on with those from c on. Past the last column it stands in again. */
@@ -183,11 +191,11 @@ FUNCTION void score(scorer_t *s, const batch_t *b) {
     fill_counted(s, b);
     if (sweep->given) gather(b, sweep->given, s->lambda);
     switch (n_pieces == 1 ? n : 0) {
-        case 1: score_pass_of(s, b, 1, 1, squares); break;
-        case 2: score_pass_of(s, b, 2, 1, squares); break;
-        case 3: score_pass_of(s, b, 3, 1, squares); break;
-        case 4: score_pass_of(s, b, 4, 1, squares); break;
-        default: score_pass_of(s, b, n, n_pieces, narrow = NULL);
+        case 1: score_narrow(s, b, 1, squares); break;
+        case 2: score_narrow(s, b, 2, squares); break;
+        case 3: score_narrow(s, b, 3, squares); break;
+        case 4: score_narrow(s, b, 4, squares); break;
+        default: score_pass_of(s, b, n, n_pieces, 0, narrow = NULL);
     }
     if (sweep->intensity) scatter(b, s->lambda, sweep->intensity);
     if (sweep->hessian) add_hessian(s, b, narrow);

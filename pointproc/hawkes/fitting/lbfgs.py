@@ -22,6 +22,7 @@ SHRINK = 0.3  # of a step, at each backtrack
 SHORT_STEP = 0.01  # with a negligible gain too, the optimum is reached
 DRIFT = 0.05  # a longer step that promises no gain means that the parameter is running off
 PATIENCE = 3  # steps in a row that may promise no gain
+MOST_SKEW = 0.3  # of the mean curvature over a step, by which that at its end may differ
 STUCK_GAIN = 1e-3  # nats that may be left where no step succeeds, for that to count as an optimum
 
 
@@ -101,7 +102,7 @@ class Climb(Generic[Point]):
 
     def run(self, x: Floats, point: Point) -> Summit[Point]:
         """Climb from `point`, which lies at `x`."""
-        slope, last_length, idle_steps = self.slope_at(point), np.inf, 0
+        slope, earlier_error, idle_steps = self.slope_at(point), np.inf, 0
         at_rest = np.zeros(len(x), dtype=bool)
         for _ in progress.track(range(self.most_steps), "refining", None):
             free = np.where(slope > 0, x < self.high, x > self.low)
@@ -118,13 +119,14 @@ class Climb(Generic[Point]):
                     return Summit(point, gain < STUCK_GAIN, at_rest)
                 self.curvature.pairs = []
                 continue
-            moved, point = found
-            # In one dimension this is the secant method, whose error is the product of its last two.
-            if len(x) == 1 and length * max(last_length, length) < self.tolerance:
+            moved, rise, point = found[0], found[1].value - point.value, found[1]
+            # The secant method's error is the product of its last two. A cubic has the earlier one twice.
+            if len(x) == 1 and length * max(earlier_error, length) < self.tolerance:
                 return Summit(point, True, at_rest)
-            new_slope = self.slope_at(point)
-            self.curvature.learn(moved - x, slope - new_slope)
-            x, slope, last_length = moved, new_slope, length
+            step, new_slope = moved - x, self.slope_at(point)
+            cubic = _fall_by_cubic(step, rise, slope, new_slope, _rounding_noise(point)) if len(x) == 1 else None
+            self.curvature.learn(step, slope - new_slope if cubic is None else cubic)
+            x, slope, earlier_error = moved, new_slope, length if cubic is None else length**2
         return Summit(point, False, at_rest)
 
     def _negligible_gain(self, point: Point) -> float:
@@ -148,6 +150,18 @@ class Climb(Generic[Point]):
                 return moved, trial
             step = capped * SHRINK**attempt
         return None
+
+
+def _fall_by_cubic(step: Floats, rise: float, slope: Floats, new_slope: Floats, noise: float) -> Floats | None:
+    """In one dimension: the step times the curvature at its end, from the cubic through both values and slopes.
+
+    None if the values are too noisy to tell, or if it is so far from the mean curvature that no cubic fits.
+    """
+    length, fall = float(step[0]), float(slope[0] - new_slope[0])
+    if abs(fall * length**3) <= 6 * noise:
+        return None
+    skew = 6 * rise / length - 3 * float(slope[0] + new_slope[0])
+    return np.array([fall + skew]) if abs(skew) < MOST_SKEW * abs(fall) else None
 
 
 def _rounding_noise(point: Valued) -> float:

@@ -17,7 +17,7 @@ from pointproc.utils.checks import Floats, Ints
 
 # Tolerances of a climb, in the logs of the values.
 PRECISE = 1e-7  # for one value
-CLOSE = 1e-5  # for several
+CLOSE = 1e-5  # for several; and after a subsample, where it is a few thousandths of a standard error
 ON_SUBSAMPLE = 1e-3
 MIDWAY = 1e-2  # for a sum that is still to get more components
 
@@ -68,7 +68,7 @@ class Search:
         growth = self.data.counts.sum() / part.counts.sum()
         saw_all = saw_all_names and (rough.solution.shape.kernel.owner == "shared" or part.counts.all())
         curvature = rough.curvature.scaled(growth) if rough.curvature and saw_all else None
-        best = self.climb(self.profile.solve_after(part, rough.solution), names, curvature=curvature)
+        best = self.climb(self.profile.solve_after(part, rough.solution), names, CLOSE, curvature)
         for rival, height in rough.rivals:
             start = self.profile.solve_after(part, rival)
             if start.value + RISE * height * growth > best.solution.value:

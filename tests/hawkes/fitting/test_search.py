@@ -5,6 +5,7 @@ import pytest
 
 from benches.accuracy import peaks
 from pointproc import Events, Hawkes
+from pointproc.hawkes.fitting import lbfgs
 from tests.hawkes.simulated import exact, network
 
 
@@ -82,3 +83,11 @@ def test_the_better_of_two_time_scales_is_found():
 def test_the_search_ends_no_lower_than_the_fit_with_the_true_decays(case, seed):
     """Each of these samples has a lesser peak, 1 to 22 nats down, on which a greedy search ends."""
     assert max(nats for nats, _ in peaks.shortfalls(case, seed)) < 0
+
+
+def test_the_cubic_gives_the_curvature_at_the_end_of_a_step():
+    hill = np.polynomial.Polynomial([0, 1, -2, 0.4])
+    slopes = hill.deriv()(np.array([[0.1], [0.3]]))
+    fall = lbfgs._fall_by_cubic(np.array([0.2]), hill(0.3) - hill(0.1), *slopes, 1e-9)
+    assert fall == pytest.approx([-0.2 * hill.deriv(2)(0.3)])
+    assert lbfgs._fall_by_cubic(np.array([0.2]), hill(0.3) - hill(0.1), *slopes, 1e-2) is None
