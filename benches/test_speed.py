@@ -53,3 +53,5 @@ def test_speed(request, small, job, draw, runner):
         result = timed(benchmark, f"{group}, {runner}", run, rounds, job=job, loops=runner, against=group)
         if runner != DEFAULT:
             found.check(result)
+    else:
+        pytest.skip(f"{runner} has no call for this input")
