@@ -1,11 +1,11 @@
 """Rounded events that crowd their ticks, as a table of counts."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from pointproc.events import Events, matching
+from pointproc.events import Events, labels, matching, rounding
 from pointproc.hawkes.likelihood.timeline import Timeline
 from pointproc.hawkes.model.baselines.base import Baseline, Rows
 from pointproc.hawkes.model.shape import Shape
@@ -13,6 +13,7 @@ from pointproc.utils.checks import Flags, Floats
 
 CROWDED = 10  # events of a type in a bin, on average, from which their places within it are much alike
 LEAST_EVENTS = 2000  # the times of fewer are drawn quickly enough
+WITH_GAPS = 1, 0.5  # both are lower then, since only bins allow for the children of hidden events
 OFF_THE_GRID = 1e-6  # in ticks
 N_PARTS = 8  # of a bin, at whose middles its events stand as parents
 STEEPEST_TREND = 2.0  # of the log rate over a bin
@@ -40,14 +41,14 @@ class Bins:
     @staticmethod
     def of(events: Events) -> "Bins | None":
         """None unless the ticks are equal and crowded, and the windows and gaps consist of whole ticks."""
-        tick = events.resolution
-        if not tick or np.ndim(events.ticks) or len(events) < LEAST_EVENTS:
+        tick, (least_events, crowded) = events.resolution, WITH_GAPS if events.gaps else (LEAST_EVENTS, CROWDED)
+        if not tick or np.ndim(events.ticks) or len(events) < least_events:
             return None
         spread = matching.as_scored(events)
         timeline = Timeline.of(spread, spread.type_labels, spread.clock)
         origins, watched = timeline.outline.origins, timeline.watched
         size = events.n_types, len(origins), round(timeline.span / tick)
-        if len(events) < CROWDED * np.prod(size, dtype=float):
+        if size[2] < 2 or len(events) < crowded * np.prod(size, dtype=float):
             return None
         whole = events.with_history()
         bins = (whole.times - origins[whole.sequence_codes]) / tick
@@ -76,17 +77,36 @@ class Bins:
     def _numbers(self) -> Floats:
         return np.arange(self.counts.shape[2], dtype=float)
 
+    def _with_hidden(self) -> Floats:
+        """The counts, with those of a gap on the line between its neighbours. Their children are seen all the same."""
+        is_known, counts = self.is_watched | (self.times[:, 0] < self.timeline.starts[:, None]), self.counts.copy()
+        for sequence in np.flatnonzero(is_known.any(axis=1) & ~is_known.all(axis=1)):
+            known = np.flatnonzero(is_known[sequence])
+            for row in counts[:, sequence]:
+                row[:] = np.interp(self._numbers, known, row[known])
+        return counts
+
     @cached_property
     def parents(self) -> Floats:
         """[type, sequence, part, bin]: each count, shared out along any clear trend from the bin before to the next."""
-        is_known = self.is_watched | (self.times[:, 0] < self.timeline.starts[:, None])
-        is_step = np.pad(is_known[:, 1:] & is_known[:, :-1], ((0, 0), (1, 1)))
-        logs = np.log1p(self.counts)
-        steps = np.diff(logs, prepend=0, append=0) * is_step
-        trends = (steps[..., :-1] + steps[..., 1:]) / np.maximum(1.0 * is_step[:, :-1] + is_step[:, 1:], 1)
-        trends[trends**2 * self.counts < CLEAR_TREND**2] = 0
-        shares = np.exp(np.clip(trends, -STEEPEST_TREND, STEEPEST_TREND)[:, :, None] * self.places[:, None])
-        return np.asarray(self.counts[:, :, None] * shares / shares.sum(axis=2, keepdims=True))
+        counts = self._with_hidden()
+        trends = np.gradient(np.log1p(counts), axis=2).clip(-STEEPEST_TREND, STEEPEST_TREND)
+        trends[trends**2 * counts < CLEAR_TREND**2] = 0
+        shares = np.exp(trends[:, :, None] * self.places[:, None])
+        return np.asarray(counts[:, :, None] * shares / shares.sum(axis=2, keepdims=True))
+
+    def with_hidden_parents(self, timeline: Timeline) -> Timeline:
+        """A timeline of these events, or of some of them, with those that its gaps hide. These only excite."""
+        own = labels.find(timeline.events.sequence_labels, self.timeline.events.sequence_labels)
+        counts = (self._with_hidden() - self.counts)[:, own] * (self.times[own, -1] < timeline.ends[:, None])
+        whole = np.diff(np.rint(counts.cumsum()), prepend=0).astype(np.int64)
+        types, sequences, bins = np.unravel_index(np.arange(counts.size).repeat(whole), counts.shape)
+        times = self.origins[own][sequences] + self.tick * (bins + rounding.shares(0, len(bins)))
+        order = np.lexsort((times, sequences))
+        hidden = Rows(times[order], types[order].astype(np.int32), sequences[order].astype(np.int32))
+        merged, places = timeline.with_probes(hidden)
+        scored = np.ones(len(timeline.times), dtype=bool) if timeline.scored is None else timeline.scored
+        return replace(merged, real=None, scored=np.insert(scored, places - np.arange(len(places)), False))
 
     def exposures(self, baseline: Baseline) -> Floats:
         """[piece, type, watched bin]: the expected immigrants at a rate of 1. The latest are remembered."""

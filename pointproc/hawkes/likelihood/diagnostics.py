@@ -1,6 +1,7 @@
 """What a process says about given events: intensity, compensator and residuals."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -87,22 +88,30 @@ def at_times(process: Process, events: Events, times: Times, integrated: bool, n
 def residuals(process: Process, events: Events, origin: Origin, n_jobs: int | None) -> Residuals:
     """The rescaled gaps of every type in every watched stretch, and the means to a verdict."""
     scored = rounded.as_scored(process, events, n_jobs)
-    gaps = _gaps(process, scored, n_jobs)
+    timeline_of = _reader(process, events)
+    gaps = _gaps(process, timeline_of(scored), n_jobs)
 
     def verdict() -> Verdict:
         tested = _opening(scored, TESTED_GAPS)
-        some_gaps = gaps if tested is scored else _gaps(process, tested, n_jobs)
-        return examine(process, Timeline.under(process, scored), some_gaps, origin, n_jobs)
+        some_gaps = gaps if tested is scored else _gaps(process, timeline_of(tested), n_jobs)
+        return examine(process, timeline_of(scored), some_gaps, origin, n_jobs)
 
     return Residuals(gaps.values, verdict)
 
 
 def residual_test(process: Process, events: Events, origin: Origin, n_jobs: int | None) -> dict[str, Any]:
     """The same verdict as JSON values. Only the gaps that it looks at are worked out, and are in its "statistic"."""
-    scored = rounded.as_scored(process, events, n_jobs)
-    gaps = _gaps(process, _opening(scored, TESTED_GAPS), n_jobs)
-    verdict = examine(process, Timeline.under(process, scored), gaps, origin, n_jobs)
+    scored, timeline_of = rounded.as_scored(process, events, n_jobs), _reader(process, events)
+    gaps = _gaps(process, timeline_of(_opening(scored, TESTED_GAPS)), n_jobs)
+    verdict = examine(process, timeline_of(scored), gaps, origin, n_jobs)
     return {"statistic": gaps.distance, **verdict.to_dict()}
+
+
+def _reader(process: Process, events: Events) -> Callable[[Events], Timeline]:
+    """What gives the timeline of some of these events, with any hidden parents that their likelihood allows for."""
+    if not events.gaps or (bins := rounded.as_counts(process, events)) is None:
+        return partial(Timeline.under, process)
+    return lambda part: bins.with_hidden_parents(Timeline.under(process, part))
 
 
 def _opening(events: Events, n_events: int) -> Events:
@@ -116,8 +125,7 @@ def _opening(events: Events, n_events: int) -> Events:
     return events.between(None, events.times[n_events]) if len(events) > n_events else events
 
 
-def _gaps(process: Process, events: Events, n_jobs: int | None) -> Gaps:
-    timeline = Timeline.under(process, events)
+def _gaps(process: Process, timeline: Timeline, n_jobs: int | None) -> Gaps:
     watched = timeline.watched
     edges = np.column_stack([watched.starts, watched.ends]).ravel()
     at_edges = _probe(_antiderivative, process, timeline, edges, watched.owners.astype(np.int32).repeat(2), n_jobs)

@@ -72,13 +72,18 @@ def _matched(process: Process, events: Events) -> Events:
     return matching.for_model(events, process.clock, process.type_labels, keep_origin=True)
 
 
+def as_counts(process: Process, events: Events) -> Bins | None:
+    """The events' bins, if the process reads them as counts."""
+    may_count = events.resolution and process.rounded_times == IMPUTED and may_be_counted(process.shape)
+    return Bins.of(_matched(process, events)) if may_count else None
+
+
 def log_likelihood(process: Process, events: Events, n_jobs: int | None) -> float:
     """Of the events as they were recorded. For rounded times it is the mean of the likelihood over their ticks.
 
     The likelihood of drawn times would not do: it rewards a sharp kernel for detail that the kernel itself made up.
     """
-    may_count = events.resolution and process.rounded_times == IMPUTED and may_be_counted(process.shape)
-    if may_count and (bins := Bins.of(_matched(process, events))) is not None:
+    if (bins := as_counts(process, events)) is not None:
         return BinnedLikelihood(bins, process.layout, process.shape).value(process.theta)
     if not is_imputed(process, events):
         return _value(process, Timeline.under(process, as_scored(process, events, n_jobs)), n_jobs)
