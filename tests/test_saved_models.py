@@ -18,7 +18,7 @@ from pointproc.apps.stance import StanceModel
 from pointproc.base.storage import FORMAT_VERSION
 from pointproc.gp import LGCP, GPClassifier, GPPoisson, GPRegressor
 from pointproc.gp.kernels import RBF, Bias, Coregional, Linear, Matern
-from pointproc.hawkes import Empirical, GutenbergRichter, Pareto, Periodic, Piecewise
+from pointproc.hawkes import Empirical, Gamma, GutenbergRichter, Pareto, Periodic, Piecewise
 from pointproc.poisson import Poisson
 from pointproc.sequence_classifier import HawkesClassifier
 from tests.apps.popularity.simulated import table, threads
@@ -58,6 +58,8 @@ KINDS_OF_BURSTS = np.where(M * 0.569840 % 1 < 0.4, "a", "b")
 MARKS = 1 - np.log1p(-(M * 0.414214 % 1) * 0.999) / 2
 RICH = Events(BURSTS % 170, KINDS_OF_BURSTS, (BURSTS // 170).astype(int) % 3, MARKS, window=(0, 170))
 DATED = Events(np.datetime64("2024-03-06T12:00", "us") + (BURSTS * 3.6e9).astype("m8[us]"), unit="hours", hours="all")
+COVARIATES = {"time": 3.0 * N, "heat": np.sin(N), "rain": N % 3 == 0}
+COUNTS = Events.from_counts(np.where(N == 20, np.nan, np.rint(60 + 40 * np.sin(N / 9)) + N * 7 % 11), np.arange(61))
 WORDS = np.column_stack([M % 2, M % 3, M % 5])
 
 HAWKES_OPTIONS = {
@@ -79,6 +81,10 @@ HAWKES_OPTIONS = {
     "empirical": {"marks": "exp", "mark_law": Empirical([1.0, 1.5, 2.5])},
     "gutenberg-richter": {"marks": "exp", "mark_reference": 1.0, "mark_law": GutenbergRichter(1.0, 1.0, 4.0)},
     "pareto": {"marks": "power", "mark_law": Pareto(3.5)},
+    "gamma": {"kernel": "gamma"},
+    "basis": {"kernel": "basis"},
+    "influence-in-pieces": {"varying_influence": Piecewise([40, 100])},
+    "smooth-influence": {"kernel": Gamma(0.3, 0.2), "varying_influence": "smooth"},
     "mask": {"mask": np.array([[1, 1], [0, 1]])},
     "sparse-mask": {"mask": sparse.csr_array([[1, 1], [0, 1]]), "decay_by": "pair"},
     "penalised": {"l1": 2.0, "l2": 5.0, "bounds": {"decay": (0.1, None)}},
@@ -120,6 +126,11 @@ KINDS |= {
     "Hawkes-dated-pieces": (
         lambda: Hawkes(baseline=Piecewise(["2024-03-10", "2024-03-20"])).fit(DATED),
         lambda m: hawkes_answers(m, DATED),
+    ),
+    "Hawkes-covariates": (lambda: Hawkes(covariates_by="type").fit(RICH, covariates=COVARIATES), hawkes_answers),
+    "Hawkes-counts": (
+        lambda: Hawkes(kernel=Gamma(3, 1), varying_influence="smooth").fit(COUNTS),
+        lambda m: hawkes_answers(m, COUNTS),
     ),
     "Hawkes-softplus": (lambda: Hawkes(link="softplus", baseline=Piecewise([40, 100])).fit(RICH), link_answers),
     "Hawkes-exp-link": (lambda: Hawkes(link="exp", kernel="exp").fit(RICH), link_answers),

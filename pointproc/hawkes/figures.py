@@ -76,7 +76,7 @@ def _lags_to_draw(process: Process, posterior: Posterior | None, pairs: Ints) ->
     """Those within which nearly all children of these pairs come, and whether they need a logarithmic axis."""
     if (spline := process.shape.kernel.spline) is not None:
         last = spline.mixed(process.weights[:, pairs].sum(axis=1)).quantile(SHOWN_CHILDREN)
-        return np.linspace(0, DELAY_MARGIN * last, DELAY_POINTS), False
+        return np.linspace(0, DELAY_MARGIN * last, DELAY_POINTS)[1:], False  # at 0, a gamma law may be infinite
     longest = process.shape.kernel.counted_lags
     rates, heights = (array[:, pairs].ravel() for array in process.heights(longest))
     if not heights.any() and posterior is not None:  # the estimated kernel then means nothing

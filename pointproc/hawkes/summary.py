@@ -146,7 +146,8 @@ def _intervals(posterior: Posterior) -> dict[str, Any]:
 
 def _interval_words(row: Rows, spell: Callable[[float], str]) -> str:
     lower, upper = row.figures[0, 2:]
-    return f" ({LEVEL:.0%} interval {spell(lower)} to {spell(upper)})" if lower < upper else ""
+    is_known = not lower < upper or np.isclose(lower, upper, rtol=1e-9, atol=0)
+    return "" if is_known else f" ({LEVEL:.0%} interval {spell(lower)} to {spell(upper)})"
 
 
 def _radius_line(process: Process, row: Rows) -> str:

@@ -93,6 +93,22 @@ def test_effects_are_found_with_intervals_and_the_baseline_is_the_mean_rate(fitt
     assert not model.residuals().rejected
 
 
+def test_an_effect_stays_finite_where_a_value_has_no_immigrants():
+    frame, times = {"time": [0, 90], "holiday": [0, 1]}, np.random.default_rng(0).uniform(0, 90, 20)
+    model = Hawkes().fit(Events(times, window=(0, 100)), covariates=frame)
+    lower, upper = model.interval("covariate_effects")
+    assert lower["holiday"] < model.covariate_effects_["holiday"] < 0 < upper["holiday"]
+    assert model.log_likelihood(Events(times, window=(0, 100))) == pytest.approx(model.log_likelihood_)
+
+
+def test_a_thin_network_takes_covariates():
+    frame = weather(300)
+    events = truth(frame, {"rain": 1.0}, [0.1] * 15, 0.4 * np.eye(15, k=1)).simulate(300, seed=0)
+    model = Hawkes().fit(events, covariates=frame)
+    assert model.covariate_effects_["rain"] == pytest.approx(1, abs=0.2)
+    assert model.log_likelihood(events) == pytest.approx(model.log_likelihood_, abs=1e-6)
+
+
 def test_effects_by_type():
     frame = weather(3000)
     events = truth(frame, {"rain": [1.0, -1.0]}, [0.5, 0.5], np.eye(2) * 0.3).simulate(3000, seed=0)

@@ -10,13 +10,15 @@ from pointproc.hawkes.model.baselines.covariates import Covariates
 from pointproc.hawkes.model.baselines.pieces import shifted
 from pointproc.utils.checks import Floats
 
-START_PRECISION = 0.1  # of a prior on an effect per standard deviation, which keeps the start finite
+# Of a weak prior on an effect per standard deviation. It keeps the effect finite, and its interval honest, where some
+# value of a covariate happens to have no immigrants.
+PRECISION = 0.1
 START_STEPS = 30
 START_TOLERANCE = 1e-3  # nats that a further step promises
 LONGEST_STEP = 2.0  # in the log of any row's level
 
 
-def for_fit(frame: Frame, events: Events, by_type: bool) -> Covariates:
+def for_fit(frame: Frame, events: Events, by_type: bool, has_prior: bool) -> Covariates:
     """With a constant rest, which a plan replaces."""
     outline = events.outline
     blank = Covariates(frame).prepared(outline)
@@ -30,7 +32,9 @@ def for_fit(frame: Frame, events: Events, by_type: bool) -> Covariates:
     effects = np.column_stack(
         [_poisson_effects(usual.scores, usual.shares, each) / usual.deviations for each in counts]
     )
-    return replace(blank, covariate_effects=effects.ravel(), type_labels=events.type_labels)
+    return replace(
+        blank, covariate_effects=effects.ravel(), type_labels=events.type_labels, precision=PRECISION * has_prior
+    )
 
 
 def _poisson_effects(scores: Floats, shares: Floats, counts: Floats) -> Floats:
@@ -41,8 +45,8 @@ def _poisson_effects(scores: Floats, shares: Floats, counts: Floats) -> Floats:
         weights = shares * np.exp(logs - logs.max())
         weights /= weights.sum()
         centred = scores - weights @ scores
-        gradient = counts @ centred - START_PRECISION * effects
-        information = total * (centred.T * weights) @ centred + START_PRECISION * np.eye(len(effects))
+        gradient = counts @ centred - PRECISION * effects
+        information = total * (centred.T * weights) @ centred + PRECISION * np.eye(len(effects))
         step = np.linalg.solve(information, gradient)
         if step @ gradient < 2 * START_TOLERANCE:
             break

@@ -27,4 +27,4 @@ def with_floor(data: Data, plan: Plan, solution: Solution) -> tuple[Solution, li
         f"{is_low.sum():,} of the baseline's rates were raised to half an event in all the time watched, so that no "
         "new event is impossible."
     )
-    return solution._replace(theta=theta, value=float(value)), [note]
+    return solution._replace(theta=theta, value=float(value) - solution.shape.penalty), [note]

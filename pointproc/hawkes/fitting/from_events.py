@@ -29,7 +29,8 @@ def fit_events(options: Options, events: Events, covariates: Frame = None) -> As
         raise InputError("events holds no events, so there is nothing to fit.")
     options = options.in_order_of(events.type_labels)
     if covariates is not None:
-        options = replace(options, covariates=for_fit(covariates, events, options.covariates_by == "type"))
+        prepared = for_fit(covariates, events, options.covariates_by == "type", options.method == AUTO)
+        options = replace(options, covariates=prepared)
     counted = Counted.if_suited(options, events)
     settlement = settled(options, events, counted)
     fit, data, scatter = _fit_settled(settlement.options, events, counted)

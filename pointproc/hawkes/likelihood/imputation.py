@@ -18,6 +18,7 @@ from pointproc.utils.checks import Codes, Floats, Ints
 
 BLOCK = 1 << 15  # events that are drawn together. Only the few at its start miss the parents that came before
 LEAST_SWEEPS = 6  # from an even spread to a draw
+LEAST_SWEEPS_OF_DELAY = 2  # whose sweeps move each time more than once
 SWEEPS_PER_STEEPNESS = 6  # more, since parent and child must find each other within the tick
 MOST_SWEEPS = 150
 STEEPEST_DELAY = 10.0  # a narrower peak sends its children into the same ticks
@@ -224,6 +225,7 @@ class Chain:
 def impute(process: Process, ticked: Ticked, n_jobs: int | None) -> Chain:
     """The chain after enough sweeps to forget the even spread from which it starts."""
     steep = ticked.steepness(process)
+    least = LEAST_SWEEPS if process.shape.kernel.spline is None else LEAST_SWEEPS_OF_DELAY
     chain = Chain(ticked, n_jobs)
-    chain.advance(process, round(min(LEAST_SWEEPS + SWEEPS_PER_STEEPNESS * steep, MOST_SWEEPS)))
+    chain.advance(process, round(min(least + SWEEPS_PER_STEEPNESS * steep, MOST_SWEEPS)))
     return chain

@@ -213,6 +213,11 @@ class Part:
         return {parameter.name: getattr(self, parameter.name) for parameter in self.parameters}
 
     @property
+    def prior_slopes(self) -> Values:
+        """By name, for any values that a fit gives a normal prior about 0: the slopes of its logarithm."""
+        return {}
+
+    @property
     def unlisted(self) -> list[str]:
         """The parameters that a summary leaves out."""
         return [] if self.is_listed else list(self.values)

@@ -11,7 +11,7 @@ from pointproc.hawkes.model.baselines.base import CONSTANT, Baseline
 from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.marks import Marks
 from pointproc.hawkes.model.parameters import WEIGHTS, Parameter, Part, Value, Values
-from pointproc.hawkes.model.varying import CONTRASTS, Varying
+from pointproc.hawkes.model.varying import Varying
 from pointproc.utils.checks import Floats
 from pointproc.utils.codec import saved_as
 from pointproc.utils.errors import InputError
@@ -48,16 +48,18 @@ class Shape:
         varying = None if self.varying is None else self.varying.with_values(values)
         return Shape(self.kernel.with_values(values), self.baseline.with_values(values), marks, varying)
 
+    @cached_property
+    def _prior_slopes(self) -> Values:
+        return self.baseline.prior_slopes | ({} if self.varying is None else self.varying.prior_slopes)
+
     @property
     def penalty(self) -> float:
-        """What a fit takes from the log-likelihood for the roughness of an influence that varies smoothly."""
-        return 0.0 if self.varying is None else self.varying.penalty
+        """What a fit takes from the log-likelihood for the normal priors of its parts."""
+        return -sum(float(np.vdot(slope, self.values[name])) for name, slope in self._prior_slopes.items()) / 2
 
     def penalised(self, slopes: Values) -> Values:
         """The log-likelihood's derivatives, less those of the `penalty`."""
-        if self.varying is None or CONTRASTS.name not in slopes:
-            return slopes
-        return slopes | {CONTRASTS.name: slopes[CONTRASTS.name] - self.varying.penalty_slope}
+        return slopes | {name: slopes[name] + slope for name, slope in self._prior_slopes.items() if name in slopes}
 
     def require_distinct_names(self) -> None:
         """Refuse parts whose parameters could not be told apart."""

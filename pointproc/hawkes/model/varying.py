@@ -10,7 +10,7 @@ from pointproc.events.clock import Clock
 from pointproc.events.outline import Outline
 from pointproc.hawkes.model.baselines.pieces import Piecewise
 from pointproc.hawkes.model.kernels.spline import b_splines
-from pointproc.hawkes.model.parameters import Part, Signed
+from pointproc.hawkes.model.parameters import Part, Signed, Values
 from pointproc.utils import checks
 from pointproc.utils.checks import Codes, Floats
 from pointproc.utils.codec import saved_as
@@ -164,15 +164,10 @@ class Varying(Part):
         return np.asarray(steps.T @ steps)
 
     @property
-    def penalty(self) -> float:
-        """For roughness, in nats."""
-        return float(self.penalty_slope @ self.influence_contrasts / 2)
-
-    @property
-    def penalty_slope(self) -> Floats:
+    def prior_slopes(self) -> Values:
         if not self.stiffness:
-            return np.zeros(len(self.influence_contrasts))
-        return np.asarray(self.stiffness * self.step_precision @ self.influence_contrasts)
+            return {}
+        return {CONTRASTS.name: -self.stiffness * self.step_precision @ self.influence_contrasts}
 
     def information(self, n_children: float) -> Floats:
         """[contrast, contrast]: about how sharply so many children and the prior determine them."""

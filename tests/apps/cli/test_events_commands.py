@@ -13,12 +13,12 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
-from pointproc import Hawkes, load
+from pointproc import Events, Hawkes, load
 from pointproc.apps.cli import main
 from pointproc.apps.cli.outputs import events_table
 from pointproc.apps.tables import read_events
 from pointproc.gp import LGCP
-from pointproc.hawkes import Fading, GutenbergRichter, Pareto, Periodic, PerSequence, Piecewise
+from pointproc.hawkes import Fading, Gamma, GutenbergRichter, Pareto, Periodic, PerSequence, Piecewise
 from pointproc.poisson import Poisson
 
 LAW = GutenbergRichter(1, 3, 7)
@@ -396,3 +396,27 @@ def test_a_saved_model_in_another_unit_forecasts_from_any_end():
     for second in range(4, 16):  # a plain product of seconds and 1 / 86,400 falls just short of some of these ends
         end = f"2024-03-04T00:00:{second:02}"
         assert values(f"forecast few.csv days.npz --end {end} --horizon 1h --n-samples 10")["total"]["mean"] > 0
+
+
+def test_an_epidemics_counts_go_through_every_command():
+    run(
+        "simulate --baseline 5 --influence 1 --delay 5 --spread 2 --varying-influence changes:30 "
+        "--influence-factors 1.4,0.7 --end 60 --seed 0 -o cases.csv"
+    )
+    counts = np.histogram(pl.read_csv("cases.csv")["time"], np.arange(61))[0].astype(float)
+    counts[40] = np.nan
+    days = np.datetime64("2020-03-01") + np.arange(61)
+    pl.DataFrame({"date": days[:-1], "cases": counts}, nan_to_null=True).write_csv("daily.csv")
+    events = Events.from_counts(counts, days, unit="days")
+    model = Hawkes(kernel=Gamma(5, 2), varying_influence=Piecewise([30])).fit(events)
+
+    given = "daily.csv --count cases --unit days"
+    options = "--delay 5d --spread 48h --varying-influence changes:2020-03-31"
+    fitted = values(f"fit {given} {options} -o epidemic.model --plot fit.png")["reproduction"]["values"]
+    assert fitted == pytest.approx(model.reproduction([10, 40]), rel=1e-4)
+    assert fitted == pytest.approx([1.4, 0.7], abs=0.15)
+    forecast = values(f"forecast {given} epidemic.model --horizon 7d --bin 7d --n-samples 10")
+    assert forecast["total"]["mean"] == pytest.approx(
+        model.forecast(events, [60, 67], n_samples=1).mean.item(), rel=0.01
+    )
+    assert "  at 2020-04-" in run(f"fit {given} --delay 5 --spread 2 --varying-influence smooth").stdout

@@ -39,9 +39,10 @@ def likelihoods(model, times):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_draws_and_likelihood_agree_with_the_twin(name):
+def test_draws_and_likelihood_agree_with_the_twin(name, monkeypatch):
+    monkeypatch.setattr("tests.hawkes.likelihood.test_imputation.N_COPIES", 5000)
     model, events = MODELS[name], copies(TIMES)
-    even = TIMES + np.random.default_rng(0).random((20_000, len(TIMES)))
+    even = TIMES + np.random.default_rng(0).random((40_000, len(TIMES)))
     weights, drawn, times = likelihoods(model, even), rounded.drawn(model._process, events, 1), np.empty(len(events))
     times[drawn.order] = drawn.times
     found = figures(times.reshape(-1, len(TIMES))).mean(axis=0)
@@ -141,3 +142,16 @@ def test_an_epidemics_counts_give_its_reproduction_numbers(tick):
     assert model.log_likelihood(events) == pytest.approx(model.log_likelihood_)
     assert "the count in each" in model.summary()
     assert not model.residuals().rejected
+
+
+@pytest.mark.parametrize("hidden", [np.arange(90) % 7 > 4, abs(np.arange(90) - 42) < 6], ids=["weekends", "an outage"])
+def test_the_cases_of_unobserved_days_have_children_too(hidden):
+    """If they had none, the seen cases would seem to have 1.4 times as many with the weekends hidden."""
+    form, factors = Piecewise([28, 56]), [1.5, 1.1, 0.7]
+    truth = Hawkes.from_params(3, 1, kernel=Gamma(6, 2.5), varying_influence=form, influence_factors=factors)
+    counts = np.histogram(truth.simulate(90, seed=0).times, np.arange(91))[0]
+    events = Events.from_counts(np.where(hidden, np.nan, counts), np.arange(91))
+    model = Hawkes(kernel=Gamma(6, 2.5), varying_influence=form).fit(events)
+    assert_allclose(model.reproduction([10, 40, 70]), factors, rtol=0.1)
+    assert not model.residuals().rejected
+    assert len(model.residuals().values) == len(events)

@@ -20,7 +20,7 @@ def as_solution(estimate: Estimate) -> tuple[Solution, Floats]:
     theta = unknowns.clipped(_without_negligible(estimate, _with_all_events(estimate)))
     found = sums.sums(theta, True, unknowns.diagonal_request)  # which gives the values by target
     values = found[: layout.n_types] - unknowns.by_target(theta * sums.cost)
-    value = float(values.sum()) - unknowns.rules.penalty(theta[layout.weight_index])
+    value = float(values.sum()) - unknowns.rules.penalty(theta[layout.weight_index]) - estimate.shape.penalty
     slopes = theta * (found[layout.n_types : layout.n_types + layout.size] - sums.cost)
     return Solution(estimate.shape, theta, sums.cost, sums, values, value, True), slopes
 

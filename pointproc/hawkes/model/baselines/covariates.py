@@ -135,6 +135,7 @@ class Covariates(Baseline):
     rest: Baseline = CONSTANT
     usual: Usual | None = field(default=None, repr=False)
     type_labels: Labels | None = field(default=None, repr=False)
+    precision: float = field(default=0.0, repr=False)  # of a fit's prior on each effect per standard deviation
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -164,6 +165,12 @@ class Covariates(Baseline):
     @property
     def values(self) -> Values:
         return {EFFECTS: self.covariate_effects} | self.rest.values
+
+    @property
+    def prior_slopes(self) -> Values:
+        if not self.precision or self.usual is None:
+            return {}
+        return {EFFECTS: -self.precision * (self.effects * self.usual.deviations[:, None] ** 2).ravel()}
 
     @property
     def unlisted(self) -> list[str]:
