@@ -12,6 +12,7 @@ from pointproc.hawkes.fitting.delays.settling import as_asked, settled, with_riv
 from pointproc.hawkes.fitting.fit import fit_closed_form
 from pointproc.hawkes.fitting.options import AUTO, Options
 from pointproc.hawkes.fitting.plan import make_plan, time_scales
+from pointproc.hawkes.fitting.result import Rival
 from pointproc.hawkes.fitting.rounded.fit import Fitted, fit_rounded, spread_note
 from pointproc.hawkes.likelihood import rounded
 from pointproc.hawkes.likelihood.imputation import Ticked
@@ -34,8 +35,9 @@ def fit_events(options: Options, events: Events, covariates: Frame = None) -> As
     counted = Counted.if_suited(options, events)
     settlement = settled(options, events, counted)
     fit, data, scatter = _fit_settled(settlement.options, events, counted)
-    fit = as_asked(with_rivals(fit, settlement, data), options)
-    if scatter is not None and settlement.rivals:
+    rivals = [Rival(fit_by_options(each, data), log_odds) for each, log_odds in settlement.rivals]
+    fit = as_asked(with_rivals(fit, rivals), options)
+    if scatter is not None and rivals:
         scatter = replace(scatter, anchor=replace(scatter.anchor, rivals=fit.rivals))
     return Assessment.of(fit, data if counted is None else counted.showing(events), scatter)
 

@@ -6,14 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pointproc.events import Events
-from pointproc.hawkes.fitting.automatic import fit_by_options
 from pointproc.hawkes.fitting.delays.knots import KnotChoice
 from pointproc.hawkes.fitting.delays.variation import Variation, VariationSearch
 from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.fitting.plan import make_plan, time_scales
 from pointproc.hawkes.fitting.result import Fit, Rival
 from pointproc.hawkes.likelihood.in_memory import InMemory
-from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.hawkes.model import catalogue
 from pointproc.hawkes.model.baselines.pieces import Piecewise
 from pointproc.hawkes.model.kernels.basis import Basis
@@ -49,9 +47,10 @@ def settled(options: Options, events: Events, counted: InMemory | None) -> Settl
     return Settled(best, tuple((each, score - top) for each, score in others if score > top - NEARLY_CHOSEN))
 
 
-def with_rivals(fit: Fit, settlement: Settled, data: Data) -> Fit:
+def with_rivals(fit: Fit, rivals: list[Rival]) -> Fit:
     """A delay and a variation can stand in for each other, so the intervals must cover the other peaks too."""
-    rivals = [Rival(fit_by_options(options, data), log_odds) for options, log_odds in settlement.rivals]
+    if not rivals:
+        return fit
     wait = fit.process.shape.kernel.median_lag()
     for rival in rivals:
         if not 1 / FAR_APART < (other := rival.fit.process.shape.kernel.median_lag()) / wait < FAR_APART:

@@ -64,7 +64,7 @@ class VariationSearch:
         """A narrow peak is the best of many; and with a long delay, any wave can be made the echo of an earlier one."""
         if not set(kernel.values) & set(self.plan.learned):
             return 0.0
-        sharpness = np.log(list(kernel.information(1.0).values())).sum() / 2
+        sharpness = sum(np.log(each).sum() for each in kernel.information(1.0).values()) / 2
         return float(sharpness + trend_price(kernel.median_lag(), self.data.span))
 
     def _peaks(self) -> list[Shape]:
