@@ -186,7 +186,7 @@ def prepared(name, small):
 
 
 def reached(model):
-    return model.log_likelihood_ - penalty(model.influence_, model.l1, model.l2)
+    return model.log_likelihood_ - penalty(model.influence_, model.l1 or 0.0, model.l2 or 0.0)
 
 
 @cache
