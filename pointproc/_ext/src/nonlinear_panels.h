@@ -11,7 +11,6 @@
 #define NARROWEST_PANEL 1e-9
 #define NEGLIGIBLE 1e-3     /* expected events, below which the tolerance is absolute */
 #define HIGHEST_DRIVE 600.0 /* under the exp link, so that sums of intensities stay finite */
-#define FLIPPED(i, n) ((i) ^ (n))
 
 typedef struct {
     double from, to;                 /* in u */
@@ -23,17 +22,6 @@ typedef struct {
 typedef struct {
     vec value, slope, bend;
 } linked_t;
-
-/* As `total`, in fewer steps and another order. */
-INLINE double folded(vec x) {
-#if LANES > 4
-    x += SHUFFLE(x, x, FLIPPED, 4);
-#endif
-#if LANES > 2
-    x += SHUFFLE(x, x, FLIPPED, 2);
-#endif
-    return x[0] + x[1];
-}
 
 INLINE linked_t linked(int link, vec drive) {
     if (link == EXP) {
@@ -74,7 +62,7 @@ INLINE void drive_on(const panel_t *panel, int n_terms, double level, const doub
 INLINE double weighed(const double *weights, const vec *values) {
     vec sum = AT(weights) * values[0];
     EACH_VECTOR if (v) sum += AT(weights + v * LANES) * values[v];
-    return folded(sum);
+    return total(sum);
 }
 
 INLINE double roughness(const rule_t *rule, const vec *values) {

@@ -119,17 +119,17 @@ FUNCTION void add_run(const model_t *model, int64_t j, const block_t *block, con
     for (int k = 0; k <= model->n_terms; k++) {
         vec sum = splat(0);
         for (int n = first; n < to; n += LANES) {
-            vec places = (vec){EACH_LANE(FLIPPED, 0)} + (double)n;
+            vec places = (vec){EACH_LANE(PARTNER, 0)} + (double)n;
             sum += AT(inside + n) = choose((places >= (double)from) & (places < (double)to), AT(moments + k * BLOCK + n), splat(0));
         }
         if (k == model->n_terms) {
-            out[k * model->most_sources + piece] += folded(sum);
+            out[k * model->most_sources + piece] += total(sum);
             return;
         }
         for (int64_t f = k * model->most_sources, s = 0; s < model->n_sources[j]; f++, s++) {
             sum = splat(0);
             for (int n = first; n < to; n += LANES) sum += AT(inside + n) * AT(block->rows[f] + n);
-            out[f] += folded(sum);
+            out[f] += total(sum);
         }
     }
 }

@@ -71,6 +71,12 @@ INLINE void fill_counted(scorer_t *s, const batch_t *b) {
     s->n_counted = scored ? -1 : count;
 }
 
+/* Fetch the a-th vector from `ahead`, if it begins a cache line. Two loops take turns, so that memory is never idle. */
+INLINE void fetch_line(uintptr_t ahead, uint64_t a, const int turn) {
+    const unsigned per_line = TILE_EVENTS / LANES;
+    if (a % (2 * per_line) == turn * per_line) __builtin_prefetch((const char *)(ahead + sizeof(vec) * a), 0, 2);
+}
+
 /* One pass for lambda, its logs and the gradient. With constant numbers of features and pieces, all sums are registers.
  * Then `narrow` gets the Hessian's lower triangle, row after row; else the pass leaves the columns z.
  * A plain batch has whole vectors of scored events, a constant baseline, and lambda from theta. */
@@ -95,8 +101,10 @@ INLINE void score_pass(scorer_t *s, const batch_t *b, const int64_t n_features, 
             vec even = BASELINE(0) * theta[n_features], odd = splat(0);
             for (int64_t a = 1; a < n_pieces; a++) even += BASELINE(a) * theta[n_features + a];
             if (n_features % 2) even += AT(x) * theta[0];
-            for (int64_t a = n_features % 2; a < n_features; a += 2)
+            for (int64_t a = n_features % 2; a < n_features; a += 2) {
                 even += AT(x + a * across) * theta[a], odd += AT(x + (a + 1) * across) * theta[a + 1];
+                fetch_line(ahead, a & -2, 0);
+            }
             if (n_features > 1) even += odd;
             AT(lambdas + i) = even;
         }
@@ -113,7 +121,7 @@ INLINE void score_pass(scorer_t *s, const batch_t *b, const int64_t n_features, 
 #pragma GCC unroll 4
         for (int64_t a = 0; a < n_features; a++) {
             ADD_FEATURE(a, AT(x + a * across));
-            if (a % (TILE_EVENTS / LANES) == 0) __builtin_prefetch((const char *)(ahead + sizeof(vec) * a), 0, 2);
+            fetch_line(ahead, a, 1);
         }
         ahead += sizeof(vec) * n_features;
         for (int64_t a = 0; a < n_pieces; a++) ADD_FEATURE(n_features + a, BASELINE(a));
