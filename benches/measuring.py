@@ -36,6 +36,13 @@ def timed(
     return benchmark.pedantic(run, setup=setup, rounds=rounds, iterations=iterations)
 
 
+def wall_and_cpu(run: Callable[[], Any]) -> tuple[float, float]:
+    """The seconds of one call, on the clock and summed over its threads."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    run()
+    return time.perf_counter() - wall, time.process_time() - cpu
+
+
 def peak_megabytes() -> float:
     """The most memory that this process has held, on Linux. `getrusage` would include its parent's."""
     return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6

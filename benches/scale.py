@@ -1,24 +1,27 @@
 """Fits too large for the suite: `python -m benches.scale [--fraction 0.1] [JOB...]`, on Linux, with all cores.
 
-Each fit runs in a fresh process that loads simulated events, so the peak memory is that of a user's whole program.
+A fit whose memory is shown runs in a fresh process that loads simulated events, so the peak is that of a user's whole
+program.
 """
 
 import json
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import click
 import numpy as np
 import scipy.sparse as sp
 
-from benches.measuring import peak_megabytes, python
+from benches.measuring import peak_megabytes, python, wall_and_cpu
 from benches.results import duration, shown
 from benches.workloads import DECAY, RADIUS, network, time_for
 from pointproc import Events, Hawkes
 from pointproc.apps.markdown import markdown_table
 
+JOBS = ("dense", "masked", "sparse", "recovery")
 FALSE_DISCOVERY_RATE = 0.05
 CHILD = "import sys; from pathlib import Path; from benches.scale import fit_saved; fit_saved(Path(sys.argv[1]))"
 
@@ -70,6 +73,25 @@ def fits(jobs: tuple[str, ...], fraction: float) -> Iterator[list[str]]:
         yield row("masked", linked(round(100_000 * fraction), sources), 1e7 * fraction, masked=True)
 
 
+def four_children(n_types: int) -> Hawkes:
+    """A quiet network in which each type excites four others, drawn at random, to a radius of 0.6."""
+    rng, influence = np.random.default_rng(0), np.zeros((n_types, n_types))
+    for row in influence:
+        row[rng.choice(n_types, 4, replace=False)] = RADIUS / 4
+    return Hawkes.from_params(np.full(n_types, 0.01), influence, 2.0)
+
+
+def sparse_fits(fraction: float) -> Iterator[list[str]]:
+    """All pairs are allowed. The default learns all, and maximum likelihood is given the decay."""
+    truth = four_children(round(1000 * fraction**0.5))
+    for method, n_events in (("auto", 2.5e6), ("auto", 1e7), ("exact", 2.5e6)):
+        events = truth.simulate(time_for(truth, n_events * fraction), seed=1)
+        model = Hawkes(method=method, decay=truth.decay_ if method == "exact" else None)
+        seconds, cpu_seconds = wall_and_cpu(partial(model.fit, events))
+        times = [duration(seconds), duration(cpu_seconds)]
+        yield [method, f"{events.n_types:,}", f"{len(events):,}", *times, shown(model.spectral_radius_)]
+
+
 def recovery(n_events: float) -> Iterator[list[str]]:
     """How well each way to read a network off a fit finds the 5% of pairs that have any influence."""
     baseline, influence = network(100, 0.05)
@@ -93,14 +115,17 @@ def recovery(n_events: float) -> Iterator[list[str]]:
 
 
 @click.command()
-@click.argument("jobs", nargs=-1, type=click.Choice(["dense", "masked", "recovery"]))
+@click.argument("jobs", nargs=-1, type=click.Choice(JOBS))
 @click.option("--fraction", type=click.FloatRange(0.01, 1), default=1.0, help="Of the events and the pairs.")
 def main(jobs: tuple[str, ...], fraction: float) -> None:
     """Print the tables of these jobs, or of all."""
-    jobs = jobs or ("dense", "masked", "recovery")
+    jobs = jobs or JOBS
     if rows := list(fits(jobs, fraction)):
         header = ["Fit", "Types", "Pairs", "Events", "Time", "Peak memory", f"Decay (true: {DECAY})"]
         click.echo(markdown_table(header, rows) + "\n")
+    if "sparse" in jobs:
+        header = ["Method", "Types", "Events", "Time", "CPU time", f"Radius (true: {RADIUS})"]
+        click.echo(markdown_table(header, sparse_fits(fraction)) + "\n")
     if "recovery" in jobs:
         header = ["Network from", "Pairs found", "Precision", "Recall", "Share of the influence found", "Time"]
         click.echo(markdown_table(header, recovery(1e6 * fraction)))
