@@ -177,10 +177,23 @@ class Timeline:
 
     def weights(self, marks: Marks | None) -> Floats | None:
         """How strongly each event excites; None if all do so equally."""
-        weights = None if marks is None else marks.weights(self.marks)
+        weights = None if marks is None else self._weights_of_marks(marks)
         if self.real is None:
             return weights
         return np.where(self.real, 1.0 if weights is None else weights, 0.0)
+
+    def _weights_of_marks(self, marks: Marks) -> Floats:
+        """A fit meets the same exponent with many kernels, so the latest weights are remembered. They are shared."""
+        latest, key = self._latest_weights, (marks.kind, float(marks.mark_exponent), marks.reference)
+        if not latest or (found := latest[0])[0] != key:
+            found = key, marks.weights(self.marks)
+            found[1].flags.writeable = False
+            latest[:] = [found]
+        return found[1]
+
+    @cached_property
+    def _latest_weights(self) -> list[tuple[object, Floats]]:
+        return []
 
     def weights_under(self, shape: Shape) -> Floats | None:
         """The same, times the factor for each event's time."""
