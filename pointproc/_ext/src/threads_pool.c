@@ -6,7 +6,7 @@
 #include "thread_pool.h"
 
 #define MOST_TEAMS 64 /* jobs at one time; further callers work alone */
-#define PATIENCE 2e-4 /* seconds of busy waiting: a few times what it costs to wake a thread */
+#define PATIENCE 1e-4 /* seconds of busy waiting: a little more than it takes to wake a thread */
 #define LIFETIME 1e-2 /* seconds for which a thread then sleeps, before it ends */
 #define POLL 0.02     /* seconds between two looks for an interrupt */
 
