@@ -1,7 +1,7 @@
 """The fit of events in memory, from start to end."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from pointproc.events import Events, matching
 from pointproc.hawkes.fitting.assessment import Assessment
@@ -12,7 +12,7 @@ from pointproc.hawkes.fitting.delays.settling import as_asked, settled, with_riv
 from pointproc.hawkes.fitting.fit import fit_closed_form
 from pointproc.hawkes.fitting.options import AUTO, Options
 from pointproc.hawkes.fitting.plan import make_plan, time_scales
-from pointproc.hawkes.fitting.result import Rival
+from pointproc.hawkes.fitting.result import Fit, Rival
 from pointproc.hawkes.fitting.rounded.fit import Fitted, fit_rounded, spread_note
 from pointproc.hawkes.likelihood import rounded
 from pointproc.hawkes.likelihood.imputation import Ticked
@@ -39,17 +39,28 @@ def fit_events(options: Options, events: Events, covariates: Frame = None) -> As
     fit = as_asked(with_rivals(fit, rivals), options)
     if scatter is not None and rivals:
         scatter = replace(scatter, anchor=replace(scatter.anchor, rivals=fit.rivals))
-    return Assessment.of(fit, data if counted is None else counted.showing(events), scatter)
+    return Assessment.of(fit, data.showing(events) if isinstance(data, Counted) else data, scatter)
 
 
 def _fit_settled(options: Options, events: Events, counted: Counted | None) -> Fitted:
     if counted is not None:
         return Fitted(with_note(fit_by_options(options, counted), counted.tick), counted)
     if events.resolution and options.method == AUTO:
-        return fit_rounded(options, RoundedInMemory(events, options.n_jobs))
+        return fit_rounded(options, RoundedInMemory(events, options.n_jobs), partial(_delay_of_counts, options, events))
     data = InMemory.of(events.spread(), options.n_jobs)
     fit = fit_closed_form(options, data) if options.method == "approx" else fit_by_options(options, data)
     return Fitted(fit.with_notes(spread_note(events.resolution, events.clock)) if events.resolution else fit, data)
+
+
+def _delay_of_counts(options: Options, events: Events, chosen: Fit) -> Fitted | None:
+    """The fit of a delay that was chosen on made-up times, if the events suit the likelihood of counts."""
+    delayed = replace(options, kernel="gamma", horizon=None)
+    if not options.chooses_kernel or (counted := Counted.if_suited(delayed, events)) is None:
+        return None
+    fit = _fit_settled(delayed, events, counted).fit
+    result = replace(fit.result, comparison=chosen.result.comparison)
+    fit = replace(fit, process=replace(fit.process, has_chosen_kernel=True), result=result)
+    return Fitted(fit.with_notes("The gamma kernel was chosen from the data, which show a delay."), counted)
 
 
 def starting_likelihood(options: Options, events: Events) -> Likelihood:

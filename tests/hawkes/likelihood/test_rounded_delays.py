@@ -155,3 +155,11 @@ def test_the_cases_of_unobserved_days_have_children_too(hidden):
     assert_allclose(model.reproduction([10, 40, 70]), factors, rtol=0.1)
     assert not model.residuals().rejected
     assert len(model.residuals().values) == len(events)
+
+
+def test_the_default_fits_the_delay_of_crowded_days_by_their_counts():
+    events = counted(Hawkes.from_params(4, 0.7, kernel=Gamma(8, 1)).simulate(2000, seed=0), 1)
+    model = Hawkes().fit(events)
+    assert (model.kernel_.delay, model.kernel_.spread) == pytest.approx((8, 1), abs=0.3)
+    assert model.log_likelihood(events) == pytest.approx(model.log_likelihood_)
+    assert "the count in each" in model.summary()

@@ -24,6 +24,7 @@ FLANK = 2  # widths from a peak to the two lags that it must stand above, which 
 NEAR = 16  # widths; a peak further out is the best of more lags, and is charged for that
 DISTINCT = 1.4  # the ratio of lags from which two peaks count as two
 MOST_CANDIDATES = 16  # of one width
+STEADY = 0.3  # the standard deviation of the weights over their mean
 SHORT_BINS = 8  # lags below so many are taken pair by pair
 CELLS_PER_OCTAVE = 4  # of those lags
 LEAST_PAIRS = 4096  # that may be looked at; with more events, one for each
@@ -51,8 +52,8 @@ def find(events: Events, rows: Rows, weights: Floats, least_z: float, is_thoroug
     else:
         counts = np.diff(np.searchsorted(events.times + shifts[events.sequence_codes], edges)).astype(float)
     bins = np.clip(((rows.times + shifts[rows.sequences]) / width).astype(np.int64), 0, n_bins - 1)
-    surplus = np.bincount(bins, weights / np.sqrt(weights @ weights), n_bins)
-    n_pairs = len(weights) * len(events) / n_bins  # that chance puts at one lag
+    surplus, n_used = _surplus(bins, weights, counts)
+    n_pairs = n_used * len(events) / n_bins  # that chance puts at one lag
 
     # A correlation around the circle of bins: lags of up to half of it are told apart from negative ones.
     counts -= counts.mean()
@@ -65,6 +66,20 @@ def find(events: Events, rows: Rows, weights: Floats, least_z: float, is_thoroug
     if is_thorough:
         found += _at_short_lags(events, rows, weights, shifts, SHORT_BINS * float(width), least_z)
     return _distinct(found)
+
+
+def _surplus(bins: Ints, weights: Floats, counts: Floats) -> tuple[Floats, float]:
+    """The rows' weights by bin, with a total variance of 1, and the number of events that they speak for.
+
+    Where the intensity hardly varies, a delay shows only in the counts, so the rows lend their weights to all events.
+    """
+    totals = np.bincount(bins, weights, len(counts))
+    if len(weights) == counts.sum() or weights.std() > STEADY * weights.mean():
+        return totals / np.sqrt(weights @ weights), len(weights)
+    n_rows = np.bincount(bins, minlength=len(counts))
+    filled = np.flatnonzero(n_rows)
+    totals = counts * np.interp(np.arange(len(counts)), filled, totals[filled] / n_rows[filled])
+    return totals / (totals.std() * np.sqrt(len(counts)) or np.inf), counts.sum()
 
 
 def _at_short_lags(

@@ -5,6 +5,7 @@ exact times. Each choice is therefore made on times drawn from the simpler model
 and then from one exponential.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
@@ -64,8 +65,12 @@ class Fitted(NamedTuple):
     scatter: Scatter | Groups | None = None
 
 
-def fit_rounded(options: Options, events: Rounded) -> Fitted:
-    """Choose what the options leave open, and fit the ticks."""
+def fit_rounded(options: Options, events: Rounded, of_counts: Callable[[Fit], Fitted | None] | None = None) -> Fitted:
+    """Choose what the options leave open, and fit the ticks. `of_counts` may take over once a delay is chosen."""
+
+    def taken_over(fit: Fit) -> Fitted | None:
+        return of_counts(fit) if of_counts is not None and _is_delay(fit.process) else None
+
     part = events.part
     pairs = part.pairs_apart()
     may_keep_ties = np.ptp(part.widths) == 0 and not _has_steep_decay(options, part.tick)  # unequal bins are no clock
@@ -74,14 +79,18 @@ def fit_rounded(options: Options, events: Rounded) -> Fitted:
 
     spread = events.spread()
     first = fit_by_options(options, spread)
+    is_beyond_doubt = _is_delay(first.process) and not _has_short_delay(options, first, part)
+    if is_beyond_doubt and (counted := taken_over(first)):
+        return counted
     evenly = Fitted(first.with_notes(spread_note(part.tick, first.process.clock)), spread)
     if part.steepness(first.process) <= level_steepness(first.process) and not _has_short_delay(options, first, part):
         return evenly
     if may_keep_ties and _fits_the_spread(options, first.process, part):
         return _with_ties(options, events, pairs[0])
 
-    is_beyond_doubt = _is_delay(first.process) and not _has_short_delay(options, first, part)
     fit, data, run = _alternate(options, events, first if is_beyond_doubt else _simplest(options, spread, first))
+    if counted := taken_over(fit):
+        return counted
     if run is None:
         return Fitted(fit.with_notes(spread_note(part.tick, fit.process.clock)), data)
     if may_keep_ties and _has_spike(options, run.estimate, part) and pairs[1] < SPARSE * len(part.keys):
