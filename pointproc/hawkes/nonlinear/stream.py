@@ -16,6 +16,9 @@ from pointproc.hawkes.nonlinear.simulation import Future, RunawayError
 from pointproc.hawkes.nonlinear.steps import next_event
 from pointproc.utils.checks import Codes, Floats, Ints, Seed
 
+EXPLODING = 10  # times the events of the median draw
+FEW_EVENTS = 5  # added to those, since chance alone can multiply fewer
+
 
 class LinkedStream(Watch):
     """A `Stream` under a link. Forecasts are shared out among the `members`, which are draws from the posterior."""
@@ -60,16 +63,27 @@ class LinkedStream(Watch):
     def forecast(self, edges: Times, seed: Seed = None, n_samples: int = 1000) -> Forecast:
         """Counts in the bins between `edges`. Their mean has no closed form, and is that of the samples."""
         given, rng = self._checked_edges(edges, n_samples), np.random.default_rng(seed)
-        bounds, samples = self._inner(given), []
-        for member, share in zip(self._members, np.array_split(range(n_samples), len(self._members)), strict=True):
-            try:
-                samples.append(self._counts(member, bounds, len(share), rng))
-            except RunawayError:  # the estimate stands in for a draw that runs away
-                if member is self._process:
-                    raise
-                samples.append(self._counts(self._process, bounds, len(share), rng))
-        counts = rng.permutation(np.concatenate(samples))
+        bounds, shares = self._inner(given), np.array_split(range(n_samples), len(self._members))
+        by_member = [
+            self._tame_counts(member, bounds, len(share), rng)
+            for member, share in zip(self._members, shares, strict=True)
+            if len(share)
+        ]
+        # The estimate also stands in for a draw that has begun to explode, and would be most of the mean.
+        means = np.array([each.sum() / len(each) for each in by_member])
+        for at in np.flatnonzero(means > EXPLODING * (np.median(means) + FEW_EVENTS)):
+            by_member[at] = self._counts(self._process, bounds, len(by_member[at]), rng)
+        counts = rng.permutation(np.concatenate(by_member))
         return Forecast(given, counts.mean(axis=0), counts, self._process.type_labels, self.clock)
+
+    def _tame_counts(self, member: LinkedProcess, bounds: Floats, n_samples: int, rng: np.random.Generator) -> Ints:
+        """The estimate stands in for a draw that runs away."""
+        try:
+            return self._counts(member, bounds, n_samples, rng)
+        except RunawayError:
+            if member is self._process:
+                raise
+            return self._counts(self._process, bounds, n_samples, rng)
 
     def _counts(self, process: LinkedProcess, bounds: Floats, n_samples: int, rng: np.random.Generator) -> Ints:
         """[sample, bin, type]"""

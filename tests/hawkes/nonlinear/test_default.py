@@ -132,3 +132,19 @@ def test_types_of_a_few_events_beside_a_varying_background(data):
     model = fit(read_events(data / "usgs_month" / "all_month.csv.gz", magnitudes=False))
     lower, upper = model.interval("decay")
     assert model.converged_ and lower < model.decay_ < upper
+
+
+def test_a_draw_that_explodes_does_not_swamp_a_small_fits_forecast():
+    events = Events([1.0, 2.0, 3.0], [0, 1, 1], window=(0, 4))
+    forecast = fit(events).forecast(events, [4, 45], seed=0, n_samples=64)
+    assert forecast.mean.sum() < 2 * np.median(forecast.samples.sum(axis=(1, 2)))
+
+
+def test_neither_the_unit_nor_the_threads_change_what_is_learned():
+    times = np.cumsum(0.5 + np.random.default_rng(0).exponential(0.5, 2500))
+    times = np.where(times < 1500, times, 1500 + 3 * (times - 1500))
+    first = fit(Events(times), n_jobs=1)
+    assert len(first.notes_) == 2  # a background, and the latest event
+    assert fit(Events(times), n_jobs=3).log_likelihood_ == first.log_likelihood_
+    in_other_unit = fit(Events(times * 1e-7)).log_likelihood_ + len(times) * np.log(1e-7)
+    assert in_other_unit == pytest.approx(first.log_likelihood_, abs=0.01)
