@@ -21,6 +21,7 @@ PSEUDO_WEIGHTS = 0.5
 PSEUDO_TERMS = 0.02
 DOUBT, DOUBT_OF_USUAL = 2.0, 0.5  # with these, 90% intervals cover about that often in simulations
 MUTED = 1e-6  # of the usual variance
+NOTHING = 1e-12  # in place of 0, which has no logarithm
 JITTER = 1e-12  # on the diagonal, so that rounding leaves a precision positive definite
 MOST_GROWTH = 10.0  # of a variance in one step, which rests on an expansion that may be poor
 
@@ -139,6 +140,10 @@ def _towards(old: Floats, new: Floats) -> Floats:
 
 
 def _pooled(squares: Floats, determined: Floats, pseudo: float) -> Floats:
-    """Each group's mean square for a determined weight, drawn toward that of all groups."""
-    common = (squares.sum() + 1) / (determined.sum() + 1)
+    """Each group's mean square for a determined weight, drawn toward the geometric mean of all groups.
+
+    Under an arithmetic mean, the huge heights of one refractory period would lift the shrinkage from all the rest.
+    """
+    logs = np.log((squares + NOTHING) / (determined + NOTHING))
+    common = np.exp(np.vdot(determined, logs) / (determined.sum() + 1))
     return np.asarray((squares + pseudo * common) / (determined + pseudo))

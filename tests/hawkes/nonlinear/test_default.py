@@ -135,8 +135,8 @@ def test_types_of_a_few_events_beside_a_varying_background(data):
 
 
 def test_a_draw_that_explodes_does_not_swamp_a_small_fits_forecast():
-    events = Events([1.0, 2.0, 3.0], [0, 1, 1], window=(0, 4))
-    forecast = fit(events).forecast(events, [4, 45], seed=0, n_samples=64)
+    events = Events([1, 1.1, 1.2, 1.25, 1.3, 3], [0, 1, 0, 1, 0, 1], window=(0, 4))
+    forecast = fit(events).forecast(events, [4, 50], seed=0, n_samples=64)
     assert forecast.mean.sum() < 2 * np.median(forecast.samples.sum(axis=(1, 2)))
 
 
@@ -148,3 +148,12 @@ def test_neither_the_unit_nor_the_threads_change_what_is_learned():
     assert fit(Events(times), n_jobs=3).log_likelihood_ == first.log_likelihood_
     in_other_unit = fit(Events(times * 1e-7)).log_likelihood_ + len(times) * np.log(1e-7)
     assert in_other_unit == pytest.approx(first.log_likelihood_, abs=0.01)
+
+
+def test_a_dead_time_leaves_the_other_time_scales_shrunk():
+    rng = np.random.default_rng(0)
+    trains = [np.cumsum(0.1 + rng.exponential(0.9, 900)) for _ in range(3)]
+    model = fit(Events.from_lists([times[times < 800] for times in trains], window=(0, 800)))
+    lower, upper = model.interval("kernel_values", lags=[0.05, 5])
+    assert (upper[0].diagonal() < 0).all() and (lower[1] < 0).all()
+    assert np.abs(model.kernel_values([2, 5, 10])).max() < 0.02
