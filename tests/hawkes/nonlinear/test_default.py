@@ -134,12 +134,6 @@ def test_types_of_a_few_events_beside_a_varying_background(data):
     assert model.converged_ and lower < model.decay_ < upper
 
 
-def test_a_draw_that_explodes_does_not_swamp_a_small_fits_forecast():
-    events = Events([1, 1.1, 1.2, 1.25, 1.3, 3], [0, 1, 0, 1, 0, 1], window=(0, 4))
-    forecast = fit(events).forecast(events, [4, 50], seed=0, n_samples=64)
-    assert forecast.mean.sum() < 2 * np.median(forecast.samples.sum(axis=(1, 2)))
-
-
 def test_neither_the_unit_nor_the_threads_change_what_is_learned():
     times = np.cumsum(0.5 + np.random.default_rng(0).exponential(0.5, 2500))
     times = np.where(times < 1500, times, 1500 + 3 * (times - 1500))

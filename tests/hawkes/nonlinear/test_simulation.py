@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pointproc import Events, Hawkes
+from pointproc.hawkes.nonlinear.stream import LinkedStream
 from pointproc.utils.errors import InputError
 from tests.hawkes.nonlinear.twin import FORMS, random_twin
 
@@ -62,3 +63,11 @@ def test_strong_excitation_that_inhibition_holds_is_simulated():
 def test_a_simulation_past_the_limit_is_refused_early():
     with pytest.raises(InputError, match="limit of 100,000,000 events"):
         Hawkes.from_params(1.0, -0.1, 1.0, link="exp").simulate(1e12, seed=0)
+
+
+@pytest.mark.parametrize("influence", [1.15, 3.0])
+def test_the_estimate_stands_in_for_a_draw_that_explodes(influence):
+    """The weaker one has not run away by the end, but has thousands of events."""
+    calm, wild = (Hawkes.from_params(1, each, 1, link="softplus", link_scale=0.1)._linked for each in (0, influence))
+    forecast = LinkedStream(calm, None, [calm, wild, calm]).forecast([0, 30], seed=0, n_samples=30)
+    assert forecast.mean.item() == pytest.approx(30, rel=0.15)
