@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from benches.accuracy.backgrounds import DAYS, MONDAY, SHAPES, dated, simulate
+from benches.accuracy.backgrounds import DAYS, MONDAY, SHAPES, dated, exponential, simulate
 from benches.accuracy.excitation import CASES, ratios, timed_fit
 from pointproc import Events, Hawkes, InputError, load
 from pointproc.hawkes import Periodic
@@ -24,6 +24,25 @@ def test_the_branching_ratio_is_right(case):
     draw, truth = CASES[case]
     model, _ = timed_fit(draw(np.random.default_rng(0), 2000), "auto")
     assert model.spectral_radius_ == pytest.approx(truth, abs=0.1 if truth else 0.05)
+
+
+def rhythm_and_trend(days):
+    return (1 + 0.3 * np.sin(2 * np.pi * days)) * np.exp(-0.9 * days / DAYS)
+
+
+def early_step(days):
+    return np.where(days > DAYS / 8, 1.8, 1.0)
+
+
+def two_crests(days):
+    return (1 + 0.3 * np.sin(2 * np.pi * days)) * (1 + 0.6 * np.sin(2 * np.pi * 2.1 * days / DAYS))
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("shape", [rhythm_and_trend, early_step, two_crests])
+def test_a_slow_component_beside_brief_bursts_does_not_hide_a_background(shape, seed):
+    days = simulate(np.random.default_rng(seed), shape, 12_000, 0.6, exponential(DAYS / 60_000))
+    assert Hawkes().fit(dated(days)).spectral_radius_ == pytest.approx(0.6, abs=0.05)
 
 
 def test_a_slow_kernel_is_not_taken_for_a_trend():

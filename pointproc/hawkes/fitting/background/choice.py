@@ -110,7 +110,9 @@ class BackgroundSearch:
         alone = next(outcome for outcome in found if not len(outcome.fit.weights))
         excited = next((outcome for outcome in found if outcome.fit.weights.any()), best)
         constant = next(outcome for outcome in found if outcome.is_constant)
-        close = [each for each in (excited, alone, varying, best) if best.score - each.score < CLOSE * searched.weight]
+        brief = next(outcome for outcome in found if not outcome.has_slow_kernels)
+        rivals = (excited, alone, brief, varying, best)
+        close = [each for each in rivals if best.score - each.score < CLOSE * searched.weight]
         distinct = {(frozenset(each.fit.design.terms), each.factor_price > 0): each for each in close}
         return [Choice((self._group(everyone, each),), each.score - constant.score) for each in distinct.values()]
 

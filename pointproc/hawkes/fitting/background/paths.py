@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pointproc.hawkes.fitting.background import sequences
-from pointproc.hawkes.fitting.background.grid import FINE_SLOTS, Grid, Rhythm
+from pointproc.hawkes.fitting.background.grid import FINE_SLOTS, Axis, Grid, Rhythm
 from pointproc.hawkes.fitting.background.periods import PERIOD_PRICE, hidden_rhythm
 from pointproc.hawkes.fitting.background.proposals import Catalogue
 from pointproc.hawkes.fitting.background.regression import Regression, constant_rate
@@ -16,14 +16,17 @@ from pointproc.hawkes.fitting.background.stepwise import (
     promising,
     steps_first,
     stepwise,
+    waves_first,
     with_full_rhythm,
 )
 from pointproc.hawkes.fitting.background.table import Table
-from pointproc.hawkes.fitting.background.terms import ENTRY_PRICE, SURGE_UNITS
+from pointproc.hawkes.fitting.background.terms import ENTRY_PRICE, SURGE_UNITS, Wave
 from pointproc.hawkes.fitting.prices import excitation_price
+from pointproc.utils.checks import Floats
 
 MIXTURE_PRICE = 1.0  # nats that many time scales gain by chance over the best one
 IDLE = 0.25  # a share of the events that kernels can come to explain by chance
+TELLING = 0.05  # a share of the events that matters to the branching ratio
 COULD_REPLACE = 0.1  # the share of the excitation's gain that a first term must have, for terms to be tried without it
 
 
@@ -41,6 +44,12 @@ class Outcome:
     @property
     def is_constant(self) -> bool:
         return not self.model.prices and not self.factor_price
+
+    @property
+    def has_slow_kernels(self) -> bool:
+        """Which may be hiding a background."""
+        weights = self.fit.weights
+        return len(weights) > 0 and weights[~self.fit.design.table.is_brief].sum() > TELLING
 
     @property
     def fixed_price(self) -> float:
@@ -129,11 +138,10 @@ def _on_grid(table: Table, grid: Grid, may_add_factors: bool) -> list[Outcome]:
         forward = _route(Priced(excited), catalogue, has_factors, cheap_first)
         found.append(forward)
         if could_replace or has_factors:
-            orders = (cheap_first, steps_first)
-            ends = [_route(Priced(poisson), catalogue, has_factors, order, forward.model.score) for order in orders]
-            alone = max(ends, key=lambda outcome: outcome.score)
-            joined = replace(alone.model, fit=alone.fit.with_features(features).with_fitted_type_shares())
-            found += [alone, _route(joined, catalogue, has_factors, cheap_first)]
+            found += _routes_from(poisson, features, catalogue, has_factors, forward)
+        if forward.has_slow_kernels and forward.fit.weights[table.is_brief].sum() > TELLING:
+            brief = poisson.with_features(features * table.is_brief[:, None]).with_fitted_type_shares()
+            found += _routes_from(brief, features, catalogue, has_factors, forward)
     # Terms that were found beside the kernels may have left them nothing to do.
     idle = [
         each for each in found[2:] if len(each.fit.weights) and each.fit.weights.sum() < IDLE and not each.is_constant
@@ -142,6 +150,20 @@ def _on_grid(table: Table, grid: Grid, may_add_factors: bool) -> list[Outcome]:
         replace(each, model=replace(each.model, fit=each.fit.with_features(features[:0]).fitted())) for each in idle
     ]
     return found
+
+
+def _routes_from(
+    start: Regression, features: Floats, catalogue: Catalogue, has_factors: bool, rival: Outcome
+) -> list[Outcome]:
+    """The best terms beside only the kernels of `start`, if any; and what becomes of them beside all the `features`."""
+    orders = [cheap_first, steps_first]
+    of_trend = [proposal for proposal, _ in promising(start, catalogue) if proposal.term.axis is Axis.TREND]
+    if of_trend and isinstance(max(of_trend, key=lambda proposal: proposal.gain).term, Wave):
+        orders.append(waves_first)
+    ends = [_route(Priced(start), catalogue, has_factors, order, rival.model.score) for order in orders]
+    best = max(ends, key=lambda outcome: outcome.score)
+    joined = replace(best.model, fit=best.fit.with_features(features).with_fitted_type_shares())
+    return [best, _route(joined, catalogue, has_factors, cheap_first)]
 
 
 def _route(start: Priced, catalogue: Catalogue, has_factors: bool, order: Order, to_beat: float = -np.inf) -> Outcome:

@@ -46,8 +46,8 @@ def _with_best_neighbour(fit: Regression, position: int) -> Regression:
         if not (neighbours := term.neighbours()):
             break
         scores = Scores(fit, term.axis)
-        changes = np.array([neighbour.columns(grid)[:, 0] for neighbour in neighbours]) - term.columns(grid)[:, 0]
-        gains = scores.gains_from(changes * fit.coefficients[fit.design.places[position].start])
+        changes = np.array([neighbour.columns(grid) for neighbour in neighbours]) - term.columns(grid)
+        gains = scores.gains_from(changes @ fit.coefficients[fit.design.places[position]])
         if gains.max() < WORTH_A_MOVE:
             break
         trial = fit.with_other_term(position, neighbours[gains.argmax()]).fitted()

@@ -19,6 +19,7 @@ from pointproc.hawkes.fitting.background.terms import (
     Spell,
     Step,
     Term,
+    Wave,
     has_daily_shape,
 )
 
@@ -89,6 +90,11 @@ def steps_first(proposal: Proposal, price: float) -> tuple[float, ...]:
     """The trend's smooth terms come last. A few of them can imitate steps well enough for no step to earn its price."""
     is_smooth_trend = proposal.term.axis is Axis.TREND and not isinstance(proposal.term, Box)
     return is_smooth_trend, price - proposal.gain
+
+
+def waves_first(proposal: Proposal, price: float) -> tuple[float, ...]:
+    """A wave is dear, so cheaper terms come to imitate it, one crest at a time."""
+    return not isinstance(proposal.term, Wave), price / proposal.gain
 
 
 def promising(fit: Regression, catalogue: Catalogue) -> list[tuple[Proposal, float]]:

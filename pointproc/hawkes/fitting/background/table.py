@@ -13,6 +13,8 @@ from pointproc.hawkes.likelihood.sample import sampled_rows
 from pointproc.hawkes.model.baselines.base import Rows
 from pointproc.utils.checks import Floats
 
+BRIEF_GAPS = 10  # a kernel that averages over more events than this is a running estimate of the rate
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -49,6 +51,12 @@ class Table:
         """With 0 for the kernels that are too slow to be told from a trend within one sequence."""
         is_fast = self.decays[self.children.sum(axis=1) > 0] >= slowest_in_sequence(self.outline)
         return np.asarray(self.features * is_fast[:, None])
+
+    @property
+    def is_brief(self) -> NDArray[np.bool_]:
+        """For each of the features: whether its kernel is over too soon to follow the level of the background."""
+        mean_gap = self.outline.watched.length / self.n_events
+        return np.asarray(self.decays[self.children.sum(axis=1) > 0] * mean_gap * BRIEF_GAPS > 1)
 
     def of_types(self, is_chosen: NDArray[np.bool_]) -> Self:
         """The rows of some types."""

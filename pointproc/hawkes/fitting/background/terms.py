@@ -29,9 +29,11 @@ PRICE_OF_DAYS = {7: 0.0, 5: 1.0, 2: 1.0, 1: 3.0}  # by their number
 DEGREES = np.arange(1, 9)
 HARMONICS = np.arange(1, 11)
 SHAPE_UNIT = 1.1  # about AIC's price
+TREND_SHAPE_UNIT = 2.5  # dearer, since a trend does not recur: wiggles would follow the noise of small samples
 WEEK_HARMONICS = np.arange(1, 4)
 BUMPS = np.array([(step / parts, 1 / parts) for parts in (8, 16, 32) for step in range(parts + 1)]).T  # centres, widths
 POLES = np.array([-1e-4, -1e-3, -0.01, -0.1, 1.01, 1.1])  # in shares of the span
+WAVE_STEP = 0.5  # turns within the span, between the waves that are proposed
 CELLS_IN_WAVE = 6  # the fewest of the trend's cells that can show one
 
 
@@ -92,6 +94,11 @@ class Polynomial(Term):
     def price(self, unit: float) -> Any:
         return unit + self.degree / 2
 
+    def price_beside(self, others: Sequence[Term], unit: float) -> Any:
+        """Once there is a smooth trend, its finer shape comes cheap, as a rhythm's does."""
+        is_cheap = any(other.axis is Axis.TREND and not isinstance(other, Box) for other in others)
+        return super().price_beside(others, min(unit, TREND_SHAPE_UNIT) if is_cheap else unit)
+
 
 @dataclass(frozen=True)
 class Gaussian(Term):
@@ -124,10 +131,13 @@ class Wave(Term):
     axis = Axis.TREND
 
     def columns(self, grid: Grid) -> Floats:
-        return _waves(np.multiply.outer(self.turns, grid.positions))
+        return _waves(np.multiply.outer(self.turns, grid.positions - 0.5))  # neighbours agree in the middle
 
     def price(self, unit: float) -> Any:
         return np.full(np.shape(self.turns), 2 * unit + 8)  # above a rhythm of the same period, which can be forecast
+
+    def neighbours(self) -> list[Self]:
+        return [replace(self, turns=self.turns + change) for change in (WAVE_STEP / 4, -WAVE_STEP / 4)]
 
 
 @dataclass(frozen=True)
@@ -324,7 +334,7 @@ def _moment(grid: Grid, time: float) -> str:
 def smooth_families(grid: Grid) -> list[Term]:
     """All the smooth terms that the grid can show."""
     most_turns = min(np.diff(grid.trend_edges).max() ** -1 * grid.span / CELLS_IN_WAVE, 24)
-    families: list[Term] = [Polynomial(DEGREES), Bump(*BUMPS), Wave(np.arange(2, most_turns, 0.5))]
+    families: list[Term] = [Polynomial(DEGREES), Bump(*BUMPS), Wave(np.arange(1, most_turns, WAVE_STEP))]
     families.append(Power(POLES))
     if len(grid.slot_edges) > 2:
         families += [Harmonic(HARMONICS, EVERY_DAY), Peak(*BUMPS)]

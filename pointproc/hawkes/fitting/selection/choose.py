@@ -75,6 +75,7 @@ class Chooser:
                 self._try_kernels(first, probes)
             if self.best.has_varying_background and (self.best.kernel is not first.kernel or len(self.data.counts) > 1):
                 self._try_backgrounds()  # it was chosen beside another kernel, or other weights
+                self._try_first_kernel(first)
         self.excited = [kernels.without_idle_slow_components(self.fitter, each) for each in self.excited]
         if self.best is not first:
             self._shrink_if_thin()
@@ -115,6 +116,12 @@ class Chooser:
             if _identity(chosen) not in known:
                 self.excited.append(self.fitter.fit(best.kernel, chosen))
 
+    def _try_first_kernel(self, first: Candidate) -> None:
+        """On the best background, lest a richer kernel win only by having been fitted on a better one."""
+        background = self.best.background
+        if not any(each.kernel is first.kernel and each.background is background for each in self.excited):
+            self.excited.append(self.fitter.fit(first.kernel, background))
+
     def _try_kernels(self, first: Candidate, probes: Probes) -> None:
         """On the best background, and on the constant one too if a long tail might explain the same."""
         best, fitter = self.best, self.fitter
@@ -139,13 +146,23 @@ class Chooser:
             self.excited += delays.delayed(self.fitter, first, self.best, delays.peaks(first, of_first))
 
     def _settle_background(self) -> None:
-        """Its coefficients were fitted beside many time scales, and are now fitted beside the one kernel."""
+        """Its coefficients were fitted beside many time scales, and are now fitted beside the one kernel.
+
+        They leave room for slow kernels until then, so the best with the first kernel gets the same chance.
+        """
         settled: set[Candidate] = set()
-        while (best := self.best) not in settled and best.background is not None:
-            probes = self._probes(best, [], self.n_fitted_rows)
-            background = best.background.refitted(probes.table(FIT_ALONE), probes.process.baseline[0])
-            self.excited[self.excited.index(best)] = refitted = self.fitter.refit(best, background)
+        while unsettled := [each for each in self._leaders() if each.background is not None and each not in settled]:
+            leader = unsettled[0]
+            assert leader.background is not None
+            probes = self._probes(leader, [], self.n_fitted_rows)
+            background = leader.background.refitted(probes.table(FIT_ALONE), probes.process.baseline[0])
+            self.excited[self.excited.index(leader)] = refitted = self.fitter.refit(leader, background)
             settled.add(refitted)
+
+    def _leaders(self) -> list[Candidate]:
+        """The best of all, and the best that has the first kernel."""
+        plain = [each for each in self.excited if each.kernel is self.fitter.first_kernel]
+        return [self.best, max(plain, key=lambda candidate: candidate.score, default=self.best)]
 
     def _against_no_excitation(self) -> Selection:
         best, fitter = self.best, self.fitter
