@@ -26,6 +26,7 @@ from pointproc.utils import parallel
 from pointproc.utils.checks import Floats, Ints
 
 NO_DECAY = 1e-200  # a rate at which nothing fades, except between sequences
+FEW_PAIRS = 200  # one pair in so many: a listed pair costs as much as about a hundred in a sweep over all
 
 
 class Likelihood:
@@ -165,9 +166,21 @@ class Likelihood:
 
     def intensities(self, theta: Floats, sweeper: Sweeper | None = None) -> Floats:
         """Theta . x at each scored event, and 1 at the others."""
+        if sweeper is None and (pairs := self._few_pairs(theta)) is not None:
+            layout, places = self.layout.narrowed(pairs)
+            listed = Likelihood(self.timeline, layout, self.shape, self.n_threads, self.span, self.before)
+            return listed.intensities(theta[places])
         found = (np.empty if self.timeline.scored is None else np.ones)(len(self.timeline.times))
         (sweeper or self.sweeper).sums(theta, False, None, found)
         return self._in_time_order(found)
+
+    def _few_pairs(self, theta: Floats) -> Ints | None:
+        """Those that have a weight, if a sweep along them is far quicker than one over all pairs."""
+        layout = self.layout
+        if self.by_type or layout.n_types < FEW_PAIRS or self.timeline.counts.sum() < len(self.timeline.times) / 2:
+            return None
+        pairs = np.flatnonzero(theta[layout.weight_index].any(axis=0))
+        return pairs if 0 < len(pairs) <= layout.n_pairs / FEW_PAIRS else None
 
     def _in_time_order(self, values: Floats) -> Floats:
         if not self.by_type:

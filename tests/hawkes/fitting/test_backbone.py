@@ -73,3 +73,14 @@ def test_a_narrowed_layout_keeps_each_weight_with_its_pair():
     assert (layout.sources.tolist(), layout.targets.tolist()) == ([1, 2, 1, 3], [0, 0, 2, 3])
     assert (places[layout.weight_index] == wide.weight_index[:, pairs]).all()
     assert (places[layout.baseline_index] == wide.baseline_index).all()
+
+
+def test_intensities_along_the_few_pairs_with_a_weight_are_those_over_all_pairs(monkeypatch):
+    influence = np.roll(0.5 * np.eye(200), 1, axis=1)
+    model = Hawkes.from_params(np.full(200, 0.05), influence + 1e-300, 1.5)
+    events = model.simulate(100, seed=0).between(10)
+    sparse = Hawkes.from_params(model.baseline_, influence, 1.5)
+    narrowed, layouts_made = layouts.Layout.narrowed, []
+    monkeypatch.setattr(layouts.Layout, "narrowed", lambda *given: layouts_made.append(1) or narrowed(*given))
+    assert_allclose(sparse.causes(events).background, model.causes(events).background, rtol=1e-12)
+    assert len(layouts_made) == 1
