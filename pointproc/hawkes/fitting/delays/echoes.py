@@ -73,7 +73,7 @@ def _surplus(bins: Ints, weights: Floats, counts: Floats) -> tuple[Floats, float
 
     Where the intensity hardly varies, a delay shows only in the counts, so the rows lend their weights to all events.
     """
-    totals = np.bincount(bins, weights, len(counts))
+    totals = np.bincount(bins, weights, len(counts)).astype(float, copy=False)
     if len(weights) == counts.sum() or weights.std() > STEADY * weights.mean():
         return totals / np.sqrt(weights @ weights), len(weights)
     n_rows = np.bincount(bins, minlength=len(counts))
