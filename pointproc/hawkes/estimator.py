@@ -72,7 +72,7 @@ class Hawkes(Attributes):
         Learned if None. A number fixes it; a list fixes the decays of a sum of exponentials.
     link : {"linear", "softplus", "exp"}
         The intensity is this function of the sum. Under the last two an influence may be negative, and the kernel,
-        if left out, is a signed bank of exponentials. They take no marks, and only constant or piecewise baselines.
+        if left out, is a signed bank of exponentials. They take no marks, and a baseline in pieces or a learned one.
     kernel : {"exp", "power_law", "free", "auto"} or Kernel, optional
         `"power_law"` is (lag + cutoff)^-exponent, and `"free"` any mixture of exponentials over a grid of time scales.
         By default the data choose among these and short sums of exponentials.

@@ -27,6 +27,8 @@ def refuse_if_large(wiring: Wiring, n_terms: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """`wiring` has no places for the latest event; a prior may add them."""
+
     spells: Spells
     wiring: Wiring
     options: Options
@@ -50,9 +52,8 @@ class Problem:
         wiring = prior.wiring
         refuse_if_large(wiring, len(rates))
         start = np.zeros((wiring.n_types, wiring.row_size(len(rates)) + 1)) if start is None else start
-        return Solver(
-            Likelihood(self.spells, wiring, rates, self.options.n_jobs), self.chart, self.counts, prior, start
-        )
+        likelihood = Likelihood(self.spells, wiring, rates, self.options.n_jobs)
+        return Solver(likelihood, self.chart, self.counts, prior, start)
 
     def solve(self, rates: Floats, start: Floats | None = None, prior: Prior | None = None) -> Mode:
         return self.solver(rates, start, prior).solve(self.options.max_iter, is_rough=False)
