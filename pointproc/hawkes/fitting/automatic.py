@@ -9,13 +9,11 @@ from pointproc.hawkes.fitting.options import AUTO, Options
 from pointproc.hawkes.fitting.result import Fit, Rival
 from pointproc.hawkes.fitting.selection import account
 from pointproc.hawkes.fitting.selection.candidates import Candidate
-from pointproc.hawkes.fitting.selection.choose import Chooser, Selection
+from pointproc.hawkes.fitting.selection.choose import Chooser
 from pointproc.hawkes.likelihood.protocols import Data
 from pointproc.hawkes.model.baselines.covariates import EFFECTS
 from pointproc.hawkes.model.process import IMPUTED
 
-NEARLY_CHOSEN = 7.0  # nats, which are odds of a thousand to one
-NEARLY_CHOSEN_BURSTS = 15.0  # for a constant background, whose bursts can pass for one that varies
 MOST_UNCERTAIN_COEFFICIENTS = 60  # of a background; more count as known, since each costs a pass over the data
 
 
@@ -42,24 +40,11 @@ def fit_automatically(options: Options, data: Data) -> Fit:
     # Where the attributes are by component, a free kernel on another grid has no figures for them.
     others = [
         each
-        for each in _rivals(selection)
+        for each in selection.rivals
         if options.chooses_kernel or each.plan.layout.n_slots == chosen.plan.layout.n_slots
     ]
     rivals = tuple(Rival(_finished(options, data, each), each.score - chosen.score) for each in others)
     return replace(fit, result=result, rivals=rivals)
-
-
-def _rivals(selection: Selection) -> list[Candidate]:
-    """Those that were nearly chosen; and, where no excitation was, the best with some on a like background."""
-    chosen, *others = selection.candidates
-    excited = [each for each in selection.candidates if each.is_excited]
-    best_excited = max(excited, key=lambda each: each.has_varying_background == chosen.has_varying_background)
-
-    def reach(candidate: Candidate) -> float:
-        may_be_bursts = chosen.has_varying_background and not candidate.has_varying_background
-        return NEARLY_CHOSEN_BURSTS if may_be_bursts else NEARLY_CHOSEN
-
-    return [each for each in others if each is best_excited or each.score > chosen.score - reach(each)]
 
 
 def _finished(options: Options, data: Data, candidate: Candidate) -> Fit:

@@ -25,7 +25,8 @@ MOST_TABLE_SCALES = 12
 WITHIN_REACH = 50.0  # nats by which a background may lead, for a long tail to be tried in its place
 DELAY_WITHIN_REACH = 200.0  # the same for a delay, which can look much like a rhythm
 BEYOND_DOUBT = 30.0  # nats past its price, from which "no excitation" is not even fitted
-FURTHEST_RIVAL = 15.0  # nats behind the chosen candidate, beyond which none has a part in the posterior
+NEARLY_CHOSEN = 7.0  # nats, which are odds of a thousand to one
+NEARLY_CHOSEN_BURSTS = 15.0  # for a constant background, whose bursts can pass for one that varies
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,19 @@ class Selection:
 
     candidates: list[Candidate]
     excitation_gain: float  # in nats, of the best candidate with excitation over the same background without
+
+    @property
+    def rivals(self) -> list[Candidate]:
+        """Those that were nearly chosen; and, where no excitation was, the best with some on a like background."""
+        chosen, *others = self.candidates
+        excited = [each for each in self.candidates if each.is_excited]
+        best_excited = max(excited, key=lambda each: each.has_varying_background == chosen.has_varying_background)
+
+        def reach(candidate: Candidate) -> float:
+            may_be_bursts = chosen.has_varying_background and not candidate.has_varying_background
+            return NEARLY_CHOSEN_BURSTS if may_be_bursts else NEARLY_CHOSEN
+
+        return [each for each in others if each is best_excited or each.score > chosen.score - reach(each)]
 
 
 class Chooser:
@@ -54,11 +68,10 @@ class Chooser:
         if not isinstance(self.fitter, NarrowFitter):
             return selection
         candidates = list(selection.candidates)
-        for place, candidate in enumerate(selection.candidates):
-            if candidate.score > selection.candidates[0].score - FURTHEST_RIVAL:
-                if (widened := self.fitter.widened(candidate)) is None:
-                    return Chooser(self.options, self.data, Fitter(self.options, self.data)).run()
-                candidates[place] = widened
+        for candidate in (candidates[0], *selection.rivals):
+            if (widened := self.fitter.widened(candidate)) is None:
+                return Chooser(self.options, self.data, Fitter(self.options, self.data)).run()
+            candidates[candidates.index(candidate)] = widened
         return replace(selection, candidates=candidates)
 
     def _compare(self) -> Selection:

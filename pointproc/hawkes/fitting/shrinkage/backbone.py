@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pointproc.hawkes.fitting.ending import judge
 from pointproc.hawkes.fitting.narrowing import Narrowing, can_narrow, fit_unexcited
 from pointproc.hawkes.fitting.plan import Plan
 from pointproc.hawkes.fitting.profile import Solution
@@ -91,8 +92,8 @@ def climb(shrinker: Shrinker, narrowing: Narrowing, exact: Solution) -> tuple[Es
 
 
 def _shape_errors(data: Data, plan: Plan, exact: Solution) -> Values:
-    """On the scale of the search, for the parameters with few values."""
-    names = [name for name in plan.learned if np.size(exact.shape.values[name]) <= shapes.FEW_VALUES]
+    """On the scale of the search, for the parameters that have few values and lie inside their bounds."""
+    names = [name for name in judge(exact, plan).learned if np.size(exact.shape.values[name]) <= shapes.FEW_VALUES]
     if not names:
         return {}
     process = Process(plan.layout, exact.shape, exact.theta, data.outline.type_labels, data.outline.clock)
