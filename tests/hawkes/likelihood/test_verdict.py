@@ -134,6 +134,11 @@ def test_events_that_the_model_rules_out():
     assert (residuals.pvalue, faults(residuals)) == (0, ["impossible"])
 
 
+def test_a_model_that_expects_immensely_more_events():
+    residuals = Hawkes.from_params(0.5, 1e25, 2.0).residuals(TRUTH.simulate(200, seed=0))
+    assert (residuals.pvalue, residuals.findings[0].words) == (0, "a far lower rate than the model's")
+
+
 def test_unobserved_spans_are_no_fault():
     times = TRUTH.simulate(4000, seed=0).times
     times = times[(times < 1000) | (times > 2000)]

@@ -23,6 +23,7 @@ MOST_FINDINGS = 3
 MOST_CURES = 5
 WORTH_A_CURE = 0.3  # a p-value among all the tests; a fault need not be proved, to bear on the branching ratio
 BACKGROUND_FAVOUR = 1.6  # on its gain: a kernel can mimic any background, so it must lead clearly to be named
+GROSS_EXCESS = 100  # of the expected events over the real ones, of which a sample would then hold too few
 HARMLESS_MOVE = 0.04  # of the branching ratio, with two standard errors added
 HARMLESS_GAIN = 0.02  # nats per event
 
@@ -38,9 +39,7 @@ def examine(process: Process, timeline: Timeline, gaps: Gaps, origin: Origin, n_
         return Verdict.of(gaps.law_tests(GAPS_SHARE))
 
     evidence = gather(process, timeline, n_jobs)
-    if evidence.n_impossible:
-        words = f"{evidence.n_impossible:,} at times at which the model allows none"
-        finding = Finding("impossible", words, 0.0, np.inf, 1.0)
+    if finding := _beyond_tests(evidence):
         return Verdict(0.0, (finding,), advice=advice([finding], process, origin))
 
     fitted = kernels.fitted_directions(evidence)
@@ -70,6 +69,16 @@ def examine(process: Process, timeline: Timeline, gaps: Gaps, origin: Origin, n_
     is_harmless = bool(is_slight and abs(move.cured - move.now) + 2 * move.error < HARMLESS_MOVE)
     remedy = "" if is_harmless else advice(findings, process, origin)
     return Verdict(pvalue, tuple(findings), (move.now, move.cured), is_harmless, remedy)
+
+
+def _beyond_tests(evidence: Evidence) -> Finding | None:
+    """A fault so gross that no small step from the model means anything."""
+    if evidence.n_impossible:
+        words = f"{evidence.n_impossible:,} at times at which the model allows none"
+        return Finding("impossible", words, 0.0, np.inf, 1.0)
+    if evidence.process.theta @ evidence.likelihood.cost > GROSS_EXCESS * evidence.counts.sum():
+        return Finding("parameters", "a far lower rate than the model's", 0.0, np.inf, 1.0)
+    return None
 
 
 def gather(process: Process, timeline: Timeline, n_jobs: int | None) -> Evidence:
