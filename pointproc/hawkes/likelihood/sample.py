@@ -35,8 +35,10 @@ def _sum_of_ratios(likelihood: Likelihood, above: Floats, below: Floats) -> floa
     scored = likelihood.timeline.scored
 
     def of_block(rows: slice) -> float:
-        ratios = above[rows] / below[rows]
-        return float(ratios.sum() if scored is None else ratios @ scored[rows])
+        if scored is None:
+            return float((above[rows] / below[rows]).sum())
+        kept = scored[rows]  # an event of the history may have an intensity of 0
+        return float((above[rows][kept] / below[rows][kept]).sum())
 
     return sum(parallel.by_blocks(of_block, len(above), likelihood.n_threads))
 

@@ -106,3 +106,10 @@ def test_the_japan_catalogue_has_omori_decay_and_three_holes(data):
     assert chosen(model) == ("power_law", 1)
     holes = np.array(["2018-06-08", "2018-07-08", "2019-07-08"], "M8[D]")  # each has no event for 15 days
     assert (model.background(holes) < 0.1 * model.baseline_).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_cascades_show_a_second_time_scale_though_their_sources_have_no_intensity():
+    truth = Hawkes.from_params(0, [0.4, 0.4], [5.0, 0.1])
+    cascades = truth.simulate(200, n_sequences=1000, seed=0, history=Events([0.0]))
+    assert np.sort(Hawkes(baseline=0).fit(cascades).kernel_.decay) == pytest.approx([0.1, 5.0], rel=0.15)
