@@ -2,10 +2,12 @@
 
 import ast
 import re
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 
+import pointproc.apps
 from docs.examples import PAGES, ROOT, agree, examples, has_drawn, needs_data, renew, run, tokens
 
 
@@ -59,7 +61,8 @@ def test_links_resolve(page):
 def test_troubleshooting_quotes_real_messages():
     rows = re.findall(r'^\| (".*?) \|', (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8"), re.MULTILINE)
     quotes = re.findall(r'"(.*?)"', " ".join(rows))
-    files = [ROOT / "setup.py", *(file for top in ("pointproc", "apps") for file in (ROOT / top).rglob("*.py"))]
+    folders = {*pointproc.__path__, *pointproc.apps.__path__}
+    files = {ROOT / "setup.py", *(file for folder in folders for file in Path(folder).rglob("*.py"))}
     nodes = (node for file in files for node in ast.walk(ast.parse(file.read_bytes())))
     strings = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
     assert quotes
