@@ -21,7 +21,7 @@ def measure(selection: list[str], verbose: bool) -> tuple[list[Case], bool]:
     threads = {f"{name}_NUM_THREADS": "1" for name in ONE_THREAD} | {"POLARS_MAX_THREADS": "1"}
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.json"
-        options = ["-q", f"--benchmark-json={report}", "--benchmark-quiet", *selection]
+        options = ["-q", "--numprocesses=0", f"--benchmark-json={report}", "--benchmark-quiet", *selection]
         # Commands are timed with Python's byte code cached, as it is after an install.
         cached = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(Path(folder) / "bytecode")}
         done = subprocess.run(

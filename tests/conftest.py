@@ -9,6 +9,11 @@ settings.load_profile("seeded")
 os.environ.setdefault("MPLBACKEND", "Agg")
 
 
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite takes every core. Tests that are named run in this process, which starts sooner."""
+    return 0 if config.getoption("file_or_dir") else None
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets."""

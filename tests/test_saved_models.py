@@ -60,6 +60,8 @@ RICH = Events(BURSTS % 170, KINDS_OF_BURSTS, (BURSTS // 170).astype(int) % 3, MA
 DATED = Events(np.datetime64("2024-03-06T12:00", "us") + (BURSTS * 3.6e9).astype("m8[us]"), unit="hours", hours="all")
 COVARIATES = {"time": 3.0 * N, "heat": np.sin(N), "rain": N % 3 == 0}
 COUNTS = Events.from_counts(np.where(N == 20, np.nan, np.rint(60 + 40 * np.sin(N / 9)) + N * 7 % 11), np.arange(61))
+BY_DAY = Events(np.datetime64("2024-03-04", "us") + ((M % 20 + (M * 0.618034 % 1) ** 3) * 8.64e10).astype("m8[us]"))
+ROUNDED = Events(np.floor(BURSTS * 4) / 4)
 WORDS = np.column_stack([M % 2, M % 3, M % 5])
 
 HAWKES_OPTIONS = {
@@ -134,6 +136,8 @@ KINDS |= {
     ),
     "Hawkes-softplus": (lambda: Hawkes(link="softplus", baseline=Piecewise([40, 100])).fit(RICH), link_answers),
     "Hawkes-exp-link": (lambda: Hawkes(link="exp", kernel="exp").fit(RICH), link_answers),
+    "Hawkes-learned-background": (lambda: Hawkes().fit(BY_DAY), lambda m: hawkes_answers(m, BY_DAY)),
+    "Hawkes-rounded": (lambda: Hawkes().fit(ROUNDED), lambda m: hawkes_answers(m, ROUNDED)),
     "Hawkes-approx": (lambda: Hawkes(0.1, method="approx").fit(RICH), lambda m: m.influence_),
     "Hawkes-words": (lambda: Hawkes().fit(RICH, words=WORDS), lambda m: m.log_likelihood(RICH, words=WORDS)),
     "GPRegressor-tasks": (

@@ -139,7 +139,7 @@ class Poisson(RateModel):
             return np.broadcast_to(self._rates(times, []), (size, self._rate.shape[1], len(times)))
         exposure = np.where(self._exposure > 0, self._exposure, self._exposure.sum())  # that of the average rate
         counts = self._rate.T * exposure
-        n_empty = np.count_nonzero(counts == 0)
+        n_empty = int(np.count_nonzero(counts == 0))
         shapes = np.where(counts > 0, counts, _UNSEEN_EVENTS / max(n_empty, 1))
         bins, bin_of_time = np.unique(self._bins_of(times), return_inverse=True)
         draws = rng.standard_gamma(shapes[:, bins], (size, len(shapes), len(bins))) / exposure[bins]

@@ -220,7 +220,7 @@ class Learned(Baseline):
     def amounts(self, times: Floats, anchors: Floats) -> Floats:
         """Of the first type."""
         level = self._levels[self.pattern_of_type[0]]
-        return (level.integral(times + anchors[:, SHIFT]) * anchors[:, FACTOR])[:, None]
+        return np.asarray(level.integral(times + anchors[:, SHIFT]) * anchors[:, FACTOR])[:, None]
 
     def at_events(self, times: Floats, types: Codes, anchors: Floats) -> tuple[None, Floats]:
         shifted, levels = times + anchors[:, SHIFT], np.empty(len(times))
