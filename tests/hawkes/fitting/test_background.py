@@ -45,6 +45,11 @@ def test_a_slow_component_beside_brief_bursts_does_not_hide_a_background(shape, 
     assert Hawkes().fit(dated(days)).spectral_radius_ == pytest.approx(0.6, abs=0.05)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_ramp_from_nothing_is_no_critical_process(seed):
+    assert Hawkes().fit(dated(days_of("ramp from 0", 20_000, seed=seed))).spectral_radius_ == 0
+
+
 def test_a_slow_kernel_is_not_taken_for_a_trend():
     default, plain = ratios("constant, slow kernel (6 hours)", 2000, range(11)).T
     assert np.median(default - plain) == pytest.approx(0, abs=0.01)

@@ -13,20 +13,21 @@ from pointproc.hawkes.fitting.background.stepwise import (
     Order,
     Priced,
     cheap_first,
+    first_of_all,
     promising,
     steps_first,
     stepwise,
-    waves_first,
     with_full_rhythm,
 )
 from pointproc.hawkes.fitting.background.table import Table
-from pointproc.hawkes.fitting.background.terms import ENTRY_PRICE, SURGE_UNITS, Wave
+from pointproc.hawkes.fitting.background.terms import ENTRY_PRICE, SURGE_UNITS, Power, Wave
 from pointproc.hawkes.fitting.prices import excitation_price
 from pointproc.utils.checks import Floats
 
 MIXTURE_PRICE = 1.0  # nats that many time scales gain by chance over the best one
 IDLE = 0.25  # a share of the events that kernels can come to explain by chance
 TELLING = 0.05  # a share of the events that matters to the branching ratio
+NEARLY_BEST = 0.8  # the share of the best first term's gain from which a dear term gets a route of its own
 COULD_REPLACE = 0.1  # the share of the excitation's gain that a first term must have, for terms to be tried without it
 
 
@@ -156,10 +157,11 @@ def _routes_from(
     start: Regression, features: Floats, catalogue: Catalogue, has_factors: bool, rival: Outcome
 ) -> list[Outcome]:
     """The best terms beside only the kernels of `start`, if any; and what becomes of them beside all the `features`."""
-    orders = [cheap_first, steps_first]
+    orders: list[Order] = [cheap_first, steps_first]
     of_trend = [proposal for proposal, _ in promising(start, catalogue) if proposal.term.axis is Axis.TREND]
-    if of_trend and isinstance(max(of_trend, key=lambda proposal: proposal.gain).term, Wave):
-        orders.append(waves_first)
+    least_gain = NEARLY_BEST * max((proposal.gain for proposal in of_trend), default=0.0)
+    leading = {type(proposal.term) for proposal in of_trend if proposal.gain > least_gain}
+    orders += [first_of_all(kind) for kind in (Wave, Power) if kind in leading]
     ends = [_route(Priced(start), catalogue, has_factors, order, rival.model.score) for order in orders]
     best = max(ends, key=lambda outcome: outcome.score)
     joined = replace(best.model, fit=best.fit.with_features(features).with_fitted_type_shares())

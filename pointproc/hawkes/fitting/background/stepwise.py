@@ -19,7 +19,6 @@ from pointproc.hawkes.fitting.background.terms import (
     Spell,
     Step,
     Term,
-    Wave,
     has_daily_shape,
 )
 
@@ -92,9 +91,9 @@ def steps_first(proposal: Proposal, price: float) -> tuple[float, ...]:
     return is_smooth_trend, price - proposal.gain
 
 
-def waves_first(proposal: Proposal, price: float) -> tuple[float, ...]:
-    """A wave is dear, so cheaper terms come to imitate it, one crest at a time."""
-    return not isinstance(proposal.term, Wave), price / proposal.gain
+def first_of_all(kind: type[Term]) -> Order:
+    """For a dear kind of term, which cheaper ones would otherwise come to imitate piece by piece."""
+    return lambda proposal, price: (not isinstance(proposal.term, kind), price / proposal.gain)
 
 
 def promising(fit: Regression, catalogue: Catalogue) -> list[tuple[Proposal, float]]:

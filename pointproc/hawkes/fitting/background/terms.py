@@ -81,11 +81,22 @@ def _waves(turns: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Polynomial(Term):
+class Curve(Term):
+    """A smooth term that spans the whole trend, and so cannot follow one burst."""
+
+    axis = Axis.TREND
+
+    def price_beside(self, others: Sequence[Term], unit: float) -> Any:
+        """Once there is a smooth trend, its finer shape comes cheap, as a rhythm's does."""
+        is_cheap = any(other.axis is Axis.TREND and not isinstance(other, Box) for other in others)
+        return super().price_beside(others, min(unit, TREND_SHAPE_UNIT) if is_cheap else unit)
+
+
+@dataclass(frozen=True)
+class Polynomial(Curve):
     """Legendre's, over the span."""
 
     degree: Any
-    axis = Axis.TREND
 
     def columns(self, grid: Grid) -> Floats:
         by_degree = np.polynomial.legendre.legvander(2 * grid.positions - 1, int(np.max(self.degree))).T
@@ -93,11 +104,6 @@ class Polynomial(Term):
 
     def price(self, unit: float) -> Any:
         return unit + self.degree / 2
-
-    def price_beside(self, others: Sequence[Term], unit: float) -> Any:
-        """Once there is a smooth trend, its finer shape comes cheap, as a rhythm's does."""
-        is_cheap = any(other.axis is Axis.TREND and not isinstance(other, Box) for other in others)
-        return super().price_beside(others, min(unit, TREND_SHAPE_UNIT) if is_cheap else unit)
 
 
 @dataclass(frozen=True)
@@ -141,11 +147,10 @@ class Wave(Term):
 
 
 @dataclass(frozen=True)
-class Power(Term):
+class Power(Curve):
     """The logarithm of the distance from a `pole` outside the span, such as for a ramp from 0 or a fading burst."""
 
     pole: Any
-    axis = Axis.TREND
 
     def columns(self, grid: Grid) -> Floats:
         return np.asarray(np.log(np.abs(np.subtract.outer(self.pole, grid.positions)))[..., None])
