@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass, fields
 from numbers import Real
 
@@ -15,7 +14,7 @@ from pointproc.gp.kernels.base import Kernel, as_kernel
 from pointproc.gp.search import Optimum, search
 from pointproc.gp.solvers import choose
 from pointproc.gp.solvers.base import Factor
-from pointproc.utils import checks, codec
+from pointproc.utils import caller, checks, codec
 from pointproc.utils.codec import State
 from pointproc.utils.errors import InputError
 
@@ -62,10 +61,10 @@ class Posterior:
             raise InputError("The evidence overflowed. Scale the inputs, or lower the kernel's variance or the mean.")
         if not found.converged:
             message = "The posterior did not converge. Scale the inputs, or lower the kernel's variance."
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            caller.warn(message, ConvergenceWarning)
         elif not best.converged:
             message = f"The hyperparameters had not converged after {best.n_iter} of max_iter={max_iter} steps."
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            caller.warn(message, ConvergenceWarning)
         return cls.of(best, x, inference.name, found)
 
     @classmethod

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from sklearn.exceptions import DataConversionWarning
 from pointproc.events import labels
 from pointproc.events.by_label import refuse_misaligned
 from pointproc.gp.inputs import Floats, Indices, refuse_times
-from pointproc.utils import checks, containers
+from pointproc.utils import caller, checks, containers
 from pointproc.utils.containers import Column
 from pointproc.utils.errors import InputError
 
@@ -43,7 +42,7 @@ def as_targets(X: Column, y: Column) -> NDArray[Any]:
         raise InputError("Complex data not supported: y must hold real numbers or labels.")
     if targets.shape[1:] == (1,):
         message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
-        warnings.warn(message, DataConversionWarning, stacklevel=5)
+        caller.warn(message, DataConversionWarning)
         return targets.ravel()
     return targets
 

@@ -1,6 +1,5 @@
 """Labelling a stream of events by their features and by the labels that came before, with a Hawkes process."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
@@ -15,7 +14,7 @@ from pointproc.events import Events, by_label, labels
 from pointproc.events.labels import Labels
 from pointproc.events.moments import Times
 from pointproc.hawkes.estimator import Hawkes
-from pointproc.utils import checks
+from pointproc.utils import caller, checks
 from pointproc.utils.blas import OnOneThread
 from pointproc.utils.checks import Codes, Floats, Ints
 from pointproc.utils.containers import Column
@@ -165,10 +164,9 @@ class HawkesClassifier(Estimator, Stored, Routed, OnOneThread):
     def _predict_untimed(self, X: Features, n: int) -> Labels:
         """The likeliest labels when the prior is just their frequency in training."""
         self._check_fitted("classes_")
-        warnings.warn(
+        caller.warn(
             "score was given no times, so it judges the features alone, and decay, method and beam make no difference. "
             "To let a search pass the times on, call sklearn.set_config(enable_metadata_routing=True).",
-            stacklevel=4,
         )
         codes: Ints = np.argmax(self._evidence(X, n) + np.log(np.maximum(self._sizes, _LEAST_RATIO)), axis=1)
         return self.classes_[codes]

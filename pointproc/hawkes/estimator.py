@@ -1,7 +1,6 @@
 """The Hawkes process as users meet it."""
 
 import copy
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -51,7 +50,7 @@ from pointproc.hawkes.nonlinear.from_params import given_linked_process
 from pointproc.hawkes.nonlinear.options import UnsupportedError
 from pointproc.hawkes.nonlinear.process import LinkedProcess
 from pointproc.hawkes.nonlinear.routing import with_links
-from pointproc.utils import checks, containers, limits
+from pointproc.utils import caller, checks, containers, limits
 from pointproc.utils.checks import Floats, Matrix, Seed
 from pointproc.utils.errors import InputError
 
@@ -289,7 +288,7 @@ class Hawkes(Attributes):
                 fit = replace(fit, process=replace(fit.process, language=Language.fit(events, words)))
         self._found = fit
         if fit.result.problem:
-            warnings.warn(fit.result.problem, ConvergenceWarning, stacklevel=3)
+            caller.warn(fit.result.problem, ConvergenceWarning)
         return self
 
     def with_covariates(self, covariates: Frame) -> Self:

@@ -76,7 +76,7 @@ def threads_for(operations: float) -> Iterator[None]:
 
 
 def on_one_thread(function: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
-    """The function within `one_thread`. That is one more frame for the `stacklevel` of its warnings."""
+    """The function within `one_thread`."""
 
     @wraps(function)
     def held(*arguments: Arguments.args, **options: Arguments.kwargs) -> Outcome:

@@ -92,6 +92,4 @@ def test_a_warning_still_points_at_the_caller():
         warnings.simplefilter("always", ConvergenceWarning)
         Hawkes(method="exact", max_iter=1).fit(events)
         GPRegressor(max_iter=1).fit(np.arange(9.0)[:, None], np.sin(np.arange(9.0)))
-    assert len(caught) == 2
-    assert caught[0].filename == __file__
-    assert caught[1].filename != blas.__file__
+    assert [warning.filename for warning in caught] == [__file__, __file__]

@@ -1,7 +1,6 @@
 """The methods and attributes of `Hawkes` under a link. `Hawkes` documents them, and `routing` leads its calls here."""
 
 import copy
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
@@ -37,7 +36,7 @@ from pointproc.hawkes.nonlinear.process import LinkedProcess
 from pointproc.hawkes.nonlinear.residuals import residuals
 from pointproc.hawkes.nonlinear.stream import LinkedStream
 from pointproc.hawkes.table import MAX_COVARIED, Covariance
-from pointproc.utils import checks, limits
+from pointproc.utils import caller, checks, limits
 from pointproc.utils.checks import Floats, Matrix, Seed
 from pointproc.utils.errors import InputError
 from pointproc.utils.frozen import read_only
@@ -88,7 +87,7 @@ class Answers:
         vars(host).pop("_found", None)  # of an earlier linear fit
         host._linked = LinkedFit(posterior, result, events, n_jobs=host.n_jobs)
         if result.problem:
-            warnings.warn(result.problem, ConvergenceWarning, stacklevel=3)
+            caller.warn(result.problem, ConvergenceWarning)
         return host
 
     # What was fitted or given.
