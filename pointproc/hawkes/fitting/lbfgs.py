@@ -23,6 +23,7 @@ SHORT_STEP = 0.01  # with a negligible gain too, the optimum is reached
 DRIFT = 0.05  # a longer step that promises no gain means that the parameter is running off
 PATIENCE = 3  # steps in a row that may promise no gain
 MOST_SKEW = 0.3  # of the mean curvature over a step, by which that at its end may differ
+LEAST_CURVATURE = 1e-12  # in nats, for a parameter that the data say nothing about
 STUCK_GAIN = 1e-3  # nats that may be left where no step succeeds, for that to count as an optimum
 
 
@@ -47,9 +48,10 @@ class Curvature:
         return Curvature(self.diagonal * factor, [(step, fall * factor) for step, fall in self.pairs], self.coupling)
 
     def _over_guess(self, slope: Floats) -> Floats:
+        diagonal = np.maximum(self.diagonal, LEAST_CURVATURE)
         if self.coupling is None:
-            return slope / self.diagonal
-        return np.asarray(np.linalg.solve(np.diag(self.diagonal) + self.coupling, slope), dtype=float)
+            return slope / diagonal
+        return np.asarray(np.linalg.solve(np.diag(diagonal) + self.coupling, slope), dtype=float)
 
     def solve(self, slope: Floats, free: NDArray[np.bool_]) -> Floats:
         """The quasi-Newton step in the free parameters, by the two-loop recursion (Nocedal 1980)."""

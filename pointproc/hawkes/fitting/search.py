@@ -201,7 +201,8 @@ class Search:
             found = self.climb(pairs.start(decays[self.layout.targets]), names, tolerance)
             if (higher := pairs.on_other_peaks(found.solution)) is not None:
                 found = self.climb(higher, names, tolerance)
-        return replace(found, margin=totals.max() - totals[0] if self.data.counts.all() else 0.0)
+        has_margin = self.data.counts.all() and totals.max() > -np.inf
+        return replace(found, margin=totals.max() - totals[0] if has_margin else 0.0)
 
 
 def _peaks(values: Floats) -> Ints:

@@ -50,6 +50,19 @@ def test_a_ramp_from_nothing_is_no_critical_process(seed):
     assert Hawkes().fit(dated(days_of("ramp from 0", 20_000, seed=seed))).spectral_radius_ == 0
 
 
+@pytest.mark.parametrize("seed", [1, 5, 7])
+def test_a_brief_job_by_the_clock_is_found_in_plain_numbers(seed):
+    events = Events(days_of("nightly job", 2400, seed=seed), window=(0, DAYS))
+    assert Hawkes().fit(events).spectral_radius_ < 0.1
+
+
+def test_a_background_does_not_close_in_on_simultaneous_rows():
+    counts = [3, 2, 12, 71, 20, 8, 4, 336, 4, 5, 47, 3, 8, 95, 3, 3, 17, 20, 1, 34]
+    dates = np.datetime64("2024-04-01") + np.arange(20).repeat(counts)
+    model = Hawkes().fit(Events(dates, unit="days"))
+    assert model.background(dates).max() < 10 * max(counts)
+
+
 def test_a_slow_kernel_is_not_taken_for_a_trend():
     default, plain = ratios("constant, slow kernel (6 hours)", 2000, range(11)).T
     assert np.median(default - plain) == pytest.approx(0, abs=0.01)

@@ -229,13 +229,16 @@ class Grid:
         return np.asarray(np.bincount(self.segment_cells[axis], of_segments, self.sizes[axis]), dtype=float)
 
     def finer_around(self, axis: Axis, places: list[float], most_rows: int) -> "Grid":
-        """With the cells on both sides of these edges cut up, if they hold more rows than that."""
+        """With the cells on both sides of these edges cut up, if they hold more rows than that.
+
+        Rows at one time count once: a cell that closed in on them would have an endless likelihood.
+        """
         edges = self.edges(axis)
-        counts = np.bincount(self.row_cells[axis] % (len(edges) - 1), minlength=len(edges) - 1)
+        cells = self.row_cells[axis] % (len(edges) - 1)
         added = []
         for place in np.searchsorted(edges, places).tolist():
-            beside = np.array([place - 1, place]) % len(counts)
-            if counts[beside].max() > most_rows:
+            beside = np.array([place - 1, place]) % (len(edges) - 1)
+            if max(len(np.unique(self.times[cells == cell])) for cell in beside) > most_rows:
                 added += [np.linspace(edges[cell], edges[cell + 1], SUBDIVISION + 1)[1:-1] for cell in beside]
         if not added:
             return self

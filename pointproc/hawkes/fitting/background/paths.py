@@ -26,6 +26,7 @@ from pointproc.utils.checks import Floats
 
 MIXTURE_PRICE = 1.0  # nats that many time scales gain by chance over the best one
 IDLE = 0.25  # a share of the events that kernels can come to explain by chance
+WILDEST_COEFFICIENT = 50.0  # a long outage needs about 12, and a sharp pulse about 25
 TELLING = 0.05  # a share of the events that matters to the branching ratio
 NEARLY_BEST = 0.8  # the share of the best first term's gain from which a dear term gets a route of its own
 COULD_REPLACE = 0.1  # the share of the excitation's gain that a first term must have, for terms to be tried without it
@@ -45,6 +46,11 @@ class Outcome:
     @property
     def is_constant(self) -> bool:
         return not self.model.prices and not self.factor_price
+
+    @property
+    def is_spiky(self) -> bool:
+        """Whether its terms have run off, as they can to single out the instants of simultaneous rows."""
+        return bool(np.abs(self.fit.coefficients[1:]).max(initial=0) > WILDEST_COEFFICIENT)
 
     @property
     def has_slow_kernels(self) -> bool:
@@ -114,7 +120,7 @@ def outcomes(table: Table, grids: list[Grid], shortest_gap: float, may_add_facto
         for rhythm in _distinct([hidden_rhythm(fit, shortest_gap) for fit in fits], grids[0].span):
             grid = Grid.of(table.outline, table.rows, table.n_events, rhythm, by_age=False, offset=table.offset)
             found += _on_grid(table, replace(grid, factors=grids[0].factors), may_add_factors)[2:]
-    return sorted(found, key=lambda outcome: -outcome.score)
+    return sorted((outcome for outcome in found if not outcome.is_spiky), key=lambda outcome: -outcome.score)
 
 
 def _distinct(rhythms: list[Rhythm | None], span: float) -> list[Rhythm]:

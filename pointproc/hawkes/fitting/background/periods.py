@@ -13,6 +13,7 @@ LEAST_TURNS = 4  # within the span; slower waves are left to the trend
 OVERSAMPLING = 2
 BANDS = 8  # of frequencies, within each of which the noise is taken as even
 MOST_OVERTONE = 8  # the highest peak may be this multiple of the fundamental
+MOST_OVERTONE_OF_SPIKE = 48  # or this, if the first few are all clear: those of a brief spike are equally high
 CLEAR_PEAK = 6.0  # nats, at a frequency that is known in advance
 REFINED_HARMONICS = 12
 
@@ -39,12 +40,23 @@ def hidden_rhythm(fit: Regression, shortest_gap: float, least_gain: float = 0.0)
     if gains[peak] < max(2 * table.unit_price + PERIOD_PRICE, least_gain):
         return None
 
-    overtones = [n for n in range(2, MOST_OVERTONE + 1) if gains[round(peak / n)] > max(CLEAR_PEAK, gains[peak] / 5)]
     middles = (np.arange(n_bins) + 0.5) / n_bins
     fundamental = _refined(
-        turns[peak] / max(overtones, default=1), np.r_[places, middles], np.r_[fit.shares, -expected], n_bins
+        turns[peak] / _overtone(gains, peak), np.r_[places, middles], np.r_[fit.shares, -expected], n_bins
     )
     return _as_rhythm(fit, grid.span / fundamental)
+
+
+def _overtone(gains: Floats, peak: int) -> int:
+    """Which multiple of the fundamental the peak is."""
+
+    def is_clear(place: float) -> bool:
+        return bool(gains[round(place)] > max(CLEAR_PEAK, gains[peak] / 5))
+
+    low = [n for n in range(2, MOST_OVERTONE + 1) if is_clear(peak / n)]
+    of_spikes = range(MOST_OVERTONE + 1, MOST_OVERTONE_OF_SPIKE + 1)
+    high = [n for n in of_spikes if all(is_clear(multiple * peak / n) for multiple in (1, 2, 3))]
+    return max([1, *low, *high])
 
 
 def _refined(turns: float, places: Floats, masses: Floats, n_bins: int) -> float:

@@ -29,23 +29,24 @@ def _doubts(table: Table, grid: Grid, rates: Floats, cluster_time: float, shorte
         return False
     catalogue, poisson = Catalogue(grid), constant_rate(table, grid)
     fit = poisson.with_fitted_kernel(table, rates)
-    if _leaves_structure(fit, catalogue, shortest_gap):
+    if _leaves_structure(fit, catalogue):
         return True
     gain = fit.value - poisson.value
     is_slow = cluster_time > LONG_CLUSTER * grid.exposure.sum() / table.n_events
+    # Brief clusters raise the periodogram evenly, so they are left in: they may be a job run by the clock.
+    if not grid.by_age and hidden_rhythm(fit if is_slow else poisson, shortest_gap) is not None:
+        return True
     if not len(fit.weights) or (gain > WEAK_GAIN and not is_slow):
         return False
     return _rivals_kernel(poisson, catalogue, RIVAL_SHARE * gain, shortest_gap)
 
 
-def _leaves_structure(fit: Regression, catalogue: Catalogue, shortest_gap: float) -> bool:
+def _leaves_structure(fit: Regression, catalogue: Catalogue) -> bool:
     if with_one_more(Priced(fit), catalogue):
         return True
     if sequences.can_tell_apart(fit) and sequences.are_unequal(fit):
         return True
-    if len(fit.design.type_shares) > 1 and by_type.surpluses(fit, catalogue).max() > 0:
-        return True
-    return not fit.design.grid.by_age and hidden_rhythm(fit, shortest_gap) is not None
+    return len(fit.design.type_shares) > 1 and bool(by_type.surpluses(fit, catalogue).max() > 0)
 
 
 def _rivals_kernel(poisson: Regression, catalogue: Catalogue, least_gain: float, shortest_gap: float) -> bool:
