@@ -92,8 +92,8 @@ static int do_task(team_t *team) {
     return 1;
 }
 
-static void *serve(void *own) {
-    team_t *team = own;
+static void *serve(void *argument) {
+    team_t *team = argument;
     while (wait_until(has_seat, team, &team->for_job)) {
         int seats = team->seats;
         if (seats <= 0 || !atomic_compare_exchange_strong(&team->seats, &seats, seats - 1)) continue;

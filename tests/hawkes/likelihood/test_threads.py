@@ -31,7 +31,7 @@ def test_callers_on_many_threads_get_the_result_of_one(events):
 
 def test_threads_that_have_ended_are_replaced(events):
     expected = gradient(events, 1)
-    for pause in np.linspace(0, 0.002, 40):
+    for pause in np.linspace(0, 0.02, 40):
         time.sleep(pause)
         assert gradient(events, 3) == expected
 
@@ -47,6 +47,7 @@ def test_no_thread_is_left_behind(events):
     def running():
         return set(Path("/proc/self/task").glob("*"))
 
+    gradient(events, 1)  # BLAS ends its threads at a fork, and the next call starts them again
     before, deadline = running(), time.monotonic() + 10
     gradient(events, 4)
     while running() - before and time.monotonic() < deadline:
