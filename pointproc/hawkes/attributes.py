@@ -26,7 +26,6 @@ from pointproc.utils import checks
 from pointproc.utils.checks import Floats, Matrix
 from pointproc.utils.errors import InputError
 from pointproc.utils.frozen import read_only
-from pointproc.utils.limits import MAX_WEIGHTS, refuse_above
 
 
 def _estimate(name: str, doc: str) -> Any:
@@ -220,10 +219,8 @@ class Attributes(EventModel):
 
     def _lags(self, lags: Times) -> Floats:
         layout = self._process.layout
-        numbers = np.ravel(checks.non_negative("lags", self.clock_.to_numbers(lags, "lags")))
         n_cells = layout.n_types**2 if layout.n_types <= MOST_DENSE_TYPES else layout.n_pairs
-        refuse_above(len(numbers) * n_cells, MAX_WEIGHTS, "values of the kernel", "Ask for fewer lags.")
-        return numbers
+        return curves.checked_lags(lags, self.clock_, n_cells)
 
     @property
     def _posterior(self) -> Posterior:

@@ -391,8 +391,7 @@ class Hawkes(Attributes):
         With `parents`, the events' `parents` hold each one's true parent, numbered as in `causes`.
         """
         process, rng = self._knowing(covariates, history)._additive("simulation"), np.random.default_rng(seed)
-        limits.refuse_above(checks.count("n_sequences", n_sequences), limits.MAX_SIMULATED_EVENTS, "sequences")
-        checks.one_of("method", method, simulation.METHODS)
+        simulation.check_request(n_sequences, method)
         if parents and method != "branching":
             raise InputError(f'Hawkes does not support parents=True with method="{method}", which draws no children.')
         if history is None:

@@ -18,7 +18,7 @@ from pointproc.hawkes.forecasting.in_order import FEWEST_IMMIGRANTS, InOrder
 from pointproc.hawkes.model.baselines.base import Rows, any_sequences, repeated
 from pointproc.hawkes.model.kernels.spline import Spline
 from pointproc.hawkes.model.process import Process
-from pointproc.utils import limits, parallel
+from pointproc.utils import checks, limits, parallel
 from pointproc.utils.checks import Codes, Floats
 from pointproc.utils.errors import InputError
 
@@ -27,6 +27,12 @@ UNCHECKED_EVENTS = 2_000_000  # past this many, the expected number is checked a
 EVENTS_AT_ONCE = 250_000  # simulated for a forecast on one thread, which bounds its memory
 WORTH_A_THREAD = 10_000  # events in a batch; fewer spend their time in the interpreter
 GROWTH = 1.5  # by which a population enlarges its arrays when they are full
+
+
+def check_request(n_sequences: int, method: str) -> None:
+    """Refuse what no model could simulate."""
+    limits.refuse_above(checks.count("n_sequences", n_sequences), limits.MAX_SIMULATED_EVENTS, "sequences")
+    checks.one_of("method", method, METHODS)
 
 
 class Simulation:

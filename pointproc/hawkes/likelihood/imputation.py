@@ -1,6 +1,5 @@
 """Rounded times, drawn within their ticks from a process."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
@@ -187,11 +186,7 @@ class Chain:
             for number in numbers:
                 sampler.sweep(number)
 
-        if self.n_threads == 1 or len(self._blocks) == 1:
-            list(map(run, self._blocks))
-        else:
-            with ThreadPoolExecutor(self.n_threads) as pool:
-                list(pool.map(run, self._blocks))
+        list(parallel.in_threads(run, self._blocks, self.n_threads))
 
     def _sampler(self, block: slice) -> Sampler:
         ticked, timeline = self.ticked, self.ticked.timeline

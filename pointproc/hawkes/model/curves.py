@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from pointproc.events.clock import Clock
+from pointproc.events.moments import Times
 from pointproc.hawkes.model.kernels.base import Kernel
 from pointproc.hawkes.model.kernels.exponential import Exponential
 from pointproc.hawkes.model.process import Process
+from pointproc.utils import checks, limits
 from pointproc.utils.checks import Floats, Ints
 
 
@@ -33,3 +36,12 @@ def background_at(process: Process, times: Floats) -> Floats:
     """[time, type]: the rate of immigrants in a new sequence that starts at time 0."""
     baseline = process.shape.baseline
     return baseline.rates_at(process.baseline, times, np.array([baseline.new_anchor(process.clock)]))
+
+
+def checked_lags(lags: Times, clock: Clock, values_per_lag: int) -> Floats:
+    """A user's lags as numbers on the clock, unless the kernel would have too many values at them."""
+    numbers = np.ravel(checks.non_negative("lags", clock.to_numbers(lags, "lags")))
+    limits.refuse_above(
+        len(numbers) * values_per_lag, limits.MAX_WEIGHTS, "values of the kernel", "Ask for fewer lags."
+    )
+    return numbers

@@ -23,7 +23,7 @@ from pointproc.hawkes.fitting.options import Options
 from pointproc.hawkes.forecasting import simulation
 from pointproc.hawkes.forecasting.unseen import until_last_watched
 from pointproc.hawkes.forecasting.watch import simulate_onward
-from pointproc.hawkes.model import by_type
+from pointproc.hawkes.model import by_type, curves
 from pointproc.hawkes.model.baselines.base import Baseline
 from pointproc.hawkes.model.kernels.exponential import Exponential
 from pointproc.hawkes.model.process import Figures
@@ -152,10 +152,7 @@ class Answers:
         return self.process.kernel_at(self.checked_lags(lags))
 
     def checked_lags(self, lags: Times) -> Floats:
-        numbers = np.ravel(checks.non_negative("lags", self.clock_.to_numbers(lags, "lags")))
-        n_values = len(numbers) * self.process.wiring.allowed.size
-        limits.refuse_above(n_values, limits.MAX_WEIGHTS, "values of the kernel", "Ask for fewer lags.")
-        return numbers
+        return curves.checked_lags(lags, self.clock_, self.process.wiring.allowed.size)
 
     def influence_graph(self, false_discovery_rate: float | None = None) -> Matrix:
         from scipy import sparse
@@ -244,8 +241,7 @@ class Answers:
         method: str = "thinning",
     ) -> Events:
         process, rng = self.process, np.random.default_rng(seed)
-        limits.refuse_above(checks.count("n_sequences", n_sequences), limits.MAX_SIMULATED_EVENTS, "sequences")
-        checks.one_of("method", method, simulation.METHODS)  # a link has only thinning, which gives the same law
+        simulation.check_request(n_sequences, method)  # a link has only thinning, which gives the same law
         if history is None:
             return LinkedStream(process, None, []).futures(end, n_sequences, rng, method, None)
         follow = partial(LinkedStream, process, members=[])

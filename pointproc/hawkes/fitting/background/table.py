@@ -47,16 +47,20 @@ class Table:
         return np.asarray(self.excitation[is_live] * (self.n_events / children[is_live, None]))
 
     @property
+    def _feature_decays(self) -> Floats:
+        return np.asarray(self.decays[self.children.sum(axis=1) > 0])
+
+    @property
     def fast_features(self) -> Floats:
         """With 0 for the kernels that are too slow to be told from a trend within one sequence."""
-        is_fast = self.decays[self.children.sum(axis=1) > 0] >= slowest_in_sequence(self.outline)
+        is_fast = self._feature_decays >= slowest_in_sequence(self.outline)
         return np.asarray(self.features * is_fast[:, None])
 
     @property
     def is_brief(self) -> NDArray[np.bool_]:
         """For each of the features: whether its kernel is over too soon to follow the level of the background."""
         mean_gap = self.outline.watched.length / self.n_events
-        return np.asarray(self.decays[self.children.sum(axis=1) > 0] * mean_gap * BRIEF_GAPS > 1)
+        return np.asarray(self._feature_decays * mean_gap * BRIEF_GAPS > 1)
 
     def of_types(self, is_chosen: NDArray[np.bool_]) -> Self:
         """The rows of some types."""
